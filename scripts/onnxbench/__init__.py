@@ -1,0 +1,5 @@
+"""Benchmarks of ONNX loaders and runtimes."""
+
+from onnxbench.version import VERSION
+
+__version__ = VERSION

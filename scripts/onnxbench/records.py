@@ -1,0 +1,91 @@
+"""The stored record, its format version, and writing that never leaves half a file.
+
+docs/results.md describes the fields. The launcher imports this for every sample: keep it light.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+
+from onnxbench.errors import Refused
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+else:
+    Json = dict
+
+FORMAT_VERSION = 1
+
+# The implementations whose rows come by themselves.
+FLOOR, CONTROL = "floor", "control"
+
+# From the most to the least serious: a sample or a row takes the first that applies.
+STATUSES = ("wrong_output", "crashed", "timed_out", "unsupported", "unavailable", "ok")
+
+_REQUIRED = (
+    *("benchmark", "implementation", "status", "started_at", "ended_at"),
+    *("metrics", "host", "run_id", "round", "environment"),
+)
+
+
+class Damaged(Exception):
+    """The content is not a whole record."""
+
+
+def check_format(document: Json, name: str) -> None:
+    """Refuse a record, manifest or archive that a later onnxbench wrote."""
+    version = document.get("format_version")
+    if not isinstance(version, int) or version < 1:
+        raise Damaged("it has no format_version")
+    if version > FORMAT_VERSION:
+        raise Refused(
+            f"{name} has format {version}, but this onnxbench reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade onnxbench to open it."
+        )
+
+
+def parse(content: bytes, name: str, required: tuple[str, ...] = _REQUIRED) -> Json:
+    """Decode a record, or another versioned document that has the `required` keys."""
+    try:
+        document = json.loads(content)
+    except ValueError:
+        raise Damaged("it is cut short or is not JSON") from None
+    if not isinstance(document, dict):
+        raise Damaged("it is not a JSON object")
+    check_format(document, name)
+    missing = [key for key in required if key not in document]
+    if missing:
+        raise Damaged(f"it lacks '{missing[0]}'")
+    return document
+
+
+def listed(manifest: Json) -> list[str]:
+    """The records that a manifest uses, relative to the results folder."""
+    cases = (case for comparison in manifest["comparisons"] for case in comparison["cases"])
+    return [path for case in cases for path in case["records"]]
+
+
+def read_json(path: str | os.PathLike[str]) -> Json:
+    """Read one of our own JSON files."""
+    with open(path, "rb") as file:
+        document: Json = json.loads(file.read())
+    return document
+
+
+def write_json(path: str | os.PathLike[str], document: Json, staging: str | None = None) -> None:
+    """Write under a temporary name, in `staging` if given, then rename."""
+    folder, name = os.path.split(path)
+    os.makedirs(folder or ".", exist_ok=True)
+    temporary = os.path.join(staging or folder, f".{name}.{os.getpid()}.part")
+    try:
+        with open(temporary, "wb") as file:
+            file.write(json.dumps(document, allow_nan=False).encode())
+        os.replace(temporary, path)
+    except BaseException:
+        if os.path.exists(temporary):
+            os.remove(temporary)
+        raise
