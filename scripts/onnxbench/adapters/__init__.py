@@ -1,0 +1,52 @@
+"""One file per library, each with a class `Adapter`. `protocols.py` says what it may offer."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Unavailable(Exception):
+    """The library, or the device that was asked for, is not there."""
+
+
+class Unsupported(Exception):
+    """The library declines this model."""
+
+
+class Request:
+    """What a scenario asks of `open`."""
+
+    def __init__(
+        self,
+        threads: int = 1,
+        optimize: bool = True,
+        signature: dict[str, Any] | None = None,
+        operator: str | None = None,
+    ) -> None:
+        self.threads = threads
+        self.optimize = optimize
+        """False asks for graph optimizations to be off, where the library has such a switch."""
+        self.inputs: list[dict[str, Any]] = (signature or {}).get("inputs", [])
+        """Each fed input's `name`, `dtype`, `declared` shape and the `shape` that will be fed."""
+        self.outputs: list[dict[str, Any]] = (signature or {}).get("outputs", [])
+        """Each output's `name` and `dtype`, in the model's order."""
+        self.operator = operator
+        """In the `kernels` benchmark, the model's only operator."""
+
+
+def adapter_class(name: str) -> Any:
+    """The class `Adapter` of a built-in adapter's name, or of the path of a Python file."""
+    if not name.endswith(".py"):
+        return __import__(f"onnxbench.adapters.{name}", fromlist=["Adapter"]).Adapter
+    # Compiled here rather than imported, so that nothing is written beside the user's file.
+    module = type(sys)("onnxbench_user_adapter")
+    module.__file__ = name
+    sys.modules[module.__name__] = module
+    sys.path.append(name.rpartition("/")[0])
+    with open(name, "rb") as file:
+        exec(compile(file.read(), name, "exec", dont_inherit=True), module.__dict__)
+    return module.Adapter

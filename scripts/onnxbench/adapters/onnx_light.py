@@ -1,0 +1,111 @@
+"""onnx-light 0.2: a loader, and a runtime that defers its work to the first run."""
+
+from __future__ import annotations
+
+import os
+
+from onnxbench.adapters import Request, Unavailable, protos
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+_QWEN3_CASE = "test_cc_shape_inference_big_qwen3_4_layers_like"
+
+
+class Session:
+    lazy = True
+
+    def __init__(self, evaluator: Any, model: Any) -> None:
+        import functools
+
+        self.evaluator = evaluator
+        self.model = model  # the evaluator borrows its initializers
+        self.run = functools.partial(evaluator.run, None)
+
+    def settings(self, feeds: dict[str, Any]) -> dict[str, Any]:
+        # Reading the resolution builds the plan and the pool, so it must come after the timing.
+        return {"threads": int(self.evaluator.cpu_execution_resolution.effective_threads)}
+
+
+class Adapter:
+    modules: tuple[str, ...] = ("onnx_light",)
+    threaded = ("load", "save", "save_external", "run")
+    options = {"mapped": bool}
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        import onnx_light.onnx
+
+        self.onnx = onnx_light.onnx
+        self.mapped = options.get("mapped", False)
+
+    def version(self) -> str:
+        import importlib.metadata
+        import sys
+
+        try:
+            return importlib.metadata.version(self.modules[0])
+        except importlib.metadata.PackageNotFoundError:  # built in place
+            return str(sys.modules[self.modules[0]].__version__)
+
+    def settings(self) -> dict[str, Any]:
+        return {"mapped": self.mapped}
+
+    def _load(self, path: str, threads: int, mapped: bool) -> Any:
+        # A mapped load faults its pages in inside the call: later, only a copy could reach them.
+        mapping = {"file_load_mode": "MMAP", "no_copy": True, "touch_raw_data_pages": True}
+        return self.onnx.load(
+            path, load_external_data=True, num_threads=threads, **(mapping if mapped else {})
+        )
+
+    def load(self, path: str, threads: int) -> Any:
+        return self._load(path, threads, self.mapped)
+
+    def weights(self, model: Any) -> Iterator[tuple[str, bytes]]:
+        from onnx_light.onnx.numpy_helper import to_array
+
+        return protos.weights(model, to_array)
+
+    def read_fully(self, model: Any, path: str, threads: int) -> Any:
+        return self._load(path, threads, mapped=False) if self.mapped else model
+
+    def save(self, model: Any, path: str, layout: str, threads: int, shard_bytes: int) -> None:
+        path = os.path.realpath(path)
+        if layout == "single-file":
+            self.onnx.save(model, path, num_threads=threads)
+            return
+        self.onnx.save(
+            model,
+            path,
+            save_as_external_data=True,
+            location=path + ".data",
+            num_threads=threads,
+            max_external_file_size=shard_bytes if layout == "multi-file" else 0,
+        )
+
+    def import_runtime(self) -> None:
+        try:
+            from onnx_light.onnx.reference import ReferenceEvaluator
+        except ImportError as error:
+            raise Unavailable(
+                f"this onnx-light has no runtime ({error}); install a full wheel, not a reduced one"
+            ) from None
+        self.evaluator_class = ReferenceEvaluator
+
+    def open(self, path: str, request: Request) -> Session:
+        model = self.load(path, request.threads)
+        execution = {"num_threads": request.threads, "affinity_policy": "none"}
+        return Session(self.evaluator_class(model, cpu_execution=execution), model)
+
+    def export_model(self, path: str) -> None:
+        """Write the library's own weightless Qwen3 test case, inlined."""
+        from onnx_light.onnx.backend import collect_test_cases_by_name
+        from onnx_light.onnx.inliner import inline_local_functions
+
+        # The pattern also matches the case's fused and persistent siblings.
+        found = collect_test_cases_by_name(_QWEN3_CASE, include_big=True)
+        cases = [case for case in found if case.name == _QWEN3_CASE]
+        if not cases:
+            raise Unavailable(f"this onnx-light has no test case {_QWEN3_CASE}")
+        self.onnx.save(inline_local_functions(cases[0].model), path, num_threads=1)

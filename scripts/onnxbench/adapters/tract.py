@@ -1,0 +1,171 @@
+"""tract 0.22 and later. It has no thread control, and its inputs are positional."""
+
+from __future__ import annotations
+
+from onnxbench.adapters import Request, Unavailable, Unsupported
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _fact(described: dict[str, Any]) -> str | None:
+    """A fact for an input whose declared shape tract cannot use, else None."""
+    declared, shape = described["declared"], described["shape"]
+    if declared is not None and all(
+        isinstance(d, int) or (d or "").isidentifier() for d in declared
+    ):
+        return None
+    sizes = [
+        name if isinstance(name, str) and name.isidentifier() else str(size)
+        for name, size in ((declared[i] if declared else None, s) for i, s in enumerate(shape))
+    ]
+    dtype = described["dtype"]
+    short = dtype.replace("uint", "u").replace("int", "i").replace("float", "f")
+    return ",".join([*sizes, short])
+
+
+class Session:
+    """Each turn starts from a fresh state, which `reset` spawns outside the timer."""
+
+    def __init__(self, runnable: Any, names: list[str], runtime: str) -> None:
+        self.runnable, self.names, self.runtime = runnable, names, runtime
+        self.state = runnable.spawn_state()
+
+    def reset(self) -> None:
+        self.state = self.runnable.spawn_state()
+
+    def run(self, feeds: dict[str, Any]) -> list[Any]:
+        return [value.to_numpy() for value in self.state.run([feeds[n] for n in self.names])]
+
+    def settings(self, feeds: dict[str, Any]) -> dict[str, Any]:
+        return {"threads": 1, "runtime": self.runtime}
+
+
+class StreamingSession:
+    """A turn feeds its input pulse by pulse, so it does a rival's work; the state carries over."""
+
+    def __init__(self, plain: Session, pulse: int, properties: dict[str, list[int]]) -> None:
+        self.plain, self.pulse, self.properties = plain, pulse, properties
+
+    def run(self, feeds: dict[str, Any]) -> list[Any]:
+        import numpy
+
+        axes = self.properties["input_axes"]
+        length = feeds[self.plain.names[0]].shape[axes[0]]
+        pulses = []
+        for start in range(0, length, self.pulse):
+            window = slice(start, start + self.pulse)
+            chunk = {
+                name: feeds[name][(slice(None),) * axes[index] + (window,)]
+                for index, name in enumerate(self.plain.names)
+            }
+            pulses.append(self.plain.run(chunk))
+        return [
+            numpy.concatenate([outputs[index] for outputs in pulses], axis)
+            for index, axis in enumerate(self.properties["output_axes"])
+        ]
+
+    def replay(self, feeds: dict[str, Any]) -> list[tuple[Any, int]]:
+        self.plain.reset()
+        outputs, delays = self.run(feeds), self.properties["delay"]
+        return [
+            (outputs[index][(slice(None),) * axis + (slice(delays[index], None),)], axis)
+            for index, axis in enumerate(self.properties["output_axes"])
+        ]
+
+    def settings(self, feeds: dict[str, Any]) -> dict[str, Any]:
+        return {**self.plain.settings(feeds), "pulse": self.pulse, **self.properties}
+
+
+class Adapter:
+    modules = ("tract",)
+    options = {"runtime": ("cpu", "cuda", "metal"), "pulse": int, "pulse_symbol": str}
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        import tract
+
+        self.tract = tract
+        self.legacy = not hasattr(tract, "runtime_for_name")
+        self.pulse = options.get("pulse")
+        self.symbol = options.get("pulse_symbol", "S")
+        self.device = None
+        wanted = options.get("runtime", "cpu")
+        if wanted == "cpu":
+            return
+        if self.legacy:
+            raise Unavailable(f"tract {self.version()} has no {wanted} runtime; use 0.23 or later")
+        try:
+            self.device = tract.runtime_for_name(wanted)
+        except tract.TractError as error:
+            raise Unavailable(f"tract has no {wanted} device here: {error}") from None
+
+    @staticmethod
+    def check_options(options: dict[str, Any]) -> None:
+        if options.get("pulse", 1) < 1:
+            raise ValueError("`pulse` must be 1 or more")
+
+    def version(self) -> str:
+        """The wheel's version. The library inside the 0.22.1 wheel calls itself 0.22.1-pre."""
+        import importlib.metadata
+
+        beside = [self.tract.__path__[0].rpartition("/")[0]]
+        wheels = importlib.metadata.distributions(name="tract", path=beside)
+        return str(next((wheel.version for wheel in wheels), self.tract.version()))
+
+    def open(self, path: str, request: Request) -> Session | StreamingSession:
+        if self.legacy and any(output["dtype"] != "float32" for output in request.outputs):
+            raise Unsupported(f"tract {self.version()} hands every output to NumPy as float32")
+        reader = self.tract.onnx()
+        model = reader.model_for_path(path) if self.legacy else reader.load(path)
+        names = [model.input_name(index) for index in range(model.input_count())]
+        self._set_facts(model, names, request)
+        model = model.into_typed().into_decluttered() if self.legacy else model.into_model()
+        properties = self._make_pulsed(model, request) if self.pulse else None
+        if self.device is not None:
+            session = Session(self.device.prepare(model), names, self.device.name())
+        else:
+            runnable = (model.into_optimized() if self.legacy else model).into_runnable()
+            session = Session(runnable, names, "cpu")
+        return StreamingSession(session, self.pulse or 0, properties) if properties else session
+
+    def _set_facts(self, model: Any, names: list[str], request: Request) -> None:
+        for described in request.inputs:
+            if described["shape"] is None or described["dtype"] == "object":
+                raise Unsupported(f"tract takes numeric tensors only, not '{described['name']}'")
+            fact = _fact(described)
+            if fact and described["name"] in names:
+                model.set_input_fact(names.index(described["name"]), fact)
+        # Exporters name output dimensions freely; tract would hold them against what it infers.
+        for index in range(model.output_count()):
+            model.set_output_fact(index, None)
+
+    def _make_pulsed(self, model: Any, request: Request) -> dict[str, list[int]]:
+        for described in request.inputs:
+            if self.symbol not in (described["declared"] or ()):
+                raise Unsupported(
+                    f"input '{described['name']}' has no dimension '{self.symbol}' to stream "
+                    "along; set the option pulse_symbol"
+                )
+            length = described["shape"][described["declared"].index(self.symbol)]
+            if length % self.pulse:
+                raise Unsupported(f"{self.symbol}={length} is not a multiple of pulse {self.pulse}")
+        if self.legacy:
+            model.pulse(self.symbol, str(self.pulse))
+        else:
+            model.transform(self.tract.Pulse(str(self.pulse), symbol=self.symbol))
+        return {
+            name: self._integers(model.property(f"pulse.{name}"))
+            for name in ("delay", "input_axes", "output_axes")
+        }
+
+    def _integers(self, value: Any) -> list[int]:
+        if not self.legacy:
+            return [int(item) for item in value.to_numpy()]
+        import ctypes
+
+        # Its own `to_numpy` would read these int64 values as float32.
+        shape, data = ctypes.POINTER(ctypes.c_size_t)(), ctypes.POINTER(ctypes.c_int64)()
+        arguments = (value.ptr, None, None, ctypes.byref(shape), ctypes.byref(data))
+        self.tract.check(self.tract.lib.tract_value_as_bytes(*arguments))
+        return [data[index] for index in range(shape[0])]
