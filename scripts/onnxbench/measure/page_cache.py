@@ -1,0 +1,53 @@
+"""Put a model's files into the page cache, or out of it. A new process is not a cold cache."""
+
+from __future__ import annotations
+
+import os
+
+from onnxbench.records import Json
+
+_EVICTED_BELOW = 0.02
+
+
+def warm(paths: list[str]) -> Json:
+    for path in paths:
+        with open(path, "rb", buffering=0) as file:
+            buffer = bytearray(min(os.fstat(file.fileno()).st_size, 1 << 20) or 1)
+            while file.readinto(buffer):
+                pass
+    return {"state": "warm"}
+
+
+def resident_share(paths: list[str]) -> float:
+    """By `mincore`, which calls all pages resident in a file that we could not write to."""
+    import ctypes
+    import mmap
+
+    libc = ctypes.CDLL(None)
+    resident = total = 0
+    for path in paths:
+        size = os.path.getsize(path)
+        if not size:
+            continue
+        pages = (ctypes.c_ubyte * -(-size // mmap.PAGESIZE))()
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) as data:
+            start = ctypes.c_char.from_buffer(data)
+            failed = libc.mincore(ctypes.byref(start), ctypes.c_size_t(size), pages)
+            del start
+        resident += len(pages) if failed else sum(page & 1 for page in bytes(pages))
+        total += len(pages)
+    return resident / max(total, 1)
+
+
+def evict(paths: list[str]) -> Json:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)  # dirty pages cannot be dropped
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        except (OSError, AttributeError):
+            pass  # the share below will tell
+        finally:
+            os.close(descriptor)
+    share = resident_share(paths)
+    return {"state": "evicted", "resident_share": share, "took": share < _EVICTED_BELOW}

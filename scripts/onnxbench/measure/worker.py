@@ -1,0 +1,93 @@
+"""The measured process. It reads its case from one pipe and sends results down another.
+
+Whatever it imports before a cold start's stamps makes a library's import look cheaper, so it
+speaks `marshal`, which is built in.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+
+from onnxbench.scenarios import scenario
+from onnxbench.scenarios.sample import Failure, Sample
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_DISK_FULL = (27, 28, 69, 122)  # EFBIG, ENOSPC, and EDQUOT on macOS and on Linux
+
+
+def _plain(value: Any) -> Any:
+    """Reduce what an adapter returned to what JSON can hold."""
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_plain(item) for item in value]
+    if value is None or type(value) in (str, int, bool):
+        return value
+    return float(value) if isinstance(value, float) and value - value == 0 else str(value)
+
+
+def _bytecode_state(started_at: float) -> str:
+    """`cached`, `compiled` if this process wrote some, or `missing` if it could not."""
+    state = "cached"
+    for name, module in list(sys.modules.items()):
+        cached = getattr(getattr(module, "__dict__", {}).get("__spec__"), "cached", None)
+        if isinstance(cached, str) and name != "__main__":
+            try:
+                if os.stat(cached).st_mtime >= started_at:
+                    return "compiled"
+            except OSError:
+                state = "missing"
+    return state
+
+
+def _take(sample: Sample) -> None:
+    case = sample.case
+    try:
+        module = scenario(case["scenario"])
+        (module.floor if case["role"] == "floor" else module.measure)(sample)
+    except Failure as failure:
+        sample.send("ended", failure.status, failure.reason, failure.spoils)
+    except MemoryError:
+        sample.send("ended", "crashed", "out of memory", False)
+    if hasattr(sample.adapter, "version"):
+        try:
+            sample.note(version=str(sample.adapter.version()))
+        except Exception as error:
+            sample.send("ended", "crashed", f"fault in the adapter's version(): {error!r}", True)
+    sample.note(
+        python=sys.version.split()[0],
+        interpreter=sys.executable,
+        bytecode=_bytecode_state(case["started_at"]),
+    )
+
+
+def main(arguments: list[str]) -> int:
+    requests, results = map(int, arguments[:2])
+    with open(requests, "rb") as pipe:
+        case = marshal.loads(pipe.read())
+    os.set_inheritable(results, False)
+
+    def send(*message: Any) -> None:
+        data = marshal.dumps(_plain(message), 4)
+        view = memoryview(len(data).to_bytes(4, "little") + data)
+        while view:
+            view = view[os.write(results, view) :]
+
+    try:
+        _take(Sample(case, send))
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in _DISK_FULL:
+            send("error", f"the disk is full ({error.strerror}). Free some space and run again.")
+        else:
+            import traceback
+
+            send(
+                "error", f"a fault in onnxbench itself; please report it.\n{traceback.format_exc()}"
+            )
+    send("done")
+    os._exit(0)  # a library's teardown can be slow, or hang, and tells nothing

@@ -1,0 +1,160 @@
+"""load_save: one load, then one save of a fully read model into an empty folder."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+import time
+from collections.abc import Callable
+from functools import partial
+
+from onnxbench.scenarios import Metric, loading, memory, raw_io
+from onnxbench.scenarios.loop import median
+from onnxbench.scenarios.sample import Failure, Sample
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+QUESTION = "What do layout and thread count do to load and save?"
+ROLES = ("loader",)
+SETTINGS = ("models", "layouts", "cache", "repeats")
+SAVES = True
+METRICS = {
+    "load": Metric("ms", "The load call alone; a lazy loader reads no weights.", deferrable=True),
+    "load_touched": Metric("ms", "The load, and a byte read from every page of weights."),
+    "peak_rss": Metric("MiB", "Peak resident memory up to the touched load."),
+    "load_warm": Metric("ms", "The median of further touched loads in the same process."),
+    "save": Metric("ms", "Saving a fully read model to an empty folder, into the page cache."),
+    "save_synced": Metric("ms", "The save, and an fsync of every file and of the folder."),
+    "save_peak_rss": Metric("MiB", "Peak resident memory during the save, the model included."),
+    "save_warm": Metric("ms", "The median of further saves, each of a freshly read model."),
+}
+_SAVE = [name for name in METRICS if name.startswith("save")]
+_LOAD = [name for name in METRICS if name not in _SAVE]
+_PROTOBUF_LIMIT_BYTES = 2**31 - 1
+
+
+def operations(case: dict[str, Any]) -> dict[str, list[str]]:
+    def wanted(names: list[str]) -> list[str]:
+        return [name for name in names if case["repeats"] or not name.endswith("_warm")]
+
+    saving = {"save" if case["layout"] == "single-file" else "save_external": wanted(_SAVE)}
+    return {"load": wanted(_LOAD), **saving} if case["layout"] == case["stored_layout"] else saving
+
+
+def _fits(sample: Sample) -> bool:
+    too_large = sample.case["model"]["bytes"] > _PROTOBUF_LIMIT_BYTES
+    if too_large and sample.case["layout"] == "single-file":
+        sample.fail(_SAVE, "unsupported", "a single ONNX file cannot exceed 2 GiB")
+        return False
+    return sample.wants("save")
+
+
+def _sync(folder: str) -> None:
+    for path in [*(os.path.join(folder, name) for name in os.listdir(folder)), folder]:
+        descriptor = os.open(path, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
+
+
+def _stop_if_disk_is_full(folder: str, reason: str) -> None:
+    """A full disk is not the library's failure: the job fails, and the next run measures it."""
+    signs = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), os.strerror(errno.EFBIG))
+    if any(sign in reason for sign in signs) or shutil.disk_usage(folder).free < 2**20:
+        raise OSError(errno.ENOSPC, reason)
+
+
+def _save(sample: Sample, write: Callable[[str], None], first: bool) -> int:
+    """Time one save, check what it wrote, and delete it."""
+    folder = os.path.join(sample.case["scratch"], "saved")
+    path = os.path.join(folder, "model.onnx")
+    os.mkdir(folder)
+    can_tell_peak = memory.reset_peak()
+    try:
+        with sample.library("save"):
+            start = time.perf_counter_ns()
+            write(path)
+            saved = time.perf_counter_ns()
+    except Failure as failure:
+        _stop_if_disk_is_full(folder, failure.reason)
+        raise
+    _sync(folder)
+    if first:
+        sample.report("save_synced", time.perf_counter_ns() - start)
+        sample.report("save", saved - start)
+        if can_tell_peak:
+            sample.report("save_peak_rss", memory.note(sample, "save"))
+        else:
+            sample.fail(["save_peak_rss"], "unsupported", "this system cannot reset the peak")
+    problem = sample.adapter and loading.saved_problem(sample, path)
+    if problem:
+        _stop_if_disk_is_full(folder, problem)
+        sample.fail(_SAVE, "wrong_output", problem)
+    shutil.rmtree(folder)
+    return saved - start
+
+
+def _save_model(sample: Sample, model: Any, first: bool) -> int:
+    if hasattr(sample.adapter, "read_fully"):
+        with sample.library("read fully"):
+            model = sample.adapter.read_fully(model, sample.path, sample.threads)
+    shard_bytes = max(sample.case["model"]["weight_bytes"] // 3, 1)
+    layout, save = sample.case["layout"], sample.adapter.save
+    return _save(sample, lambda path: save(model, path, layout, sample.threads, shard_bytes), first)
+
+
+def _report_load(sample: Sample, load_ns: int, touch_ns: int) -> None:
+    sample.report("load_touched", load_ns + touch_ns)
+    sample.report("peak_rss", memory.note(sample, "load"))
+
+
+def _report_repeats(sample: Sample, loads_ns: list[int], saves_ns: list[int]) -> None:
+    for metric, timings_ns in (("load_warm", loads_ns), ("save_warm", saves_ns)):
+        if timings_ns:
+            sample.report(metric, median(timings_ns), timings_ns=timings_ns)
+
+
+def measure(sample: Sample) -> None:
+    saves = _fits(sample)
+    sample.import_library()
+    if not saves and not sample.wants("load"):
+        return
+    memory.note(sample, "import")
+    model, load_ns = loading.load(sample)
+    if sample.wants("load"):
+        sample.report("load", load_ns)
+        _report_load(sample, load_ns, loading.touch(sample, model))
+        # Before the save, which may strip the model, and which starts a peak of its own.
+        loading.check_loaded(sample, model, _LOAD)
+    if saves:
+        _save_model(sample, model, first=True)
+        sample.passed(_SAVE)
+    loads_ns, saves_ns = [], []
+    for _ in range(sample.case["repeats"]):
+        del model
+        model, load_ns = loading.load(sample)
+        loads_ns.append(load_ns + loading.touch(sample, model))
+        if saves:
+            saves_ns.append(_save_model(sample, model, first=False))
+    _report_repeats(sample, loads_ns, saves_ns)
+
+
+def floor(sample: Sample) -> None:
+    saves = _fits(sample)
+    if not saves and not sample.wants("load"):
+        return
+    loads_ns, saves_ns = [], []
+    for turn in range(1 + sample.case["repeats"]):
+        views, read_ns = raw_io.read(sample)
+        loads_ns.append(read_ns)
+        if turn == 0:
+            sample.report("load", read_ns)
+            _report_load(sample, read_ns, 0)
+        if saves:
+            write = partial(raw_io.write, views, threads=sample.threads)
+            saves_ns.append(_save(sample, write, first=turn == 0))
+            del write
+        del views
+    _report_repeats(sample, loads_ns[1:], saves_ns[1:])

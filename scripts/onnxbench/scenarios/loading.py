@@ -1,0 +1,86 @@
+"""Steps shared by the scenarios that load a model: the timed load, and the checks of weights."""
+
+from __future__ import annotations
+
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from onnxbench.scenarios.sample import Sample
+
+
+def load(sample: Sample) -> tuple[Any, int]:
+    """The model and the time that loading took. It is returned so that it outlives the timer."""
+    with sample.library("load"):
+        start = time.perf_counter_ns()
+        model = sample.adapter.load(sample.path, sample.threads)
+        return model, time.perf_counter_ns() - start
+
+
+def touch(sample: Sample, model: Any) -> int:
+    """The time to read a byte of every page of weights. An eager loader has been through them."""
+    if not hasattr(sample.adapter, "touch"):
+        return 0
+    with sample.library("touch"):
+        start = time.perf_counter_ns()
+        lazy = sample.adapter.touch(model)
+        duration_ns = time.perf_counter_ns() - start
+    sample.note(lazy=bool(lazy))
+    return duration_ns if lazy else 0
+
+
+def _first_difference(sample: Sample, found: list[list[str]]) -> str | None:
+    """Every built weight must be there, under its name if it has one."""
+    pairs, digests = {(name, digest) for name, digest in found}, {digest for _, digest in found}
+    for name, digest in sample.case["model"]["weights"]:
+        if not ((name, digest) in pairs if name else digest in digests):
+            return f"weight '{name}' is missing or differs from the model's"
+    return None
+
+
+def check_loaded(sample: Sample, model: Any, metrics: Iterable[str]) -> None:
+    import hashlib
+
+    with sample.library("weights"):
+        if hasattr(sample.adapter, "settings"):
+            sample.note(effective=sample.adapter.settings())
+        found = [[n, hashlib.sha256(data).hexdigest()] for n, data in sample.adapter.weights(model)]
+    difference = _first_difference(sample, found)
+    if difference:
+        sample.fail(metrics, "wrong_output", f"after loading, {difference}")
+    elif sample.case["model"]["weights"]:
+        sample.passed(metrics)
+    else:
+        sample.note(checks={"weights": {"unchecked": ["the model has no weights to compare"]}})
+
+
+def saved_problem(sample: Sample, path: str) -> str | None:
+    """Read a saved model back, and say what is wrong with it."""
+    from onnxbench import modelfile
+
+    folder, layout = os.path.dirname(path), sample.case["layout"]
+    try:
+        tensors, nodes = modelfile.scan(path)
+        difference = _first_difference(sample, modelfile.weight_digests(path))
+    except (OSError, ValueError) as error:
+        return f"the saved model cannot be read back: {type(error).__name__} {error}"
+    if difference:
+        return f"in the saved model, {difference}"
+    if nodes != sample.case["model"]["nodes"]:
+        return f"the saved model has {nodes} nodes, not {sample.case['model']['nodes']}"
+    external = [tensor.external_range() for tensor in tensors if tensor.external is not None]
+    files = {location for location, _, _ in external}
+    needed = sum(length for _, _, length in external)
+    written = sum(os.path.getsize(os.path.join(folder, name)) for name in files)
+    sample.note(saved={"data_files": len(files), "bytes": written + os.path.getsize(path)})
+    if len(files) > {"single-file": 0, "2-file": 1}.get(layout, len(files)):
+        return f"a {layout} save wrote {len(files)} data files"
+    if layout != "single-file" and not files and sample.case["model"]["has_large_initializers"]:
+        return f"a {layout} save wrote no data file"
+    if written > 1.5 * needed + 65536 * len(external):
+        return f"the data files hold {written} bytes for {needed} bytes of weights"
+    return None

@@ -1,0 +1,72 @@
+"""The steady-state timing loop."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from itertools import repeat
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MIN_CALLS = 5
+# Reading the clock costs up to 0.1 us, so shorter calls are timed in batches of this length.
+BATCH_BELOW_NS = 50_000
+BATCH_NS = 200_000
+
+
+def median(values: list[float] | list[int]) -> float:
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
+def percentile_95(values: list[int]) -> float:
+    """By nearest rank, so always a time that a call really took."""
+    return sorted(values)[(95 * len(values) - 1) // 100]
+
+
+class Loop:
+    """Times `session.run(feeds)`. The outputs are released inside the timer, for every library."""
+
+    def __init__(
+        self,
+        session: Any,
+        feeds: dict[str, Any],
+        limits: dict[str, Any],
+        clock: Callable[[], int] = time.perf_counter_ns,
+    ) -> None:
+        self.run, self.reset = session.run, getattr(session, "reset", None)
+        self.feeds, self.limits, self.clock = feeds, limits, clock
+
+    def time_calls(self, calls: int = 1) -> int:
+        run, feeds, clock = self.run, self.feeds, self.clock
+        if self.reset:
+            self.reset()
+        turns = repeat(None, calls)
+        start = clock()
+        for _ in turns:
+            run(feeds)
+        return clock() - start
+
+    def _until(self, calls: int, seconds: float, batch: int = 1, least: int = 0) -> list[int]:
+        timings: list[int] = []
+        spent_ns = 0
+        while len(timings) * batch < calls and (spent_ns < seconds * 1e9 or len(timings) < least):
+            timings.append(self.time_calls(batch))
+            spent_ns += timings[-1]
+        return timings
+
+    def warm_up(self) -> list[int]:
+        return self._until(self.limits["warmup_calls"], self.limits["warmup_s"])
+
+    def batch_for(self, timings_ns: list[int]) -> int:
+        """How many calls to time at once. A session that is reset between calls gets one."""
+        typical_ns = max(median(timings_ns), 1)
+        if self.reset or typical_ns >= BATCH_BELOW_NS:
+            return 1
+        return max(1, min(int(BATCH_NS / typical_ns), self.limits["measure_calls"] // MIN_CALLS))
+
+    def measure(self, batch: int) -> list[int]:
+        """The duration of each batch."""
+        return self._until(self.limits["measure_calls"], self.limits["measure_s"], batch, MIN_CALLS)

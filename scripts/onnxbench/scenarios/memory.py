@@ -1,0 +1,38 @@
+"""This process's memory. `ru_maxrss` will not do on Linux: it inherits the parent's peak."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onnxbench.scenarios.sample import Sample
+
+_FIELDS = {b"VmHWM": "peak_bytes", b"RssAnon": "anonymous_bytes", b"RssFile": "file_backed_bytes"}
+
+
+def read() -> dict[str, int]:
+    if sys.platform == "linux":
+        with open("/proc/self/status", "rb") as file:
+            lines = [line.partition(b":") for line in file]
+        return {_FIELDS[k]: int(v.split()[0]) * 1024 for k, _, v in lines if k in _FIELDS}
+    import resource
+
+    return {"peak_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
+
+
+def note(sample: Sample, moment: str) -> int:
+    """Record the memory at this moment, and return the peak so far."""
+    reading = read()
+    sample.note(memory={moment: reading})
+    return reading["peak_bytes"]
+
+
+def reset_peak() -> bool:
+    """Start a new peak from the present use. False where the system cannot."""
+    try:
+        with open("/proc/self/clear_refs", "w") as file:
+            file.write("5")
+    except OSError:
+        return False
+    return True

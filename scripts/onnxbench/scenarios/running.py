@@ -1,0 +1,113 @@
+"""Steps shared by the scenarios that run a model: inputs, the first run, decoding, the check."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from onnxbench.scenarios import values
+from onnxbench.scenarios.agreement import Agreement, Mismatch
+from onnxbench.scenarios.sample import Failure, Sample
+
+
+def load_inputs(sample: Sample) -> dict[str, Any]:
+    """`feeds` for one run and, for a decoder, `steps`: the feeds of each step but the cache."""
+    reference = sample.case["reference"]
+    if reference.get("no_inputs"):
+        raise Failure("unsupported", reference["no_inputs"])
+    inputs: dict[str, Any] = values.load(f"{reference['folder']}/inputs")
+    return inputs
+
+
+def run_once(sample: Sample, session: Any, feeds: dict[str, Any], stage: str) -> tuple[Any, int]:
+    """One turn from a fresh state: its outputs and its duration."""
+    with sample.library(stage):
+        if hasattr(session, "reset"):
+            session.reset()
+        start = time.perf_counter_ns()
+        outputs = session.run(feeds)
+        return outputs, time.perf_counter_ns() - start
+
+
+def decode(sample: Sample, session: Any, steps: list[dict[str, Any]]) -> tuple[Any, list[int]]:
+    """Feed one token a step, the cache growing from empty.
+
+    Returns the durations and, for each output, its value at every step, or at the last step
+    if it is part of the cache.
+    """
+    links = sample.case["reference"]["cache"]
+    cached = {link["output"] for link in links}
+    cache: dict[str, Any] = {}
+    kept: list[list[Any]] = []
+    durations_ns = []
+    reset, clock = getattr(session, "reset", None), time.perf_counter_ns
+    with sample.library("decode"):
+        for step in steps:
+            feeds = {**step, **cache}
+            if reset:
+                reset()
+            start = clock()
+            outputs = session.run(feeds)
+            durations_ns.append(clock() - start)
+            for link in links:
+                if link["grows"] or link["input"] not in cache:
+                    cache[link["input"]] = outputs[link["output"]]
+            kept = kept or [[] for _ in outputs]
+            for index, value in enumerate(outputs):
+                if index not in cached:
+                    kept[index].append(value)
+    for link in links:
+        kept[link["output"]] = [cache[link["input"]]]
+    return kept, durations_ns
+
+
+def note_settings(sample: Sample, session: Any, feeds: dict[str, Any]) -> None:
+    """Record what took effect. A session that cannot vouch for its work voids the sample."""
+    if hasattr(session, "settings"):
+        with sample.library("settings", spoils=True):
+            sample.note(effective=session.settings(feeds))
+
+
+def check_run(
+    sample: Sample, session: Any, feeds: dict[str, Any], outputs: Any, metrics: Iterable[str]
+) -> None:
+    """Check one turn's outputs. Call it after the last memory reading."""
+    axes = None
+    if hasattr(session, "replay"):
+        with sample.library("replay"):
+            pairs = session.replay(feeds)
+        outputs, axes = [array for array, _ in pairs], [axis for _, axis in pairs]
+    check(sample, "outputs", outputs, metrics, axes)
+
+
+def check(
+    sample: Sample, stem: str, outputs: Any, metrics: Iterable[str], axes: list[int] | None = None
+) -> None:
+    """Hold `outputs` against the stored reference. A stream is compared as far as it has come."""
+    reference = sample.case["reference"]
+    if stem in reference["missing"]:
+        sample.note(checks={stem: {"unchecked": [reference["missing"][stem]]}})
+        return
+    expected = values.load(f"{reference['folder']}/{stem}")
+    names = [output["name"] for output in reference["signature"]["outputs"]]
+    agreement = Agreement(reference["tolerance"])
+    try:
+        if not isinstance(outputs, (list, tuple)) or len(outputs) != len(expected):
+            raise Mismatch(f"the run did not return a list of {len(expected)} outputs")
+        for index, name in enumerate(names):
+            got, wanted = outputs[index], expected[index]
+            if name in reference["random_outputs"]:
+                agreement.unchecked.append(f"'{name}' is random")
+                continue
+            if axes:
+                shared = range(min(got.shape[axes[index]], wanted.shape[axes[index]]))
+                got, wanted = got.take(shared, axes[index]), wanted.take(shared, axes[index])
+            agreement.compare(name, got, wanted)
+    except Mismatch as mismatch:
+        sample.fail(metrics, "wrong_output", f"{mismatch} (reference: {reference['by']})")
+    else:
+        if not agreement.unchecked:
+            sample.passed(metrics)
+    unchecked = sorted(set(agreement.unchecked))
+    sample.note(checks={stem: {"max_error": agreement.max_error, "unchecked": unchecked}})

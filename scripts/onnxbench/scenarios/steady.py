@@ -1,0 +1,83 @@
+"""Steady-state latency of one call, as `kernels` and `inference` measure it."""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+
+from onnxbench.scenarios import memory
+from onnxbench.scenarios.loop import Loop, median, percentile_95
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from onnxbench.scenarios.sample import Sample
+
+
+_LARGEST_HEAP_BLOCK = 2**25 - 2**16
+
+
+def _settle_allocator() -> None:
+    """Put glibc in the state of a process that has run for a while.
+
+    It hands freed memory back at once, until the first large block is freed. Before that, a
+    library that allocates in each call may pay for fresh pages every time, and be ten times
+    slower or not by the luck of what was freed earlier. The block here is never touched.
+    """
+    import numpy
+
+    numpy.empty(_LARGEST_HEAP_BLOCK, "uint8")
+
+
+def start(sample: Sample) -> tuple[Any, dict[str, Any]]:
+    """Import, open, and read the inputs."""
+    import_ns = sample.import_library()
+    from onnxbench.scenarios import running
+
+    memory.note(sample, "import")
+    session, open_ns = sample.open()
+    sample.note(start_up={"import_ns": import_ns, "open_ns": open_ns})
+    memory.note(sample, "load")
+    _settle_allocator()
+    return session, running.load_inputs(sample)
+
+
+def time_latency(sample: Sample, session: Any, feeds: dict[str, Any]) -> float:
+    """Report the latency metrics, and return the median call in nanoseconds."""
+    loop = Loop(session, feeds, sample.case["loop"])
+    with sample.library("run"):
+        first_ns = loop.time_calls()
+        memory.note(sample, "first_run")
+        warmup_ns = loop.warm_up()
+        batch = loop.batch_for(warmup_ns or [first_ns])
+        timings_ns = loop.measure(batch)
+        singles_ns = loop.measure(1) if batch > 1 and sample.wants("latency_p95") else timings_ns
+    latency_ns = median(timings_ns) / batch
+    sample.report(
+        "latency",
+        latency_ns,
+        timings_ns=timings_ns,
+        calls_per_timing=batch,
+        first_call_ns=first_ns,
+        warmup_calls=len(warmup_ns),
+    )
+    sample.report("latency_p95", percentile_95(singles_ns), single_calls=len(singles_ns))
+    sample.report("peak_rss", memory.note(sample, "last_run"))
+    return latency_ns
+
+
+def measure_latency(sample: Sample) -> None:
+    session, inputs = start(sample)
+    from onnxbench.scenarios import running
+
+    feeds = inputs["feeds"]
+    time_latency(sample, session, feeds)
+    outputs, _ = running.run_once(sample, session, feeds, "run")
+    running.note_settings(sample, session, feeds)
+    running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
+
+
+def time_floor(sample: Sample, work: Callable[[], object]) -> float:
+    _settle_allocator()
+    return time_latency(sample, SimpleNamespace(run=lambda feeds: work()), {})
