@@ -1,0 +1,58 @@
+"""Fetch `hf://owner/repo[@revision]/path.onnx` and its data files into the Hugging Face cache."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from onnxbench import modelfile
+from onnxbench.errors import Refused
+
+PREFIX = "hf://"
+_ADDRESS = re.compile(r"hf://([^/@]+/[^/@]+)(?:@([^/]+))?/(.+)")
+
+
+class NotFetched(Exception):
+    """Downloads are off, and the file is not in the cache."""
+
+
+def downloads_are_off() -> bool:
+    return os.environ.get("ONNXBENCH_NO_DOWNLOADS", "").lower() not in ("", "0", "false")
+
+
+def _download(address: str, repository: str, name: str, revision: str | None) -> str:
+    from huggingface_hub import hf_hub_download
+
+    offline = downloads_are_off()
+    try:
+        return str(hf_hub_download(repository, name, revision=revision, local_files_only=offline))
+    except Exception as error:  # the library's errors have no common base
+        if offline:
+            raise NotFetched(
+                f"{name} of {repository} is not in the Hugging Face cache, and "
+                "ONNXBENCH_NO_DOWNLOADS is set; unset it, or fetch the model first"
+            ) from None
+        cause = " ".join(str(error).split())[:300]
+        raise Refused(
+            f"{address}: could not download {name} ({type(error).__name__}: {cause}). "
+            "Check the address, the network, and HF_TOKEN for a private repository."
+        ) from None
+
+
+def fetch(address: str) -> tuple[str, str]:
+    """The model's path in the cache, with its links unresolved, and its revision."""
+    match = _ADDRESS.fullmatch(address)
+    if not match:
+        raise Refused(f"{address} is not of the form hf://owner/repo[@revision]/path.onnx.")
+    repository, revision, name = match.groups()
+    path = _download(address, repository, name, revision)
+    commit = path.removesuffix(os.path.normpath(name)).rstrip("/").rpartition("/")[2]
+    try:
+        tensors = modelfile.scan(path)[0]
+    except modelfile.Malformed:
+        tensors = []  # the intake will say what is wrong
+    for location in sorted({t.external.get("location", "") for t in tensors if t.external}):
+        if location and not os.path.isabs(location) and ".." not in location.split("/"):
+            data = os.path.normpath(os.path.join(os.path.dirname(name), location))
+            _download(address, repository, data, commit)
+    return path, commit
