@@ -1,0 +1,98 @@
+"""Reasons to doubt a row, each with its advice. A flag never changes or drops a sample."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterable
+from typing import Any
+
+from onnxbench.analysis.series import Series
+from onnxbench.records import Json
+
+ADVICE = {
+    "high_variation": "Samples spread by over 10%. Quieten the machine, or take more samples.",
+    "outliers": "Some samples lie far from the rest. They are kept; medians resist them.",
+    "drift": "Calls got over 15% faster or slower within processes. Raise `loop.warmup_s`, and "
+    "check for thermal throttling.",
+    "other_cpu": "Other processes used over a fifth of a core during samples. Stop them.",
+    "overlap": "A sample ran beside another job. Leave Snakemake's threads and resources as the "
+    "rules set them.",
+    "oversubscribed": "More threads than usable cores: this shows contention, not scaling.",
+    "threads_differ": "The library did not use the thread count that was asked for; see "
+    "`effective` in the records.",
+    "not_evicted": "The model stayed in the page cache, so this is no cold read. Use a local "
+    "disk, and files that you own.",
+    "no_bytecode": "Python had no bytecode for some imports, which makes them 2 to 5 times "
+    "slower. Run `python -m compileall` on that environment.",
+    "unchecked": "The result could not be checked in full, so it may be fast because it is wrong.",
+    "guessed_dims": "Some input sizes were guessed. Set them with --dim or `dims`.",
+    "lazy": "One side puts work off, so this metric gets no verdict against an eager one. Rank "
+    "on `first_result` or `load_touched`.",
+    "apart": "This row and its baseline were not interleaved, so the ratio is judged against "
+    "drift. Run with --together.",
+    "other_python": "This row and its baseline ran under different versions of Python.",
+    "not_pooled": "Samples come from different hardware, models or inputs. Only the newest kind "
+    "is used, and unlike rows get no ratio. Run with --together.",
+}
+_SPREAD = 0.10
+_MAD_TO_SIGMA = 1.4826
+_DRIFT = 1.15
+_OTHER_CORES = 0.2
+_TICKS_S = 0.03  # the kernel counts CPU time in ticks of 10 ms
+
+
+def overlapping(records: Iterable[Json], job_spans: list[list[Any]]) -> set[int]:
+    """The ids of the records that ran beside another sample, or beside a build, on their node."""
+    spans = [(r["host"]["node"], r["started_at"], r["ended_at"], id(r)) for r in records]
+    spans += [(node, start, end, 0) for node, start, end in job_spans]
+    found: set[int] = set()
+    longest = None
+    for span in sorted(span for span in spans if span[2] > span[1]):
+        if longest and longest[0] == span[0] and span[1] < longest[2]:
+            found.update((span[3], longest[3]))
+        if not longest or longest[0] != span[0] or span[2] > longest[2]:
+            longest = span
+    return found
+
+
+def _drifts(entry: Json) -> bool:
+    timings = entry.get("timings_ns", ())
+    third = len(timings) // 3
+    if third < 3:
+        return False
+    change = statistics.median(timings[-third:]) / max(statistics.median(timings[:third]), 1)
+    return bool(not 1 / _DRIFT < change < _DRIFT)
+
+
+def _was_disturbed(record: Json) -> bool:
+    duration_s = record["ended_at"] - record["started_at"]
+    return bool((record.get("other_cpu_s") or 0) > _TICKS_S + _OTHER_CORES * duration_s)
+
+
+def of(series: Series, overlapped: set[int]) -> list[str]:
+    """The flags that follow from a series alone."""
+    if not series.values:
+        return []
+    records, newest = series.records, series.records[-1]
+    distances = [abs(value / series.median - 1) for value in series.values.values()]
+    spread = _MAD_TO_SIGMA * statistics.median(distances)
+    is_time = not series.is_memory
+    is_own = series.fact("inputs").get("guessed") and not series.fact("inputs").get("built_in")
+    raised = {
+        "high_variation": spread > _SPREAD,
+        "outliers": len(distances) > 4 and max(distances) > max(3.5 * spread, _SPREAD),
+        "drift": 2 * sum(map(_drifts, series.entries)) >= len(records),
+        "other_cpu": is_time and any(map(_was_disturbed, records)),
+        "overlap": any(id(record) in overlapped for record in records),
+        "oversubscribed": series.threads > newest["host"]["hardware"]["usable_cores"],
+        "threads_differ": series.fact("effective").get("threads", series.threads) != series.threads,
+        "not_evicted": any(record["cache"].get("took") is False for record in records),
+        "no_bytecode": series.benchmark == "cold_start"
+        and is_time
+        and any(record.get("bytecode", "cached") != "cached" for record in records),
+        "unchecked": not all(entry["checked"] for entry in series.entries),
+        "guessed_dims": series.role == "runtime" and is_own,
+        "lazy": series.lazy,
+        "not_pooled": series.mixed,
+    }
+    return [flag for flag, is_raised in raised.items() if is_raised]
