@@ -1,0 +1,70 @@
+"""Panels of bars: one bar for each implementation and thread count."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from onnxbench.analysis.wording import number
+from onnxbench.records import CONTROL, FLOOR, Json
+from onnxbench.report import cells, style
+
+
+def _note(row: Json) -> str:
+    text = number(row["median"])
+    if row["ratio"] and not cells.is_baseline(row):
+        text += f"  {number(row['ratio'])}x {row['verdict'] or ''}".rstrip()
+    marks = ["baseline"] * cells.is_baseline(row)
+    marks += [flag for flag in row["flags"] if flag in ("apart", "unchecked")]
+    marks += ["lazy"] * row["lazy"]
+    return f"{text} ({', '.join(marks)})" if marks else text
+
+
+def rivals(rows: list[Json]) -> list[str]:
+    """Loaders, then runtimes, then the control and the floor."""
+    ordered = sorted(
+        rows, key=lambda r: (r["role"] == FLOOR, r["role"], r["implementation"] == CONTROL)
+    )
+    return list(dict.fromkeys(map(cells.who, ordered)))
+
+
+def _panel(axes: Any, rows: list[Json], metric: str, colours: dict[str, str], split: str) -> None:
+    names, own = rivals(rows), [row for row in rows if row["metric"] == metric]
+    firsts: Json = {cells.who(row): row["median"] for row in rows if row["metric"] == split}
+    for row in own:
+        place, colour = names.index(cells.who(row)), colours[row["implementation"]]
+        first = min(firsts.get(cells.who(row)) or row["median"], row["median"])
+        axes.barh(place, first, 0.7, color=colour)
+        if first < row["median"]:
+            hatched = {"facecolor": "white", "edgecolor": colour, "hatch": "////"}
+            axes.barh(place, row["median"] - first, 0.7, left=first, **hatched)
+        below, above = style.reach(row)
+        axes.errorbar(
+            row["median"], place, xerr=[[below], [above]], color="black", capsize=2, lw=0.8
+        )
+        end = (row["median"] + above, place)
+        note = axes.annotate(
+            _note(row), end, (4, 0), textcoords="offset points", va="center", size=7.5
+        )
+        note.set_in_layout(False)
+    axes.set_xlim(
+        0, max(row["median"] + style.reach(row)[1] for row in own) * (1.35 if split else 1.95)
+    )
+    axes.set_yticks(range(len(names)), [style.shortened(name, 36) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.locator_params(axis="x", nbins=4)
+    axes.grid(axis="x")
+
+
+def draw(part: Any, rows: list[Json], metrics: Json, colours: dict[str, str], split: Json) -> None:
+    """`split` names, for a metric, the one that makes up the first part of its bar."""
+    shown = [metric for metric in metrics if any(row["metric"] == metric for row in rows)]
+    if not shown:
+        style.nothing(part.subplots())
+        return
+    for axes, metric in zip(
+        part.subplots(1, len(shown), sharey=True, squeeze=False)[0], shown, strict=True
+    ):
+        _panel(axes, rows, metric, colours, split.get(metric, ""))
+        parts = f": {split[metric]} solid, the rest hatched" if metric in split else ""
+        axes.set_title(metric + parts, loc="left")
+        axes.set_xlabel(f"{metrics[metric]['unit']}, {metrics[metric]['better']} is better")

@@ -1,0 +1,29 @@
+"""report.html: one offline file."""
+
+from __future__ import annotations
+
+import base64
+from pathlib import Path
+
+import jinja2
+
+from onnxbench.analysis import wording
+from onnxbench.records import Json
+from onnxbench.report import cells, pages, provenance
+
+
+def write(summary: Json, folder: Path) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    images = [
+        (benchmark, base64.b64encode((folder / "figures" / f"{name}.png").read_bytes()).decode())
+        for name, (benchmark, _) in pages.of(summary).items()
+    ]
+    helpers = {"cells": cells, "pages": pages, "provenance": provenance, "wording": wording}
+    text = templates.get_template("report.html").render(summary=summary, images=images, **helpers)
+    (folder / "report.html").write_text(text, encoding="utf-8")

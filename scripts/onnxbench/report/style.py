@@ -1,0 +1,83 @@
+"""What all figures share: colours, error bars, and the frame with its title and provenance."""
+
+from __future__ import annotations
+
+import itertools
+import textwrap
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from onnxbench.records import CONTROL, FLOOR, Json
+
+matplotlib.rcParams.update(
+    {
+        "text.parse_math": False,  # `$x$` in a model's name is not mathematics
+        "font.size": 9,
+        "axes.titlesize": 9.5,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "grid.color": "#e4e4e4",
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+    }
+)
+WIDTH = 13.0
+_FIXED = {
+    "onnxruntime": "#0072b2",
+    "tract": "#e69f00",
+    "onnx": "#009e73",
+    "onnx_ir": "#cc79a7",
+    "onnx_light": "#d55e00",
+    "onnx_light_cpu": "#882255",
+    "numpy": "#44aa99",
+    "openvino": "#332288",
+    FLOOR: "#777777",
+    CONTROL: "#a6cee3",
+}
+_OTHERS = ("#6a3d9a", "#b15928", "#999933", "#e31a1c", "#117733", "#f781bf", "#000000", "#17becf")
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    """An implementation has one colour in every figure."""
+    others = sorted(set(names) - set(_FIXED))
+    return {**_FIXED, **dict(zip(others, itertools.cycle(_OTHERS), strict=False))}
+
+
+def reach(row: Json) -> tuple[float, float]:
+    """How far the error bar goes below and above the median."""
+    low, high = (row["ci_low"], row["ci_high"]) if row["ci_low"] else (row["min"], row["max"])
+    return row["median"] - low, high - row["median"]
+
+
+def shortened(text: str, most: int = 44) -> str:
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
+
+
+def nothing(axes: Any, text: str = "nothing was measured") -> None:
+    axes.text(0.5, 0.5, text, ha="center", va="center", color="#777777", transform=axes.transAxes)
+    axes.set_axis_off()
+
+
+def framed(title: str, heights: list[float], notes: list[str]) -> tuple[Figure, list[Any]]:
+    """A figure, and a part of it for each height."""
+    footer = "\n".join(line for note in notes for line in textwrap.wrap(note, 190))
+    footer_height = 0.15 * (footer.count("\n") + 1) + 0.1
+    figure = Figure((WIDTH, sum(heights) + footer_height + 0.4), layout="constrained")
+    rows: Any = figure.subfigures(len(heights) + 2, height_ratios=[0.4, *heights, footer_height])
+    head, *parts, foot = rows
+    head.text(0.005, 0.5, title, fontsize=13, weight="bold", va="center")
+    foot.text(0.005, 0.95, footer, fontsize=8, color="#555555", va="top")
+    return figure, parts
+
+
+def save(figure: Figure, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # drawn as a box; tables have it
+        figure.savefig(path, dpi=110)
