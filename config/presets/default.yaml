@@ -1,0 +1,1 @@
+# Figures worth quoting, in minutes. Its values are those of ../builtin.yaml.

@@ -1,0 +1,1 @@
+"""From the config to cases, fingerprints and an order of jobs."""

@@ -1,0 +1,46 @@
+"""A job that prepares something for the samples: a model, or its inputs and reference."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from onnxbench import digests, records
+from onnxbench.plan.memo import Memo
+from onnxbench.records import Json
+
+
+def slug(*parts: object) -> str:
+    """A piece of a path that shells and wildcards leave alone. It need not be unique."""
+    text = unicodedata.normalize("NFKD", "-".join(str(part) for part in parts if part != ""))
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text.encode("ascii", "ignore").decode())[:60].strip("-")
+
+
+def key(label: str, identity: object) -> str:
+    return f"{slug(label) or 'x'}-{digests.of_value(identity)[:16]}"
+
+
+@dataclass(frozen=True)
+class Step:
+    key: str
+    output: str
+    spec: Json
+    needs: tuple[Step, ...] = ()
+    disk_bytes: int = 0
+
+    def is_done(self, memo: Memo) -> bool:
+        """False too if what it wrote was deleted or altered since."""
+        try:
+            made, folder = records.read_json(self.output), os.path.dirname(self.output)
+            if "unavailable" in made or any(
+                os.path.getsize(f"{folder}/{name}") != size for name, size in made["files"].items()
+            ):
+                return False
+            if "sha256" not in made or not made["files"]:
+                return True
+            paths = digests.model_files(self.spec["path"], made["data_files"])
+            return bool(memo.model(paths) == made["sha256"])
+        except (OSError, ValueError, KeyError):
+            return False
