@@ -1,0 +1,16 @@
+# A failure is written as a status, so the rows become `unavailable` and the run goes on.
+checkpoint environment:
+    input:
+        spec="results/.state/specs/{key}.json",
+    output:
+        status="results/envs/{key,[^/]+}/status.json",
+    log:
+        "results/logs/environment-{key}.log",
+    priority: 1_000_000
+    localrule: True
+    resources:
+        machine=1,
+    params:
+        task=bench.task,
+    shell:
+        "exec {params.task} environment {wildcards.key:q} 2> >(tee {log:q} >&2)"

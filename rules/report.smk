@@ -1,0 +1,87 @@
+rule manifest:
+    input:
+        bench.samples(checkpoints.environment),
+    output:
+        "results/manifest.json",
+    log:
+        "results/logs/manifest.log",
+    localrule: True
+    resources:
+        machine=1,
+    params:
+        task=bench.task,
+    shell:
+        "exec {params.task} manifest manifest 2> >(tee {log:q} >&2)"
+
+
+rule summary:
+    input:
+        manifest=rules.manifest.output,
+    output:
+        json="results/summary.json",
+        csv=report("results/summary.csv", caption="captions/csv.rst", category="Summary"),
+        markdown="results/summary.md",
+        config="results/config.yaml",
+    log:
+        "results/logs/summary.log",
+    localrule: True
+    resources:
+        machine=1,
+    params:
+        task=bench.task,
+    shell:
+        "exec {params.task} summary 2> >(tee {log:q} >&2)"
+
+
+rule workbook:
+    input:
+        summary=rules.summary.output.json,
+    output:
+        report("results/summary.xlsx", caption="captions/workbook.rst", category="Summary"),
+    log:
+        "results/logs/workbook.log",
+    localrule: True
+    resources:
+        machine=1,
+    params:
+        task=bench.task,
+    shell:
+        "exec {params.task} workbook 2> >(tee {log:q} >&2)"
+
+
+rule figure:
+    input:
+        summary=rules.summary.output.json,
+    output:
+        report(
+            "results/figures/{benchmark,[a-z_]+}{page,(-[0-9]+)?}.png",
+            caption="captions/figure.rst",
+            category="{benchmark}",
+        ),
+    log:
+        "results/logs/figure-{benchmark}{page}.log",
+    localrule: True
+    resources:
+        machine=1,
+    params:
+        task=bench.task,
+        caption=bench.caption,
+    shell:
+        "exec {params.task} figure {wildcards.benchmark}{wildcards.page} 2> >(tee {log:q} >&2)"
+
+
+rule page:
+    input:
+        summary=rules.summary.output.json,
+        figures=bench.figures(checkpoints.environment),
+    output:
+        report("results/report.html", caption="captions/page.rst", category="Summary"),
+    log:
+        "results/logs/page.log",
+    localrule: True
+    resources:
+        machine=1,
+    params:
+        task=bench.task,
+    shell:
+        "exec {params.task} page 2> >(tee {log:q} >&2)"

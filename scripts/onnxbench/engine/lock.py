@@ -1,0 +1,66 @@
+"""One run to a folder. The kernel holds the lock, so it cannot outlive its owner."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import shutil
+from pathlib import Path
+
+from onnxbench import layout
+from onnxbench.errors import Refused
+
+_held: dict[str, int] = {}
+
+
+def _check_folder_is_ours(folder: str) -> None:
+    """`results` is a common name, and a run overwrites its own outputs there."""
+    if not any(map(os.path.exists, (layout.STATE, layout.RAW))):
+        for pattern in ("manifest.json", "config.yaml", "summary.*", "report.html"):
+            for path in Path(folder).glob(pattern):
+                raise Refused(
+                    f"{path} does not come from onnxbench, and a run could overwrite it. "
+                    "Use another folder with --directory."
+                )
+
+
+def acquire() -> None:
+    """Lock the working folder until this process ends, and clear what a dead run left."""
+    folder = os.path.abspath(layout.RESULTS)
+    if folder in _held:
+        return
+    _check_folder_is_ours(folder)
+    try:
+        os.makedirs(layout.STATE, exist_ok=True)
+        descriptor = os.open(layout.LOCK, os.O_RDWR | os.O_CREAT, 0o666)
+    except OSError as error:
+        raise Refused(f"cannot write to {folder}: {error.strerror}. Use another folder.") from None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        owner = os.read(descriptor, 200).decode(errors="replace")
+        os.close(descriptor)
+        raise Refused(
+            f"another run is using {folder} and holds its lock ({owner or 'just started'}). "
+            "Wait for it, stop it, or use another folder with --directory."
+        ) from None
+    except OSError:
+        return  # a file system without locks: Snakemake's own must do, so it is left alone
+    _held[folder] = descriptor
+    with contextlib.suppress(OSError):  # a full disk gets a clearer message from the plan
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, f"process {os.getpid()} on {os.uname().nodename}".encode())
+    _clear_snakemake_locks()
+    for leftover in (layout.SCRATCH, layout.BLOCKS, layout.SPECS):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _clear_snakemake_locks() -> None:
+    """Only those that name our files: another workflow may be alive in the same folder."""
+    ours = (layout.SUMMARY, layout.MANIFEST, f"{layout.ENVS}/", f"{layout.RAW}/")
+    for path in Path(".snakemake/locks").glob("*.lock"):
+        with contextlib.suppress(OSError):
+            if any(name in path.read_text(errors="replace") for name in ours):
+                for part in path.parent.glob(f"{path.name.partition('.')[0]}.*.lock"):
+                    part.unlink()
