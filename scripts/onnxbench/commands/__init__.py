@@ -1,0 +1,1 @@
+"""One file for each command. Its `main` takes the parsed arguments and returns the exit status."""

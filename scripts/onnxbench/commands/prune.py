@@ -1,0 +1,55 @@
+"""`onnxbench prune`: the only thing that ever deletes a record."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+from argparse import Namespace
+from pathlib import Path
+
+from onnxbench import layout, records
+from onnxbench.analysis.series import LABEL
+from onnxbench.engine import lock
+from onnxbench.report import sources
+
+_SAMPLE = (*LABEL, "implementation", "threads", "round")
+
+
+def _classify(source: sources.Source) -> tuple[list[Path], list[Path]]:
+    """Records that another has replaced, and those that the last run merely did not use."""
+    current = {tuple(record[key] for key in _SAMPLE) for record in source.records.values()}
+    reported_at = datetime.datetime.fromisoformat(source.manifest["created_at"]).timestamp() + 1
+    superseded: list[Path] = []
+    unused: list[Path] = []
+    for path in sorted(Path(layout.RAW).rglob("*.json")):
+        if str(path.relative_to(layout.RESULTS)) not in source.records:
+            with contextlib.suppress(records.Damaged):
+                record = records.parse(path.read_bytes(), str(path))
+                if record["started_at"] < reported_at:  # or it belongs to an unfinished run
+                    is_replaced = tuple(record[key] for key in _SAMPLE) in current
+                    (superseded if is_replaced else unused).append(path)
+    return superseded, unused
+
+
+def main(arguments: Namespace) -> int:
+    source = sources.read(arguments.directory / layout.RESULTS)
+    with contextlib.chdir(arguments.directory):
+        lock.acquire()
+        superseded, unused = _classify(source)
+        chosen = superseded + unused * arguments.unused
+        for path in chosen:
+            print(arguments.directory / path)
+            if arguments.remove:
+                path.unlink()
+                with contextlib.suppress(OSError):
+                    path.parent.rmdir()
+    kind = "superseded or unused" if arguments.unused else "superseded"
+    print(
+        f"{len(chosen):,} {kind} records"
+        + (" removed." if arguments.remove else "; --remove deletes them.")
+    )
+    if unused and not arguments.unused:
+        print(
+            f"{len(unused):,} more belong to cases that the last run left out; --unused adds them."
+        )
+    return 0

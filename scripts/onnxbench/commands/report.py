@@ -1,0 +1,31 @@
+"""`onnxbench report`: every table and figure from an archive or a folder, with no measuring."""
+
+from __future__ import annotations
+
+import contextlib
+from argparse import Namespace
+from pathlib import Path
+
+from onnxbench import layout, records
+from onnxbench.engine import lock
+from onnxbench.errors import Refused
+from onnxbench.report import build, sources, terminal
+
+
+def main(arguments: Namespace) -> int:
+    source, folder = sources.read(arguments.source), arguments.directory / layout.RESULTS
+    for member, content in source.contents.items():
+        if (folder / member).exists() and (folder / member).read_bytes() != content:
+            raise Refused(f"{folder} holds another run. Give an empty folder with --directory.")
+    arguments.directory.mkdir(parents=True, exist_ok=True)
+    with contextlib.chdir(arguments.directory):
+        lock.acquire()
+        for member, content in source.contents.items():
+            if not (path := Path(layout.RESULTS, member)).exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                partial = Path(layout.STATE, "unpacking")
+                partial.write_bytes(content)
+                partial.replace(path)
+        build.everything(Path(layout.RESULTS))
+        terminal.show(records.read_json(layout.SUMMARY), str(folder))
+    return 0
