@@ -1,0 +1,52 @@
+# The onnx-light adapters against the real release wheels.
+name: onnx-light
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  ORT_DISABLE_TELEMETRY: "1"
+  OPENVINO_TELEMETRY_OPTOUT: "1"
+
+jobs:
+  real-wheels:
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.12", "3.13", "3.14"]
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - name: Run the smoke preset, which builds both environments itself
+        run: make run PYTHON=python ARGS="--config preset=smoke"
+      - name: Require figures from both libraries
+        run: |
+          for name in onnx_light onnx_light_cpu; do
+            grep --quiet "^kernels,.*,$name,.*,ok," results/summary.csv
+          done
+          if grep -E ',onnx_light(_cpu)?,.*,(unavailable|crashed|wrong_output),' results/summary.csv; then
+            exit 1
+          fi
+      - name: Run the contract suite
+        if: ${{ !cancelled() }}
+        run: |
+          .venv/bin/python -m pip install -r envs/dev.txt -r envs/onnx_light_cpu.txt
+          .venv/bin/python -c "import onnx_light.onnx.reference, onnx_light_cpu"
+          .venv/bin/pytest tests/adapters/test_contract.py
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: smoke-${{ matrix.python }}
+          path: |
+            results/summary.csv
+            results/report.html

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+export ORT_DISABLE_TELEMETRY := 1
+export OPENVINO_TELEMETRY_OPTOUT := 1
+
+.PHONY: run install test test-cluster check bench bench-cluster
+
+# ARGS goes to the command, as in: make run ARGS="--config preset=smoke"
+run: $(VENV)/.workflow
+	$(BIN)/snakemake --cores 8 $(ARGS)
+
+install: $(VENV)/.workflow
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-cluster: $(VENV)/.dev
+	tests/cluster/with-slurm $(BIN)/pytest -m cluster tests/cluster $(ARGS)
+
+check: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m bench $(ARGS)
+
+bench-cluster: $(VENV)/.dev
+	tests/cluster/with-slurm $(BIN)/python -m bench cluster
+
+$(VENV)/.workflow: envs/workflow.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("onnxbench needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r envs/workflow.txt --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.workflow envs/dev.txt
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r envs/dev.txt
+	touch $@

@@ -1,0 +1,57 @@
+import os
+from types import SimpleNamespace
+
+from onnx import reference
+
+from onnx_light.onnx import ModelProto
+
+_KEYS = {
+    "num_threads",
+    "affinity_policy",
+    "spin_policy",
+    "spin_budget",
+    "cpu_set",
+    "allow_nested_parallelism",
+}
+registered = set()
+
+
+class ReferenceEvaluator:
+    """Construction does nothing; kernels are fixed at the first run."""
+
+    def __init__(
+        self,
+        proto,
+        *,
+        verbose=0,
+        events_enabled=False,
+        release_intermediates=True,
+        allocator=None,
+        io_allocator=None,
+        cpu_execution=None,
+        cpu_execution_counters=False,
+    ):
+        if not isinstance(proto, ModelProto):
+            raise TypeError(
+                "expected an onnx-light proto; a path is read without its external data"
+            )
+        if set(cpu_execution) - _KEYS:
+            raise ValueError("unknown key in cpu_execution")
+        self.threads = cpu_execution["num_threads"]
+        if type(self.threads) is not int or self.threads < 0:
+            raise ValueError("num_threads must be a built-in int, and not negative")
+        assert not os.listdir(os.environ["XDG_CACHE_HOME"]), "a tuning cache may alter results"
+        self.proto, self.plan, self.recording, self.used = proto, None, False, []
+
+    @property
+    def cpu_execution_resolution(self):
+        assert self.plan, "reading this before the first run builds the plan outside the timer"
+        return SimpleNamespace(effective_threads=self.threads)
+
+    def run(self, output_names, feed_inputs):
+        if self.plan is None:
+            self.plan = reference.ReferenceEvaluator(self.proto.inner)
+            self.accelerated = {node.op_type for node in self.proto.graph.node} & registered
+        if self.recording:
+            self.used += [f"onnx_light_cpu::{name}" for name in self.accelerated]
+        return self.plan.run(output_names, feed_inputs)

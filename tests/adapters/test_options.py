@@ -1,0 +1,109 @@
+"""Options take effect, are recorded as they did, and never put a CPU figure under a GPU's name."""
+
+import onnxruntime
+import pytest
+
+from onnxbench.errors import Refused
+from support import make_cases as make
+from support.direct import measure, plan
+from support.project import ROOT
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def one(adapter, run="session_init", **options):
+    return {
+        "implementations": {"mine": {"adapter": adapter, "options": options}},
+        "only": "mine",
+        "run": run,
+        "benchmarks": {run: {"models": "gemm_chain"}},
+    }
+
+
+def test_onnxruntime_records_what_took_effect():
+    entries = {"session.disable_prepacking": True}
+    (record,) = measure(
+        **one("onnxruntime", graph_optimization="Basic", session_entries=entries)
+    ).records
+    assert record["effective"]["graph_optimization"] == "basic"
+    assert record["effective"]["session_entries"] == {"session.disable_prepacking": "1"}
+    assert record["effective"]["providers"] == ["CPUExecutionProvider"]
+    assert record["lazy"]
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        (one("onnxruntime", graph_optimisation="all"), "did you mean 'graph_optimization'"),
+        (one("onnxruntime", graph_optimization="disable"), "did you mean 'disabled'"),
+        (one("onnxruntime", providers="CudaExecutionProvder"), "unknown provider"),
+        (
+            one("onnxruntime", session_entries={"session.disable_prepaking": 1}),
+            "session.disable_prepacking",
+        ),
+        (one("tract", pulse=0), "1 or more"),
+        (one("tract", runtime="gpu"), "cpu"),
+    ],
+)
+def test_a_misspelt_option_is_refused(config, said):
+    with pytest.raises(Refused, match=f"test.yaml: implementations.mine.options.*{said}"):
+        plan(config)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        one("onnxruntime", "cold_start", providers="CUDAExecutionProvider"),
+        one("tract", "cold_start", runtime="metal"),
+    ],
+)
+def test_a_missing_device_gives_no_figure(config):
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("this machine may have the device")
+    assert {(row["status"], row["median"]) for row in measure(**config).rows()} == {
+        ("unavailable", None)
+    }
+
+
+def test_tract_streams_a_convolution(here):
+    nodes = [make.node("Conv", ["x", "k"], ["y"], kernel_shape=[3])]
+    net = make.model(
+        nodes,
+        [make.value("x", [1, 2, "S"])],
+        [make.value("y", [1, 4, None])],
+        [make.weight("k", 4, 2, 3)],
+    )
+    models = {"conv": {"path": str(make.write(here / "conv.onnx", net)), "dims": {"S": 32}}}
+    measured = measure(**{**one("tract", "inference", pulse=8), "benchmarks": {}}, models=models)
+    assert "unchecked" not in measured.row(metric="latency", status="ok")["flags"]
+    assert measured.records[0]["effective"]["delay"] == [2]
+
+
+def test_a_stream_keeps_its_state_between_turns(here):
+    import numpy as np
+
+    from onnxbench.adapters import Request, tract
+
+    nodes = [make.node("Conv", ["x", "k"], ["y"], kernel_shape=[3])]
+    net = make.model(
+        nodes,
+        [make.value("x", [1, 1, "S"])],
+        [make.value("y", [1, 1, None])],
+        [make.weight("k", 1, 1, 3)],
+    )
+    described = {"name": "x", "dtype": "float32", "declared": [1, 1, "S"], "shape": [1, 1, 8]}
+    session = tract.Adapter({"pulse": 8}).open(
+        str(make.write(here / "c.onnx", net)), Request(signature={"inputs": [described]})
+    )
+    feeds = {"x": np.ones((1, 1, 8), np.float32)}
+    session.run(feeds)
+    (second,) = session.run(feeds)
+    assert not hasattr(session, "reset")
+    np.testing.assert_allclose(second, second[0, 0, -1], rtol=1e-6)
+
+
+def test_the_documented_adapter_runs():
+    path = ROOT / "docs" / "examples" / "evaluator.py"
+    assert path.read_text() in (ROOT / "docs" / "adapters.md").read_text()
+    measured = measure(**one(str(path), "inference", check_shapes=True))
+    assert measured.row(metric="latency")["max_error"] < 1e-4

@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+os.environ.update(
+    ORT_DISABLE_TELEMETRY="1", OPENVINO_TELEMETRY_OPTOUT="1", ONNXBENCH_NO_DOWNLOADS="1"
+)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def project(tmp_path):
+    from support.project import Project
+
+    return Project(tmp_path / "work")

@@ -1,0 +1,312 @@
+"""More models of the kinds that people bring, beyond those of support/make_cases.py."""
+
+import os
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from onnxbench import digests
+from onnxbench.errors import Refused
+from onnxbench.scenarios import values
+from onnxbench.workloads import qwen3
+from onnxbench.workloads.materialize import materialize
+from support import make_cases as make
+from support.direct import SMALL, measure, plan
+from support.make_cases import node, value, weight
+
+pytestmark = pytest.mark.usefixtures("here")
+INT = TensorProto.INT64
+
+
+def infer(net, **entry):
+    if net:
+        onnx.save(net, "m.onnx")
+    return measure(models={"m": {"path": "m.onnx", **entry}}, only="onnxruntime", run="inference")
+
+
+def checked(net, **entry):
+    measured = infer(net, **entry)
+    assert measured.failures() == []
+    assert not any("unchecked" in row["flags"] for row in measured.rows())
+    return measured.records[0]["inputs"]
+
+
+def fed(here):
+    (path,) = here.glob("results/references/*/inputs.json")
+    return values.load(str(path.with_suffix("")))["feeds"]
+
+
+def lookup():
+    nodes = [node("Cast", ["ids"], ["wide"], to=INT), node("Gather", ["table", "wide"], ["y"])]
+    return make.model(
+        nodes,
+        [value("ids", ["batch", "n"], TensorProto.INT32)],
+        [value("y", ["batch", "n", 4])],
+        [weight("table", 7, 4)],
+    )
+
+
+def branch(name):
+    return helper.make_graph(
+        [node("MatMul", ["x", f"{name}_w"], [name])],
+        name,
+        [],
+        [value(name, [1, 64])],
+        [weight(f"{name}_w", 32, 64)],
+    )
+
+
+KINDS = {
+    "no inputs": make.model([node("Neg", ["w"], ["y"])], [], [value("y", [4])], [weight("w", 4)]),
+    "a free size that a weight fixes": make.model(
+        [node("MatMul", ["x", "w"], ["y"])],
+        [value("x", ["a", "b"])],
+        [value("y", None)],
+        [weight("w", 37, 5)],
+    ),
+    "a free size that a bias fixes": make.model(
+        [node("Add", ["x", "w"], ["y"])],
+        [value("x", ["a", "b"])],
+        [value("y", None)],
+        [weight("w", 37)],
+    ),
+    "no declared shape": make.model(
+        [node("Relu", ["x"], ["y"])], [value("x", None)], [value("y", None)]
+    ),
+    "a product of sizes": make.model(
+        [node("Concat", ["a", "a"], ["b"], axis=1), node("Add", ["b", "c"], ["y"])],
+        [value("a", [1, "n"]), value("c", [1, "2*n"])],
+        [value("y", None)],
+    ),
+    "a name with a dash": make.model(
+        [node("Relu", ["x"], ["y"])], [value("x", ["batch-size", 3])], [value("y", None)]
+    ),
+    "a short table of positions": make.model(
+        [
+            node("Shape", ["x"], ["n"], start=1, end=2),
+            node("Slice", ["w", "zero", "n"], ["p"]),
+            node("Add", ["x", "p"], ["y"]),
+        ],
+        [value("x", [1, "seq", 4])],
+        [value("y", None)],
+        [weight("w", 20, 4), make.integers("zero", 0)],
+    ),
+    "an integer divisor": make.model(
+        [node("Div", ["a", "b"], ["y"])],
+        [value(n, [64], INT) for n in "ab"],
+        [value("y", [64], INT)],
+    ),
+    "a sequence output": make.model(
+        [node("SplitToSequence", ["x"], ["y"])],
+        [value("x", [3, 2])],
+        [helper.make_tensor_sequence_value_info("y", TensorProto.FLOAT, None)],
+    ),
+    "a map input": make.model(
+        [node("DictVectorizer", ["x"], ["y"], domain="ai.onnx.ml", string_vocabulary=["a", "b"])],
+        [
+            helper.make_value_info(
+                "x",
+                helper.make_map_type_proto(
+                    TensorProto.STRING, helper.make_tensor_type_proto(TensorProto.FLOAT, [])
+                ),
+            )
+        ],
+        [value("y", [1, 2])],
+        opsets={"ai.onnx.ml": 3},
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_runs_and_is_checked(kind):
+    assert checked(KINDS[kind])["reference"].startswith("onnxruntime")
+
+
+def test_indices_fill_their_table_and_guesses_are_named(here):
+    assert checked(lookup(), dims={"batch": 2})["guessed"] == {"n": 128}
+    assert set(fed(here)["ids"].flat) == set(range(7))
+
+
+def test_a_length_input_covers_the_whole_sequence(here):
+    inputs = [value("x", ["batch", "time"]), value("x_lengths", ["batch"], INT)]
+    nodes = [node("ReverseSequence", ["x", "x_lengths"], ["y"], batch_axis=0, time_axis=1)]
+    checked(make.model(nodes, inputs, [value("y", None)]), dims={"time": 9})
+    assert fed(here)["x_lengths"].tolist() == [9]
+
+
+def test_a_sweep_gives_a_row_for_each_size():
+    rows = infer(lookup(), dims={"batch": 1, "n": "3,5"}).rows(metric="latency", status="ok")
+    assert [row["size"] for row in rows] == ["batch=1,n=3", "batch=1,n=5"]
+    assert not any("guessed_dims" in row["flags"] for row in rows)
+
+
+def test_a_range_bounds_the_values(here):
+    checked(lookup(), ranges={"ids": [2, 3]})
+    assert set(fed(here)["ids"].flat) == {2, 3}
+
+
+def test_real_inputs_are_used_as_they_are(here):
+    np.savez("in.npz", ids=[[6, 5, 4]])
+    assert checked(lookup(), inputs="in.npz")["guessed"] == {}
+    assert fed(here)["ids"].tolist() == [[6, 5, 4]]
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [
+        ({"dims": {"bacth": 1}}, "did you mean 'batch'"),
+        ({"dims": {"n": 2**31}}, "limit is 4 GiB"),
+        ({"ranges": {"ids": [0, 2**40]}}, "does not fit"),
+        ({"inputs": "wrong_name.npz"}, "did you mean 'ids'"),
+        ({"inputs": "wrong_shape.npz"}, "has shape"),
+        ({"inputs": "m.onnx"}, "cannot be read as an .npz"),
+        ({"reference": "onnx"}, "cannot run models"),
+    ],
+)
+def test_inputs_that_cannot_work_are_refused(entry, said):
+    np.savez("wrong_name.npz", idz=[[1]])
+    np.savez("wrong_shape.npz", ids=[1])
+    with pytest.raises(Refused, match=said):
+        infer(lookup(), **entry)
+
+
+def test_the_reference_and_the_tolerance_can_be_set():
+    assert checked(make.mlp(), reference="tract")["reference"].startswith("tract")
+    row = infer(make.mlp(), reference="tract", tolerance={"rtol": 0, "atol": 0}).row(
+        metric="latency"
+    )
+    assert (row["status"], row["median"]) == ("wrong_output", None)
+
+
+@pytest.mark.parametrize(
+    ("past", "present"),
+    [
+        ("past_key_values.{n}.{kind}", "present.{n}.{kind}"),
+        ("past_{kind}_{n}", "present_{kind}_{n}"),
+        ("{kind}_cache.{n}", "new_{kind}_cache.{n}"),
+    ],
+)
+def test_a_decoder_is_recognized_by_its_names(past, present):
+    qwen3.build(
+        "h.onnx",
+        {
+            "layers": 2,
+            "dim": 16,
+            "mlp": 16,
+            "vocabulary": 9,
+            "heads": 2,
+            "kv_heads": 1,
+            "head": 4,
+            "precision": "float32",
+        },
+    )
+    materialize("h.onnx", "m.onnx", 0, "single-file")
+    text = onnx.printer.to_text(onnx.load("m.onnx"))
+    for n in range(2):
+        for kind in ("key", "value"):
+            for when, pattern in (("past", past), ("present", present)):
+                old = f"{when}_key_values_{kind}_{n}"
+                text = text.replace(f"[node_{old}]", "").replace(
+                    old, '"' + pattern.format(n=n, kind=kind) + '"'
+                )
+    summary = checked(onnx.parser.parse_model(text))
+    assert (summary["prefill_tokens"], summary["decode_tokens"]) == (8, 4)
+
+
+def test_external_data_in_a_subgraph_behind_a_hard_link(here):
+    branches = {"then_branch": branch("a"), "else_branch": branch("b")}
+    make.write(here / "blob", make.detach([g.initializer[0] for g in branches.values()], "w.bin"))
+    os.link("blob", "w.bin")
+    inputs = [value("x", [1, 32]), value("flag", [], TensorProto.BOOL)]
+    make.write(
+        here / "m.onnx",
+        make.model([node("If", ["flag"], ["y"], **branches)], inputs, [value("y", [1, 64])]),
+    )
+    measured = measure(
+        models={"m": "m.onnx"},
+        only="onnx,onnx_ir,onnxruntime",
+        run="cold_start,load_save",
+        threads=1,
+    )
+    assert measured.failures() == []
+    assert os.stat("w.bin").st_nlink == 2
+
+
+def test_a_weightless_model_needs_materialize(here):
+    net = make.mlp()
+    make.detach(net.graph.initializer, "gone.bin")
+    make.write(here / "m.onnx", net)
+    with pytest.raises(Refused, match=r"gone\.bin is missing.*materialize"):
+        infer(None)
+    checked(None, materialize=True)
+    assert not (here / "gone.bin").exists()
+
+
+@pytest.mark.parametrize("location", ["../w.bin", "/w.bin", "a/../../w.bin"])
+def test_data_outside_the_folder_is_refused_even_with_materialize(here, location):
+    net = make.mlp()
+    make.detach(net.graph.initializer, location)
+    make.write(here / "m.onnx", net)
+    with pytest.raises(Refused, match="outside the model's folder"):
+        infer(None, materialize=True)
+
+
+@pytest.mark.parametrize(
+    "content", [b"<html>Not found</html>", b"PK\x03\x04" + bytes(60), b'{"a": 1}']
+)
+def test_another_kind_of_file_is_refused(here, content):
+    make.write(here / "m.onnx", content)
+    with pytest.raises(Refused, match="not an ONNX model"):
+        infer(None)
+
+
+def test_a_model_over_2_gib_loads_but_has_no_single_file_save(here):
+    table = TensorProto(
+        name="table",
+        data_type=TensorProto.FLOAT,
+        dims=[2**19 + 1, 1024],
+        data_location=TensorProto.EXTERNAL,
+    )
+    table.external_data.add(key="location", value="table.bin")
+    with open("table.bin", "wb") as file:
+        file.truncate(4096 * (2**19 + 1))
+    make.write(
+        here / "m.onnx",
+        make.model(
+            [node("Gather", ["table", "ids"], ["y"])],
+            [value("ids", [8], INT)],
+            [value("y", [8, 1024])],
+            [table],
+        ),
+    )
+    settings = {"load_save": {"layouts": "single-file"}}
+    measured = measure(
+        models={"m": "m.onnx"},
+        only="onnx_ir,onnxruntime",
+        run="load_save,inference",
+        threads=1,
+        benchmarks=settings,
+    )
+    assert (
+        "2 GiB"
+        in measured.row(variant="single-file", metric="save", status="unsupported")["reason"]
+    )
+    assert {row["status"] for row in measured.rows() if row["variant"] != "single-file"} == {"ok"}
+
+
+def test_an_unchanged_model_is_hashed_once(here, monkeypatch):
+    make.write(here / "m.onnx", make.mlp())
+    hashed, real = [], digests.of_model
+    monkeypatch.setattr(digests, "of_model", lambda paths: hashed.append(paths) or real(paths))
+    for _ in range(2):
+        plan({**SMALL, "models": {"m": "m.onnx"}})
+    assert len(hashed) == 1
+
+
+def test_too_little_disk_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: shutil._ntuple_diskusage(1, 1, 2**28))
+    with pytest.raises(Refused, match="256 MiB are free"):
+        plan({"preset": "default"})

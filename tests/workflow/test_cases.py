@@ -1,0 +1,131 @@
+"""The 25 small models that mirror what people report, each with its right outcome."""
+
+import hashlib
+import json
+import sys
+
+import openpyxl
+import pytest
+
+from support import make_cases as make
+from support.project import TABLE_ONLY, Project
+
+EXPECTED = {build.__name__: (expect, mentions) for build, expect, mentions in make.CASES}
+BEYOND_TRACT = ("string_input_map_output", "sequence_input", "random_noise", "custom_operator")
+MEASURED = [name for name, (expect, _) in EXPECTED.items() if expect != "refused"]
+
+
+def snapshot(folder):
+    files = [path for path in folder.rglob("*") if not path.is_dir()]
+    return {
+        p: (hashlib.sha256(p.read_bytes()).digest(), p.lstat().st_mtime_ns, p.stat().st_nlink)
+        for p in files
+    }
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("cases"))
+    project.execute(sys.executable, make.__file__, "cases")
+    listed = json.loads((project.folder / "cases" / "cases.json").read_text())
+    project.paths = {entry["name"]: f"cases/{entry['model']}" for entry in listed}
+    return project
+
+
+@pytest.fixture(scope="module")
+def measured(cases):
+    before = snapshot(cases.folder / "cases")
+    config = {"preset": "smoke", "samples": 1, "threads": 1, "floor": False, "control": False}
+    config |= {
+        "models": {name: cases.paths[name] for name in MEASURED},
+        "run": "load_save,inference",
+    }
+    cases.configure(config).run(*TABLE_ONLY)
+    assert snapshot(cases.folder / "cases") == before
+    return cases
+
+
+@pytest.mark.parametrize("name", MEASURED)
+def test_it_is_measured(measured, name):
+    row = measured.row(workload=name, implementation="onnxruntime", metric="latency")
+    assert row["status"] == ("ok" if EXPECTED[name][0] == "runs" else "unsupported"), row["reason"]
+    assert ("unchecked" in row["flags"]) == (name in ("random_noise", "non_finite_outputs"))
+    if name not in BEYOND_TRACT:
+        assert {row["reason"] for row in measured.rows(workload=name, implementation="tract")} == {
+            ""
+        }
+    loaders = ["onnx"] if name == "string_input_map_output" else ["onnx", "onnx_ir"]
+    for loader in loaders:
+        assert {row["reason"] for row in measured.rows(workload=name, implementation=loader)} == {
+            ""
+        }
+    assert {row["status"] for row in measured.rows(workload=name)} <= {
+        "ok",
+        "unsupported",
+        "unavailable",
+    }
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name not in MEASURED])
+def test_it_is_refused_before_any_measurement(cases, project, name):
+    path = cases.folder / cases.paths[name]
+    (message,) = project.cli("run", path, status=2).splitlines()
+    assert str(path) in message
+    assert EXPECTED[name][1] in message
+    assert list(project.folder.iterdir()) == []
+
+
+def test_plain_snakemake_refuses_too(cases, project):
+    project.configure({"models": {"m": str(cases.folder / cases.paths["zero_byte_file"])}})
+    output = project.snakemake("--cores", "2", "--configfile", "config.yaml", status=2)
+    assert "is empty" in output.splitlines()[-1]
+    assert project.raw() == {}
+
+
+def test_someone_else_s_results_folder_is_left_alone(project):
+    theirs = make.write(project.results / "summary.csv", b"mine")
+    figure = make.write(project.results / "figures" / "loss.png", b"mine")
+    assert "could overwrite" in project.cli("run", "--benchmarks=empty", status=2)
+    theirs.unlink()
+    project.cli("run", "--benchmarks=empty", "--samples=1", *TABLE_ONLY)
+    assert figure.read_bytes() == b"mine"
+
+
+def test_a_folder_of_awkward_names_with_no_config(project):
+    names = ["=1+1", "<b>", "$x$ $\\frac$", "{a}", 'it\'s "é"; echo']
+    for name in names:
+        make.write(project.folder / "my {models}" / f"{name}.onnx", make.mlp())
+    arguments = (
+        "--samples=1",
+        "--benchmarks=inference",
+        "--threads=1",
+        "--implementations=onnxruntime",
+    )
+    output = project.cli("run", "my {models}", *arguments)
+    assert all(name in output for name in names)
+    assert {row["workload"] for row in project.rows(status="ok")} == {"'=1+1", *names[1:]}
+    cells = [
+        row[1] for row in openpyxl.load_workbook(project.results / "summary.xlsx")["inference"]
+    ]
+    assert {(cell.value, cell.data_type) for cell in cells[1:]} == {(name, "s") for name in names}
+    for report in ("report.html", "summary.md"):
+        text = (project.results / report).read_text()
+        assert "<b>" not in text
+        assert "&lt;b&gt;" in text
+    project.snakemake("--report", "report.zip")
+
+
+def test_models_with_one_name_are_told_apart_by_their_folders(project):
+    for folder in "ab":
+        make.write(project.folder / folder / "model.onnx", make.mlp())
+    project.cli(
+        "run",
+        "a/model.onnx",
+        "--samples=1",
+        "b/model.onnx",
+        "--benchmarks=cold_start",
+        "--implementations=onnx",
+        *TABLE_ONLY,
+    )
+    assert {row["workload"] for row in project.rows()} == {"a/model", "b/model"}
+    assert "holds no .onnx file" in project.cli("run", "results/raw", status=2)

@@ -1,0 +1,178 @@
+"""The smoke preset from plain Snakemake, and everything that it writes."""
+
+import itertools
+import json
+import os
+import re
+import shutil
+import zipfile
+
+import openpyxl
+import pytest
+
+from support.project import ROOT, Project
+
+BENCHMARKS = ["cold_start", "load_save", "session_init", "kernels", "inference"]
+COLUMNS = (
+    "benchmark workload variant size implementation version threads metric unit status reason "
+    "samples median ci_low ci_high baseline ratio ratio_low ratio_high verdict floor_ratio flags"
+)
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("smoke"))
+    project.output = project.snakemake("--cores", "8", "--config", "preset=smoke")
+    return project
+
+
+def test_every_installed_library_is_measured_and_checked(smoke):
+    assert list(smoke.rows()[0])[:22] == COLUMNS.split()
+    measured = {
+        b: {row["implementation"] for row in smoke.rows(benchmark=b, status="ok")}
+        - {"onnx_light", "onnx_light_cpu"}
+        for b in BENCHMARKS
+    }
+    runtimes = {"onnxruntime", "tract", "floor", "control"}
+    assert measured == {
+        "cold_start": {"onnx", "onnx_ir", *runtimes},
+        "load_save": {"onnx", "onnx_ir", "floor", "control"},
+        "session_init": runtimes,
+        "kernels": {"numpy", *runtimes},
+        "inference": runtimes,
+    }
+    for row in smoke.rows():
+        if row["status"] == "ok":
+            assert (row["samples"], row["verdict"]) == ("2", "")
+            assert float(row["median"]) > 0
+            assert not {"unchecked", "apart", "overlap"} & set(row["flags"].split(";"))
+        else:
+            assert (row["status"], row["median"]) == ("unavailable", "")
+            assert row["implementation"].startswith("onnx_light")
+            assert "ONNXBENCH_NO_DOWNLOADS" in row["reason"]
+
+
+def test_a_library_with_no_thread_control_gets_one_row(smoke):
+    saves = smoke.rows(benchmark="load_save", variant="2-file", metric="save", status="ok")
+    assert [(row["implementation"], row["threads"]) for row in saves] == [
+        ("onnx", "1"),
+        ("onnx_ir", "1"),
+        ("onnx_ir", "2"),
+        ("floor", "1"),
+        ("floor", "2"),
+    ]
+
+
+def test_no_sample_overlaps_another_job(smoke):
+    spans = [(record["started_at"], record["ended_at"]) for record in smoke.records()]
+    assert all(before[1] < after[0] for before, after in itertools.pairwise(spans))
+    builds = sorted(
+        span[1:] for span in json.loads((smoke.results / "manifest.json").read_text())["job_spans"]
+    )
+    assert max(end for _, end in builds) < spans[0][0]
+    assert any(before[1] > after[0] for before, after in itertools.pairwise(builds))
+
+
+def test_only_records_are_in_raw_and_no_saved_copy_is_left(smoke):
+    assert {path.suffix for path in (smoke.results / "raw").rglob("*") if path.is_file()} == {
+        ".json"
+    }
+    assert os.listdir(smoke.results / ".state" / "scratch") == []
+
+
+def test_the_terminal_shows_progress_and_a_table(smoke):
+    assert re.search(r"\d+ of \d+ jobs done, about .* left", smoke.output)
+    assert "kernels: latency, us, lower is better" in smoke.output
+
+
+def test_the_workbook_has_the_rows_the_samples_and_the_provenance(smoke):
+    book = openpyxl.load_workbook(smoke.results / "summary.xlsx")
+    assert book.sheetnames == [*BENCHMARKS, "samples", "failures", "notes", "provenance"]
+    assert sum(book[name].max_row - 1 for name in BENCHMARKS) == len(smoke.rows())
+    assert {"mean", "min", "max", "stdev"} < {cell.value for cell in book["kernels"][1]}
+    facts = {row[1] for row in book["provenance"].values}
+    assert {
+        "processor",
+        "usable cores",
+        "instruction sets",
+        "governor",
+        "file system",
+        "onnxbench commit",
+        "snakemake",
+        "seed",
+    } < facts
+
+
+def test_snakemake_s_report_has_captioned_figures_and_no_model(smoke):
+    smoke.snakemake("--report", "report.zip")
+    with zipfile.ZipFile(smoke.folder / "report.zip") as archive:
+        names = {os.path.basename(name) for name in archive.namelist()}
+        page = archive.read("report/report.html").decode()
+    assert {*(f"{name}.png" for name in BENCHMARKS), "summary.xlsx"} < names
+    assert not any(name.endswith(".onnx") for name in names)
+    assert "Time against threads" in page
+
+
+def test_a_second_run_does_nothing(smoke):
+    assert "Nothing to be done" in smoke.snakemake("--cores", "1", "--config", "preset=smoke")
+
+
+def test_an_archive_rebuilds_the_same_tables_elsewhere(smoke, project):
+    smoke.cli("archive", project.folder / "run.zip")
+    with zipfile.ZipFile(project.folder / "run.zip") as archive:
+        assert {name.rpartition(".")[2] for name in archive.namelist()} == {"json", "yaml", "txt"}
+        assert "onnxruntime==" in archive.read("requirements/workflow.txt").decode()
+    project.cli("report", "run.zip")
+    for name in ("summary.csv", "summary.md", "report.html"):
+        assert (project.results / name).read_bytes() == (smoke.results / name).read_bytes()
+    assert "exists already" in smoke.cli("archive", project.folder / "run.zip", status=2)
+
+
+PROBE = """<script>
+const table = document.querySelector("#kernels table"), header = table.tHead.rows[0].cells[4];
+const medians = () => [...table.tBodies[0].rows].map((row) => Number(row.cells[4].dataset.value));
+addEventListener("load", () => {
+  const found = {first: document.querySelector("h2").textContent};
+  header.click(); found.up = medians();
+  header.click(); found.down = medians();
+  found.images = [...document.images].filter((image) => image.naturalWidth > 500).length;
+  found.requests = performance.getEntriesByType("resource").length;
+  found.overflow = document.documentElement.scrollWidth - innerWidth;
+  document.title = JSON.stringify(found);
+});
+</script>"""
+
+
+@pytest.mark.parametrize("width", [1400, 500])
+def test_the_page_works_offline_in_chromium(smoke, project, width):
+    chromium = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or pytest.skip("chromium is not installed")
+    )
+    page = project.folder / "page.html"
+    page.write_text((smoke.results / "report.html").read_text() + PROBE)
+    flags = "--headless --disable-gpu --disable-quic --no-first-run"
+    flags += " --disable-background-networking --disable-component-update --disable-sync"
+    flags += " --no-sandbox" * (os.getuid() == 0)
+    profile = f"--user-data-dir={project.folder / 'profile'}"
+    dom = project.execute(
+        chromium, *flags.split(), profile, f"--window-size={width},900", "--dump-dom", page.as_uri()
+    )
+    found = json.loads(re.search("<title>(.*?)</title>", dom)[1])
+    assert (found["first"], found["images"], found["requests"]) == ("Answers", 5, 0)
+    assert found["up"] == sorted(found["up"]) == found["down"][::-1]
+    assert found["overflow"] <= 0
+
+
+def test_it_works_as_a_module_of_another_workflow(project):
+    page = (ROOT / "docs" / "cluster.md").read_text()
+    (project.folder / "Snakefile").write_text(re.search(r"```snakemake\n(.*?)```", page, re.S)[1])
+    project.snakemake("--cores", "4", root=project.folder)
+    assert {row["implementation"] for row in project.rows(status="ok")} == {
+        "numpy",
+        "floor",
+        "control",
+    }
+    assert not any("overlap" in row["flags"] or "apart" in row["flags"] for row in project.rows())
+    assert project.added_by(lambda: project.snakemake("--cores", "2", root=project.folder)) == []
