@@ -1,0 +1,1 @@
+"""What the harness itself costs: `make bench`. docs/performance.md has the results."""

@@ -1,0 +1,85 @@
+"""Start onnxbench and its rivals as users do, and time them."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from onnxbench import layout, records
+from onnxbench.measure.process import BOOT, environment
+from onnxbench.records import Json
+
+Line = tuple[str, str, str, bool | None]
+"""The figure, what was measured, the target, and whether it was met."""
+BARE = {"floor": False, "control": False}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mib: float
+    output: str
+
+
+def timed(folder: Path, *arguments: str | Path) -> Cost:
+    """Run Python with these arguments. The peak is that of its largest process."""
+    with tempfile.TemporaryFile("w+") as output:
+        command, variables = [sys.executable, *arguments], environment(None, 1)
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - start, status
+        output.seek(0)
+        if status:
+            raise SystemExit(f"{command} failed:\n{output.read()[-3000:]}")
+        return Cost(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def bare_python_s() -> float:
+    """`python -c pass`, started as lightly as a worker is."""
+    variables = environment(None, 1)
+    start = time.perf_counter()
+    os.waitpid(os.posix_spawn(sys.executable, [sys.executable, "-c", "pass"], variables), 0)
+    return time.perf_counter() - start
+
+
+def run(folder: Path, config: Json, *extra: str) -> Cost:
+    folder.mkdir(exist_ok=True)
+    (folder / "config.yaml").write_text(json.dumps(config))
+    return timed(folder, "-m", "onnxbench", "run", "--configfile", "config.yaml", *extra)
+
+
+def stored(folder: Path) -> list[Json]:
+    found = map(records.read_json, (folder / layout.RAW).rglob("*.json"))
+    return sorted(found, key=lambda record: record["started_at"])
+
+
+def one_more_sample(folder: Path, round_: int) -> Json:
+    """Another sample of the only case of a finished run, taken as its rule takes one."""
+    case = next((folder / layout.RAW).glob("*/*/*")).relative_to(folder)
+    path = layout.record_path(str(case), 1, round_, 0)
+    timed(folder, "-I", "-S", BOOT, "measure.launcher", path)
+    return records.read_json(folder / path)
+
+
+def exp_config(sizes: list[int], names: list[str], samples: int) -> Json:
+    kernels = {"ops": ["Exp"], "sizes": sizes, "threads": [1], "implementations": names}
+    return {**BARE, "samples": samples, "run": ["kernels"], "benchmarks": {"kernels": kernels}}
+
+
+def exp_setup(folder: Path, library: str, size: int) -> tuple[str, str]:
+    """The set-up and the statement that do, by hand, what a `kernels` sample does."""
+    model = str(next((folder / layout.MODELS).glob("built/Exp-*/model.onnx")))
+    setup = f"import numpy, {library}; x = numpy.random.uniform(-4, 4, {size}).astype('float32'); "
+    if library == "numpy":
+        return setup, "numpy.exp(x)"
+    setup += (
+        "o = onnxruntime.SessionOptions(); o.intra_op_num_threads = o.inter_op_num_threads = 1; "
+        f"s = onnxruntime.InferenceSession({model!r}, o); feeds = {{'X': x}}"
+    )
+    return setup, "s.run(None, feeds)"
