@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onnxbench import layout, records
-from onnxbench.measure.process import BOOT, environment
+from onnxbench.measure.process import BOOT
+from onnxbench.measure.variables import for_worker
 from onnxbench.records import Json
 
 Line = tuple[str, str, str, bool | None]
@@ -29,7 +30,7 @@ class Cost(NamedTuple):
 def timed(folder: Path, *arguments: str | Path) -> Cost:
     """Run Python with these arguments. The peak is that of its largest process."""
     with tempfile.TemporaryFile("w+") as output:
-        command, variables = [sys.executable, *arguments], environment(None, 1)
+        command, variables = [sys.executable, *arguments], for_worker(None, 1)
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
@@ -42,7 +43,7 @@ def timed(folder: Path, *arguments: str | Path) -> Cost:
 
 def bare_python_s() -> float:
     """`python -c pass`, started as lightly as a worker is."""
-    variables = environment(None, 1)
+    variables = for_worker(None, 1)
     start = time.perf_counter()
     os.waitpid(os.posix_spawn(sys.executable, [sys.executable, "-c", "pass"], variables), 0)
     return time.perf_counter() - start

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from onnxbench.errors import Refused
-from onnxbench.measure.process import NO_TELEMETRY
+from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.version import VERSION
 
 

@@ -170,5 +170,6 @@ def test_doctor_warns_of_what_spoils_timings(monkeypatch):
     monkeypatch.setattr(
         doctor.shutil, "disk_usage", lambda path: doctor.shutil._ntuple_diskusage(1, 1, 1)
     )
+    monkeypatch.setenv("OMP_WAIT_POLICY", "active")
     said = " ".join(doctor.machine_warnings("."))
-    assert all(word in said for word in ("load", "powersave", "quota", "disk"))
+    assert all(word in said for word in ("load", "powersave", "quota", "disk", "POLICY=active"))

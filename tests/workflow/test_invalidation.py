@@ -139,6 +139,21 @@ def test_other_hardware_or_measuring_code(bench):
     assert bench.measure(CONFIG) == BOTH
 
 
+def test_a_tuning_variable_is_recorded_and_never_served_old_figures(bench, monkeypatch):
+    bench.measure(CONFIG)
+    bench.cli("archive", "before.zip")
+    for name in ("OMP_NUM_THREADS", "ORT_FEED_TOKEN", "COLUMNS"):
+        monkeypatch.setenv(name, "777")
+    assert bench.measure(CONFIG) == {}
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
+    assert bench.measure(CONFIG) == BOTH
+    recorded = bench.records()[-1]["host"]["variables"]
+    assert recorded["MALLOC_ARENA_MAX"] == "1"
+    assert "777" not in recorded.values()
+    said = bench.cli("compare", "before.zip", "results", "--margin", "10000")
+    assert "variable MALLOC_ARENA_MAX: none -> 1" in said
+
+
 def test_a_moved_folder_and_a_truncated_record(bench):
     bench.measure(CONFIG)
     bench.folder = bench.folder.rename(bench.folder.with_name("moved {a} 'é'"))

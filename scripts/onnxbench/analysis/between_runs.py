@@ -37,6 +37,7 @@ class Run:
         return {
             "hardware": host["hardware"],
             "system": {key: host[key] for key in ("os", "governor", "cpu_quota", "file_system")},
+            "variable": host.get("variables", {}),
             "onnxbench": manifest["onnxbench"],
             "python": manifest["python"],
             "version": {r["implementation"]: r.get("version") for r in newest},

@@ -10,7 +10,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from onnxbench import records
-from onnxbench.measure import host
+from onnxbench.measure import host, variables
 from onnxbench.plan import config
 from onnxbench.plan.implementations import Implementation, Implementations
 from onnxbench.plan.memo import Memo
@@ -77,6 +77,9 @@ def machine_warnings(folder: str) -> Iterator[str]:
         yield f"Only {free:.1f} GiB of disk are free here. Large models need more."
     if (kind := host.file_system(folder)) in ("tmpfs", "nfs", "nfs4", "cifs", "9p", "fuse"):
         yield f"This folder is on {kind}, so loads and saves will not show a local disk."
+    if tuned := variables.tuning():
+        listed = " ".join(f"{name}={value}" for name, value in tuned.items())
+        yield f"{listed} can change the libraries' speed. Unset what you did not choose."
 
 
 def main(arguments: Namespace) -> int:
@@ -107,6 +110,7 @@ def main(arguments: Namespace) -> int:
     terminal.table(out, "Implementations", ("name", "version", "loads", "saves", "runs"), rows)
     terminal.lines(out, "What is missing", notes, most=len(notes))
     described = {**facts.pop("hardware"), **facts}
+    del described["variables"]  # among the warnings
     described["instruction_sets"] = " ".join(described["instruction_sets"])
     listed = [f"{key.replace('_', ' ')}: {value}" for key, value in described.items()]
     terminal.lines(

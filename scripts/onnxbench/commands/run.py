@@ -17,7 +17,7 @@ from onnxbench import files, layout, records
 from onnxbench.engine import VARIABLE
 from onnxbench.errors import Refused
 from onnxbench.measure import host
-from onnxbench.measure.process import NO_TELEMETRY
+from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.plan import config, spelling
 from onnxbench.records import FLOOR, Json
 from onnxbench.scenarios import BENCHMARKS, scenario

@@ -20,7 +20,8 @@ from onnxbench import layout, lifetime, records
 from onnxbench.engine import lock, pacing, request
 from onnxbench.engine.progress import Progress
 from onnxbench.errors import Refused
-from onnxbench.measure.process import BOOT, NO_TELEMETRY
+from onnxbench.measure.process import BOOT
+from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.plan import jobs, manifest
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.memo import Memo

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from onnxbench.measure import variables
 from onnxbench.records import Json
 
 _VECTOR_PREFIXES = (
@@ -107,6 +108,7 @@ def describe(path: str) -> Json:
         "governor": governor(),
         "cpu_quota": cpu_quota(),
         "file_system": file_system(path),
+        "variables": variables.tuning(),
     }
 
 

@@ -9,25 +9,13 @@ import select
 import sys
 import time
 
+from onnxbench.measure.variables import for_worker
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 BOOT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "boot.py")
-NO_TELEMETRY = {
-    "ORT_DISABLE_TELEMETRY": "1",
-    "OPENVINO_TELEMETRY_OPTOUT": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-}
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "GOTO_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "RAYON_NUM_THREADS",
-)
 _SIGKILL = 9
 _WATCH_S = 0.2
 _TAIL_BYTES = 4096
@@ -48,17 +36,6 @@ class Outcome:
 
 class Abandoned(Exception):
     """Whoever started this process is gone."""
-
-
-def environment(python: str | None, threads: int) -> dict[str, str]:
-    """Ours, less what steers Python. Only the workflow's own interpreter keeps its search path."""
-    kept = () if python else ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
-    variables = {
-        name: value
-        for name, value in os.environ.items()
-        if name in kept or not (name.startswith("PYTHON") or name == "VIRTUAL_ENV")
-    }
-    return {**variables, **NO_TELEMETRY, **dict.fromkeys(_THREAD_VARIABLES, str(threads))}
 
 
 def _tie_to_us(pid: int, lifeline: int) -> None:
@@ -116,7 +93,7 @@ def _watch(pid: int, results: int, output: int, case: dict[str, Any], outcome: O
 def run_worker(case: dict[str, Any]) -> Outcome:
     """Run `case` in a new process. `case["scratch"]` is an empty folder that it may use."""
     python = case["python"] or sys.executable
-    variables = environment(case["python"], case["threads"])
+    variables = for_worker(case["python"], case["threads"])
     variables["XDG_CACHE_HOME"] = os.path.abspath(case["scratch"])  # no personal tuning cache
     (requests, to_worker), (results, from_worker) = os.pipe(), os.pipe()
     (output, printed), (lifeline, held) = os.pipe(), os.pipe()

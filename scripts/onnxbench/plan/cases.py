@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from onnxbench import digests, layout
-from onnxbench.measure import host
+from onnxbench.measure import host, variables
 from onnxbench.plan import code, models, rivals, spelling, steps
 from onnxbench.plan.config import Config
 from onnxbench.plan.feeds import Feed, Feeds
@@ -60,7 +60,8 @@ class Expander:
         self.models = Models(config, self.implementations, memo)
         self.feeds = Feeds(config, self.implementations, memo)
         # What the submit host sees is not what a node has, so a label stands for it there.
-        self.hardware = [config["hardware"], "cluster" if on_cluster else host.hardware()]
+        hardware = "cluster" if on_cluster else host.hardware()
+        self.machine = [config["hardware"], hardware, variables.tuning()]
         self.baselines: dict[str, dict[str, str]] = {}
 
     def model_names(self, benchmark: str) -> list[str]:
@@ -156,7 +157,7 @@ class Expander:
         measured = {**comparison.protocol, "role": role, "threads": threads, "metrics": metrics}
         who = {**comparison.label, "implementation": rival.name, "threads": threads}
         work = [measured, [step.key for step in needs], code.measuring(benchmark)]
-        key = steps.key(f"{rival.name}-t{threads}", [who, work, rival.digest, self.hardware])
+        key = steps.key(f"{rival.name}-t{threads}", [who, work, rival.digest, self.machine])
         asked = {k: measured[k] for k in ("threads", "optimize", "cache", "repeats", "loop")}
         identity = {
             **who,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from onnxbench import digests, files, layout, records
 from onnxbench.errors import unknown
-from onnxbench.measure.process import NO_TELEMETRY
+from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.plan.memo import Memo
 from onnxbench.records import Json
 from onnxbench.workloads.hub import downloads_are_off

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from onnxbench import digests, files
 from onnxbench.measure import probe
-from onnxbench.measure.process import BOOT, environment
+from onnxbench.measure.process import BOOT
+from onnxbench.measure.variables import for_worker
 from onnxbench.plan import environments, options, spelling
 from onnxbench.plan.config import ENVIRONMENT_KEYS, Config
 from onnxbench.plan.environments import Environment
@@ -61,7 +62,7 @@ def _ask(python: str | None, request: Json) -> Json:
         try:
             done = subprocess.run(
                 command,
-                env=environment(python, 1),
+                env=for_worker(python, 1),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_PROBE_LIMIT_S,

@@ -79,6 +79,7 @@ def sections(summary: Json) -> dict[str, list[tuple[str, str]]]:
     for index, host in enumerate(summary["hosts"], 1):
         facts = {**host["hardware"], **{k: v for k, v in host.items() if k != "hardware"}}
         facts["cpu_quota"] = facts["cpu_quota"] or "none"
+        facts["variables"] = host.get("variables") or "none"
         title = "Machine" if len(summary["hosts"]) == 1 else f"Machine {index}"
         found[title] = [(key.replace("_", " "), _text(value)) for key, value in facts.items()]
     libraries = (
