@@ -6,7 +6,7 @@ import pytest
 from onnxbench.errors import Refused
 from support import make_cases as make
 from support.direct import measure, plan
-from support.project import ROOT
+from support.project import ROOT, kernels
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -107,3 +107,29 @@ def test_the_documented_adapter_runs():
     assert path.read_text() in (ROOT / "docs" / "adapters.md").read_text()
     measured = measure(**one(str(path), "inference", check_shapes=True))
     assert measured.row(metric="latency")["max_error"] < 1e-4
+
+
+CHECKING_ADAPTER = """
+import os
+from onnxbench.adapters import numpy
+
+class Adapter(numpy.Adapter):
+    options = {"speed": int}
+
+    @staticmethod
+    def check_options(options):
+        if os.path.exists("trigger"):
+            raise OSError("the driver is busy")
+        raise ValueError("too fast")
+"""
+
+
+def test_a_check_of_options_that_fails_passes_nothing_and_is_tried_again(here):
+    (here / "mine.py").write_text(CHECKING_ADAPTER)
+    (here / "trigger").touch()
+    config = kernels("m", implementations={"m": {"adapter": "mine.py", "options": {"speed": 9}}})
+    row = measure(**config).row()
+    assert (row["status"], "the driver is busy" in row["reason"]) == ("unavailable", True)
+    (here / "trigger").unlink()
+    with pytest.raises(Refused, match="too fast"):
+        plan(config)

@@ -180,8 +180,12 @@ class Implementations:
         found = self._identify(name, entry["adapter"], python, answer, chosen)
         if chosen and declared["checks_options"]:
             request = {"adapter": found.adapter, "options": chosen}
-            checked = self.memo.get(["options", found.digest], lambda: _ask(python, request))
-            if checked.get("problem"):
+            question = ["options", found.digest]
+            checked = self.memo.get(question, lambda: _ask(python, request))
+            if "failed" in checked:
+                self.memo.forget(question)
+                return self._missing(name, f"its options could not be checked: {checked['failed']}")
+            if checked["problem"]:
                 raise self.config.refusal(("implementations", name, "options"), checked["problem"])
         return found
 

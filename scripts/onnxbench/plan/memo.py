@@ -42,6 +42,9 @@ class Memo:
             self.entries[key], self.changed = answer(), True
         return self.entries[key]
 
+    def forget(self, question: Any) -> None:
+        del self.entries[digests.of_value(question)]
+
     def model(self, paths: list[str]) -> str:
         return str(self.get(["model", *map(_signature, paths)], lambda: digests.of_model(paths)))
 
