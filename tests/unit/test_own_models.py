@@ -99,6 +99,17 @@ KINDS = {
         [value(n, [64], INT) for n in "ab"],
         [value("y", [64], INT)],
     ),
+    "numbers as text": make.model(
+        [node("Cast", ["x"], ["y"], to=TensorProto.FLOAT)],
+        [value("x", [4], TensorProto.STRING)],
+        [value("y", [4])],
+    ),
+    "a free size that a concatenation completes": make.model(
+        [node("Concat", ["a", "b"], ["c"], axis=1), node("MatMul", ["c", "w"], ["y"])],
+        [value("a", [None, None]), value("b", [None, 3])],
+        [value("y", None)],
+        [weight("w", 10, 2)],
+    ),
     "a sequence output": make.model(
         [node("SplitToSequence", ["x"], ["y"])],
         [value("x", [3, 2])],
@@ -123,6 +134,50 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_runs_and_is_checked(kind):
     assert checked(KINDS[kind])["reference"].startswith("onnxruntime")
+
+
+def convolution(before, declared, channels, after=(), weights=(), kind=TensorProto.FLOAT):
+    nodes = [before, node("Conv", ["ready", "k"], ["features"], strides=[2, 2]), *after]
+    outputs = [value(nodes[-1].output[0], None)]
+    kernel = weight("k", 2, channels, 3, 3)
+    return make.model(nodes, [value("x", declared, kind)], outputs, [kernel, *weights])
+
+
+def classifier(features):
+    head = [node("Flatten", ["features"], ["flat"]), node("MatMul", ["flat", "w"], ["y"])]
+    copy = node("Identity", ["x"], ["ready"])
+    return convolution(copy, ["n", 1, "h", "w"], 1, head, [weight("w", features, 3)])
+
+
+CAST = node("Cast", ["x"], ["ready"], to=TensorProto.FLOAT)
+TRANSPOSE = node("Transpose", ["x"], ["ready"], perm=[0, 3, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("net", "shape"),
+    [
+        (convolution(CAST, [-1] * 4, 1, kind=TensorProto.UINT8), [1, 1, 224, 224]),
+        (convolution(TRANSPOSE, [f"unk__{n}" for n in range(4)], 3), [1, 224, 224, 3]),
+        (convolution(TRANSPOSE, [None, None, None, 3], 3), [1, 224, 224, 3]),
+        (classifier(2 * 13 * 13), [1, 1, 28, 28]),
+        (classifier(2 * 149 * 149), [1, 1, 300, 300]),
+    ],
+)
+def test_an_image_gets_the_shape_that_the_weights_behind_it_demand(net, shape):
+    assert checked(net)["shapes"] == {"x": shape}
+
+
+def test_inputs_that_nothing_runs_are_not_blamed_on_the_library():
+    row = infer(classifier(2 * 13 * 13), dims={"h": 9, "w": 9}).row(metric="latency")
+    assert row["status"] == "unsupported"
+    assert row["reason"].endswith("set them with --dim, --range or --inputs)")
+
+
+def test_a_training_switch_is_off(here):
+    inputs = [value("x", [64]), value("is_training", [], TensorProto.BOOL)]
+    nodes = [node("Dropout", ["x", "", "is_training"], ["y"])]
+    checked(make.model(nodes, inputs, [value("y", [64])]))
+    assert not fed(here)["is_training"]
 
 
 def test_indices_fill_their_table_and_guesses_are_named(here):

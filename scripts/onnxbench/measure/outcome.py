@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from onnxbench.measure.process import Outcome
 
 _REASON_CHARACTERS = 600
+_INPUT_ADVICE = (
+    " (the reference declined these inputs too, so they may be at fault; "
+    "set them with --dim, --range or --inputs)"
+)
 
 
 class JobError(Exception):
@@ -85,7 +89,10 @@ def interpret(outcome: Outcome, case: Json) -> Json:
     for name, unit in case["metrics"].items():
         failure = failures.get(name) or (None if name in measured else ending)
         if failure:
-            metrics[name] = {"status": failure[0], "reason": _one_line(failure[1]), "unit": unit}
+            reason = _one_line(failure[1])
+            if failure[0] == "unsupported" and case.get("reference", {}).get("inputs_declined"):
+                reason += _INPUT_ADVICE
+            metrics[name] = {"status": failure[0], "reason": reason, "unit": unit}
         elif name in measured:
             metrics[name] = {"status": "ok", "unit": unit, "checked": name in passed}
             metrics[name].update(measured[name])

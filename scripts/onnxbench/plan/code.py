@@ -26,7 +26,7 @@ def building(name: str) -> str:
 
 
 def feeding() -> str:
-    names = ("signature", "graph_hints", "sizes", "decoder", "inputs", "reference")
+    names = ("signature", "graph_hints", "sizes", "fitting", "decoder", "inputs", "reference")
     return _digest(*(f"workloads/{name}.py" for name in names))
 
 

@@ -17,6 +17,7 @@ _CARRIERS = {
     *("Slice", "Split", "Concat", "Tile", "Where", "Gather", "DequantizeLinear", "Pad"),
 }
 _CONVERSIONS = ("Identity", "Cast", "DequantizeLinear")
+_SHAPE_KEEPERS = (*_CONVERSIONS, "QuantizeLinear", "Add", "Sub", "Mul", "Div", "Clip", "Relu")
 _LOOKUPS = ("Gather", "GatherElements", "GatherBlockQuantized")
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Sampling")
 _QUANTIZED = ("Quantize", "QLinear", "Integer", "QGemm", "QAttention", "NBits", "Bnb4")
@@ -80,25 +81,42 @@ class Hints:
         return min(sizes, default=None)
 
     def vocabulary(self, name: str, strings: bool) -> list[Any]:
-        """The keys that an encoder of this input knows."""
+        """The keys that an encoder of this input knows, or numerals if it is parsed."""
         for node, _ in self._uses(name):
             attributes = _attributes(node) if not _subgraphs(node) else {}
+            if strings and attributes.get("to", TensorProto.STRING) != TensorProto.STRING:
+                return ["0", "1"]
             for key in _KEYS if strings else _INTEGER_KEYS:
                 if attributes.get(key):
                     return [k.decode(errors="replace") if strings else k for k in attributes[key]]
         return []
 
+    def _first_layers(self, name: str, axis: int, rank: int) -> Iterator[tuple[Any, int]]:
+        """The nodes behind this input's casts, scaling and transposes, and where the axis is."""
+        pending, seen = [(name, axis)], {name}
+        for current, at in pending:
+            for node in self.readers[current]:
+                if node.input[0] != current or seen.intersection(node.output):
+                    continue
+                seen.update(node.output)
+                yield node, at
+                if node.op_type in _SHAPE_KEEPERS:
+                    pending.append((node.output[0], at))
+                elif node.op_type == "Transpose":
+                    order = _attributes(node).get("perm", range(rank)[::-1])
+                    pending += [(node.output[0], to) for to, was in enumerate(order) if was == at]
+
     def forced_size(self, name: str, axis: int, rank: int) -> int | None:
         """The size that a weight demands of a dimension that is declared free."""
-        for node in self.readers[name]:
+        for node, at in self._first_layers(name, axis, rank):
             weight = self.shapes.get(node.input[1]) if len(node.input) > 1 else None
-            if not weight or node.input[0] != name:
+            if not weight:
                 continue
-            if node.op_type == "MatMul" and axis == rank - 1:
+            if node.op_type == "MatMul" and at == rank - 1:
                 return weight[-2:][0]
-            if node.op_type == "Gemm" and axis == 1:
+            if node.op_type == "Gemm" and at == 1:
                 return weight[-1 if _attributes(node).get("transB") else 0]
-            if node.op_type == "Conv" and axis == 1:
+            if node.op_type == "Conv" and at == 1:
                 return int(weight[1] * _attributes(node).get("group", 1))
         return None
 

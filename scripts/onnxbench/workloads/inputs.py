@@ -13,7 +13,7 @@ import numpy as np
 
 from onnxbench.errors import Refused, unknown
 from onnxbench.records import Json
-from onnxbench.workloads import decoder, signature, sizes
+from onnxbench.workloads import decoder, fitting, signature, sizes
 from onnxbench.workloads.graph_hints import Hints
 from onnxbench.workloads.intake import MAX_INPUT_BYTES
 from onnxbench.workloads.signature import Value
@@ -98,7 +98,21 @@ class Maker:
         return None
 
     def ladder(self) -> list[dict[str, int]]:
-        return list(sizes.ladder(self.inputs, self.set_sizes, self.hints))
+        return sizes.ladder(self.inputs, self.set_sizes, self.hints)
+
+    def fitted(self, failed: dict[str, int]) -> list[dict[str, int]]:
+        """Sizes that shape inference accepts, where it rejects those that failed."""
+        if set(self.symbols) <= self.set_sizes.keys():
+            return []
+
+        def shapes(known: dict[str, int]) -> fitting.Shapes:
+            return {v.name: self.shape(v, known) for v in self.inputs if v.kind == "tensor"}
+
+        arguments = (self.inputs, self.set_sizes, self.hints)
+        tries = {n: sizes.at_rung(*arguments, (n, n)) for n in fitting.EXTENTS}
+        by_extent = {n: shapes(known) for n, known in tries.items()}
+        found = fitting.extent(self.hints.model, shapes(failed), by_extent)
+        return [tries[found]] if found else []
 
     def guesses_integers(self) -> bool:
         return any("int" in v.dtype and v.name not in self.given for v in self.inputs)
@@ -148,6 +162,8 @@ class Maker:
         if value.dtype == "bool":
             if "use_cache" in name:
                 return np.full(shape, past > 0)
+            if re.search("train|learning_phase", name):
+                return np.zeros(shape)
             return random.random(shape) < 0.5 if math.prod(shape) > 1 else np.ones(shape)
         # Floats are positive, which Log, Sqrt and Div accept.
         if is_float:

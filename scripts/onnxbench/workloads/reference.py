@@ -81,8 +81,8 @@ def _by_numpy(spec: Json, x: Any) -> Any:
 def _tries(maker: Maker) -> Iterator[tuple[dict[str, int], str]]:
     first, *later = maker.ladder()
     modes = ("usual", "ones", "zeros") if maker.guesses_integers() else ("usual",)
-    later = [known for known in later if maker.nbytes(known) < _GUESSED_INPUT_BYTES]
     yield from ((first, mode) for mode in modes)
+    later = [k for k in (*maker.fitted(first), *later) if maker.nbytes(k) < _GUESSED_INPUT_BYTES]
     yield from ((known, mode) for mode in modes[:2] for known in later)
 
 
@@ -135,7 +135,9 @@ def _by_runtime(spec: Json, maker: Maker) -> Json:
     name, reason = next(iter(reasons.items()))
     reason = f"the reference, {name}, could not run it: {reason}"
     missing = {"outputs": reason, "decoded": reason}
-    return {**_describe(spec, maker, known, mode), "by": "none", "missing": missing}
+    described = {**_describe(spec, maker, known, mode), "by": "none", "missing": missing}
+    declined = result.get("opened") and result["status"] == "unsupported" and len(reasons) == 1
+    return {**described, "inputs_declined": bool(declined and not spec["recipe"])}
 
 
 def _require_finite(described: Json) -> None:

@@ -6,7 +6,7 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from onnxbench.workloads.graph_hints import Hints
@@ -89,6 +89,11 @@ def shape(value: Value, sizes: dict[str, int]) -> list[int]:
     return [d if isinstance(d, int) else size(axis) for axis, d in enumerate(value.declared or ())]
 
 
+def _is_channels_last(image: Value, hints: Hints) -> bool:
+    last = hints.forced_size(image.name, 3, 4) or (image.declared or [None])[-1]
+    return isinstance(last, int) and last in (1, 3, 4)
+
+
 def _guess(name: str, value: Value, axis: int, rung: tuple[int, int], hints: Hints) -> int:
     rank = len(value.declared or ())
     if forced := hints.forced_size(value.name, axis, rank):
@@ -96,7 +101,14 @@ def _guess(name: str, value: Value, axis: int, rung: tuple[int, int], hints: Hin
     label = name if name != f"{value.name}:{axis}" else ""
     if "batch" in label.lower() or (axis == 0 and not _LENGTH.search(label)):
         return 1
-    if "channel" in label.lower() or (rank == 4 and axis == 1 and label.lower() in ("", "c")):
+    if "channel" in label.lower():
+        return 3
+    if (
+        rank == 4
+        and axis == 1
+        and label.lower() in ("", "c")
+        and not _is_channels_last(value, hints)
+    ):
         return 3
     if _IMAGE.search(label) or (rank == 4 and not _LENGTH.search(label)):
         return rung[1]
@@ -115,12 +127,19 @@ def _with_totals(guesses: dict[str, int], given: dict[str, int]) -> dict[str, in
     return sizes
 
 
-def ladder(inputs: list[Value], given: dict[str, int], hints: Hints) -> Iterator[dict[str, int]]:
-    """Sizes for all symbols, the likeliest first."""
+def at_rung(
+    inputs: list[Value], given: dict[str, int], hints: Hints, rung: tuple[int, int]
+) -> dict[str, int]:
+    """Sizes for all symbols, with this length and this side of an image."""
     free = {name: place for name, place in symbols(inputs).items() if name not in given}
+    return _with_totals({n: _guess(n, *place, rung, hints) for n, place in free.items()}, given)
+
+
+def ladder(inputs: list[Value], given: dict[str, int], hints: Hints) -> list[dict[str, int]]:
+    """Sizes for all symbols, the likeliest first."""
+    free = [name for name in symbols(inputs) if name not in given]
     rungs = [*_RUNGS, *((size, size) for size in hints.weight_sizes())]
-    tries = [{n: _guess(n, *place, rung, hints) for n, place in free.items()} for rung in rungs]
-    tries += [dict.fromkeys(free, size) for size in (16, 128, 2, *hints.weight_sizes())]
-    for index, guesses in enumerate(tries):
-        if guesses not in tries[:index]:
-            yield _with_totals(guesses, given)
+    tries = [at_rung(inputs, given, hints, rung) for rung in rungs]
+    for size in (16, 128, 2, *hints.weight_sizes()):
+        tries.append(_with_totals(dict.fromkeys(free, size), given))
+    return [known for index, known in enumerate(tries) if known not in tries[:index]]
