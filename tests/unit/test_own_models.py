@@ -180,6 +180,48 @@ def test_a_training_switch_is_off(here):
     assert not fed(here)["is_training"]
 
 
+def test_a_factor_does_not_stretch_the_work(here):
+    inputs = [value("x", [1, 1, 8, 8]), value("scales", [4])]
+    checked(make.model([node("Resize", ["x", "", "scales"], ["y"])], inputs, [value("y", None)]))
+    assert fed(here)["scales"].tolist() == [1] * 4
+
+
+SKEWED_ADAPTER = """
+from onnxbench.adapters import onnxruntime
+
+class Adapter(onnxruntime.Adapter):
+    def open(self, path, request):
+        session = super().open(path, request)
+        run = session.run
+        session.run = lambda feeds: [y + 0.1 for y in run(feeds)]
+        return session
+"""
+
+
+@pytest.mark.parametrize(
+    ("gain", "entry", "status"),
+    [
+        (1e7, {}, "ok"),
+        (1, {}, "wrong_output"),
+        (1e7, {"tolerance": {"rtol": 0.01}}, "wrong_output"),
+    ],
+)
+def test_an_output_that_magnifies_rounding_convicts_nobody(here, gain, entry, status):
+    nodes = [node("Mul", ["x", "gain"], ["phase"]), node("Sin", ["phase"], ["y"])]
+    weights = [helper.make_tensor("gain", TensorProto.FLOAT, [], [gain])]
+    make.write(here / "m.onnx", make.model(nodes, [value("x", [64])], [value("y", [64])], weights))
+    (here / "skewed.py").write_text(SKEWED_ADAPTER)
+    measured = measure(
+        models={"m": {"path": "m.onnx", **entry}},
+        implementations={"skewed": {"adapter": "skewed.py"}},
+        only="onnxruntime,skewed",
+        run="inference",
+    )
+    same, skewed = measured.rows(metric="latency")
+    assert (same["status"], "unchecked" in same["flags"]) == ("ok", False)
+    assert (skewed["status"], "unchecked" in skewed["flags"]) == (status, status == "ok")
+
+
 def test_indices_fill_their_table_and_guesses_are_named(here):
     assert checked(lookup(), dims={"batch": 2})["guessed"] == {"n": 128}
     assert set(fed(here)["ids"].flat) == set(range(7))

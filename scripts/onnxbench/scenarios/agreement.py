@@ -13,6 +13,10 @@ class Mismatch(Exception):
     """The outputs are wrong."""
 
 
+class Distant(Mismatch):
+    """They are finite and have the right shape, but lie beyond the tolerance."""
+
+
 class Agreement:
     """Collects the largest error, and what could not be checked.
 
@@ -86,12 +90,12 @@ class Agreement:
             return
         self.max_error = max(self.max_error or 0.0, worst)
         if outside:
-            raise Mismatch(
+            raise Distant(
                 f"output '{name}' is off by up to {worst:.3g}; {outside} of {expected.size} values "
                 f"are beyond rtol {limits['rtol']:.3g}, atol {atol:.3g}"
             )
         if error_squares > limits.get("relative_l2", 0) ** 2 * squares:
-            raise Mismatch(
+            raise Distant(
                 f"output '{name}' is off by up to {worst:.3g}; its relative L2 error is "
                 f"{(error_squares / (squares or 1e-300)) ** 0.5:.3g}, "
                 f"over {limits['relative_l2']:.3g}"

@@ -2,8 +2,37 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
+
 from onnxbench.scenarios import running, values
+from onnxbench.scenarios.agreement import Agreement, Mismatch
 from onnxbench.scenarios.sample import Sample
+
+
+def _nudged(feeds: dict[str, Any]) -> dict[str, Any]:
+    """The float inputs, changed in their last bit. Whole numbers may be masks, so they stay."""
+    return {
+        name: np.where(array == np.rint(array), array, np.nextafter(array, array * 2))
+        for name, array in feeds.items()
+        if isinstance(array, np.ndarray) and array.dtype.name in ("float32", "float64")
+    }
+
+
+def _note_unstable(sample: Sample, session: Any, feeds: dict[str, Any]) -> None:
+    """An output that the last bit of an input moves beyond the tolerance convicts nobody."""
+    if not (nudged := _nudged(feeds)):
+        return
+    reference, unstable = sample.case["reference"], []
+    moved = running.run_once(sample, session, {**feeds, **nudged}, "run")[0]
+    stored = values.load(f"{reference['folder']}/outputs")
+    for index, output in enumerate(reference["signature"]["outputs"]):
+        try:
+            Agreement(reference["tolerance"]).compare(output["name"], moved[index], stored[index])
+        except Mismatch:
+            unstable.append(output["name"])
+    sample.note(unstable=unstable)
 
 
 def measure(sample: Sample) -> None:
@@ -20,3 +49,5 @@ def measure(sample: Sample) -> None:
     if inputs["steps"]:
         values.save(f"{folder}/decoded", running.decode(sample, session, inputs["steps"])[0])
         sample.note(stored={"decoded": True})
+    if sample.case["probe_rounding"]:
+        _note_unstable(sample, session, inputs["feeds"])

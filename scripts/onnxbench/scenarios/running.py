@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from onnxbench.scenarios import values
-from onnxbench.scenarios.agreement import Agreement, Mismatch
+from onnxbench.scenarios.agreement import Agreement, Distant, Mismatch
 from onnxbench.scenarios.sample import Failure, Sample
 
 
@@ -103,7 +103,12 @@ def check(
             if axes:
                 shared = range(min(got.shape[axes[index]], wanted.shape[axes[index]]))
                 got, wanted = got.take(shared, axes[index]), wanted.take(shared, axes[index])
-            agreement.compare(name, got, wanted)
+            try:
+                agreement.compare(name, got, wanted)
+            except Distant:
+                if name not in reference.get("unstable_outputs", ()):
+                    raise
+                agreement.unchecked.append(f"'{name}' differs, but rounding alone moves it too far")
     except Mismatch as mismatch:
         sample.fail(metrics, "wrong_output", f"{mismatch} (reference: {reference['by']})")
     else:

@@ -20,6 +20,7 @@ from onnxbench.workloads.signature import Value
 
 _SEQUENCE_ITEMS = 3
 _WORDS = ["alpha", "beta", "gamma", "delta"]
+_FACTORS = re.compile(r"speed|scale|temperature|penalty")
 _NUMPY_TYPES = re.compile(r"bool|object|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)")
 
 
@@ -165,6 +166,8 @@ class Maker:
             if re.search("train|learning_phase", name):
                 return np.zeros(shape)
             return random.random(shape) < 0.5 if math.prod(shape) > 1 else np.ones(shape)
+        if is_float and math.prod(shape) <= 5 and _FACTORS.search(name):
+            return np.ones(shape)  # a drawn `speed` would stretch the work at random
         # Floats are positive, which Log, Sqrt and Div accept.
         if is_float:
             return random.uniform(0.01, 1, shape)

@@ -97,6 +97,7 @@ def _same(first: Any, second: Any) -> bool:
 def _accept(described: Json, result: Json, name: str) -> Json:
     folder = described["folder"]
     described["by"] = f"{name} {result['version']}"
+    described["unstable_outputs"] = result.get("unstable", [])
     if not result["stored"].get("decoded"):
         described["missing"]["decoded"] = f"the reference could not decode: {result['reason']}"
     if result["stored"].get("again"):
@@ -122,6 +123,7 @@ def _by_runtime(spec: Json, maker: Maker) -> Json:
                 model_path=spec["model_path"],
                 reference=described,
                 probe_randomness=maker.hints.may_be_random(),
+                probe_rounding=not (spec["recipe"] or spec["tolerance"]),
             )
             if result.get("stored"):
                 return _accept(described, result, name)
