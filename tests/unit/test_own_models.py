@@ -10,9 +10,8 @@ from onnxbench.scenarios import values
 from onnxbench.workloads import qwen3
 from onnxbench.workloads.materialize import materialize
 from support import make_cases as make
-from support.direct import measure
 from support.make_cases import node, value, weight
-from support.own_model import checked, infer
+from support.own_model import beside_skewed, checked, infer
 
 pytestmark = pytest.mark.usefixtures("here")
 INT = TensorProto.INT64
@@ -160,18 +159,6 @@ def test_a_factor_does_not_stretch_the_work(here):
     assert fed(here)["scales"].tolist() == [1] * 4
 
 
-SKEWED_ADAPTER = """
-from onnxbench.adapters import onnxruntime
-
-class Adapter(onnxruntime.Adapter):
-    def open(self, path, request):
-        session = super().open(path, request)
-        run = session.run
-        session.run = lambda feeds: [y + 0.1 for y in run(feeds)]
-        return session
-"""
-
-
 @pytest.mark.parametrize(
     ("gain", "entry", "status"),
     [
@@ -184,14 +171,7 @@ def test_an_output_that_magnifies_rounding_convicts_nobody(here, gain, entry, st
     nodes = [node("Mul", ["x", "gain"], ["phase"]), node("Sin", ["phase"], ["y"])]
     weights = [helper.make_tensor("gain", TensorProto.FLOAT, [], [gain])]
     make.write(here / "m.onnx", make.model(nodes, [value("x", [64])], [value("y", [64])], weights))
-    (here / "skewed.py").write_text(SKEWED_ADAPTER)
-    measured = measure(
-        models={"m": {"path": "m.onnx", **entry}},
-        implementations={"skewed": {"adapter": "skewed.py"}},
-        only="onnxruntime,skewed",
-        run="inference",
-    )
-    same, skewed = measured.rows(metric="latency")
+    same, skewed = beside_skewed(0.1, **entry)
     assert (same["status"], "unchecked" in same["flags"]) == ("ok", False)
     assert (skewed["status"], "unchecked" in skewed["flags"]) == (status, status == "ok")
 
@@ -244,12 +224,25 @@ def test_inputs_that_cannot_work_are_refused(entry, said):
         infer(lookup(), **entry)
 
 
-def test_the_reference_and_the_tolerance_can_be_set():
+def test_the_reference_can_be_named():
     assert checked(make.mlp(), reference="tract")["reference"].startswith("tract")
-    row = infer(make.mlp(), reference="tract", tolerance={"rtol": 0, "atol": 0}).row(
-        metric="latency"
-    )
-    assert (row["status"], row["median"]) == ("wrong_output", None)
+    usual, skewed = beside_skewed(0.1, reference="skewed")
+    assert (usual["status"], usual["median"], skewed["status"]) == ("wrong_output", None, "ok")
+
+
+@pytest.mark.parametrize(
+    ("skew", "entry", "status"),
+    [
+        (1e-5, {}, "ok"),
+        (1e-5, {"tolerance": {"rtol": 0, "atol": 0}}, "wrong_output"),
+        (0.1, {}, "wrong_output"),
+        (0.1, {"tolerance": {"atol": 0.2}}, "ok"),
+    ],
+)
+def test_the_tolerance_can_be_set(skew, entry, status):
+    net = make.model([node("Neg", ["x"], ["y"])], [value("x", [64])], [value("y", [64])])
+    onnx.save(net, "m.onnx")
+    assert [row["status"] for row in beside_skewed(skew, **entry)] == ["ok", status]
 
 
 @pytest.mark.parametrize(
