@@ -43,6 +43,7 @@ def test_onnxruntime_records_what_took_effect():
         ),
         (one("tract", pulse=0), "1 or more"),
         (one("tract", runtime="gpu"), "cpu"),
+        (one("tract", pulse=8, fixed_shapes=True), "needs a free dimension"),
     ],
 )
 def test_a_misspelt_option_is_refused(config, said):

@@ -31,7 +31,11 @@ class Request:
         self.optimize = optimize
         """False asks for graph optimizations to be off, where the library has such a switch."""
         self.inputs: list[dict[str, Any]] = (signature or {}).get("inputs", [])
-        """Each fed input's `name`, `dtype`, `declared` shape and the `shape` that will be fed."""
+        """Each fed input's `name`, `dtype`, `declared` shape and the `shape` that will be fed.
+
+        A decoder's also have `varying`: for each axis None, or the sum that gives its size in any
+        call. Their `shape` holds only for the prompt.
+        """
         self.outputs: list[dict[str, Any]] = (signature or {}).get("outputs", [])
         """Each output's `name` and `dtype`, in the model's order."""
         self.operator = operator

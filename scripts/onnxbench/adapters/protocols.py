@@ -62,6 +62,10 @@ class Session(Protocol):
 
 
 class Runtime(Library, Protocol):
-    """Runs models."""
+    """Runs models.
+
+    Optional: `fallback(request)` returns options, or None. If the library declines the model, the
+    sample is taken again with them in a new process, and its rows are flagged `fallback`.
+    """
 
     def open(self, path: str, request: Request) -> Session: ...

@@ -9,20 +9,24 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _fact(described: dict[str, Any]) -> str | None:
-    """A fact for an input whose declared shape tract cannot use, else None."""
+def _fact(described: dict[str, Any], fixed: bool) -> str | None:
+    """An input's shape for tract, or None where the declared one serves.
+
+    A dimension keeps its plain name unless `fixed`. Any other gets the size that will be fed, or
+    a sum of symbols if it changes from call to call.
+    """
     declared, shape = described["declared"], described["shape"]
-    if declared is not None and all(
-        isinstance(d, int) or (d or "").isidentifier() for d in declared
-    ):
-        return None
+    unknown = [None] * len(shape)
+    varying = described.get("varying", unknown)
     sizes = [
-        name if isinstance(name, str) and name.isidentifier() else str(size)
-        for name, size in ((declared[i] if declared else None, s) for i, s in enumerate(shape))
+        name if not fixed and str(name or "").isidentifier() else changing or size
+        for name, changing, size in zip(declared or unknown, varying, shape, strict=True)
     ]
+    if sizes == declared:
+        return None
     dtype = described["dtype"]
     short = dtype.replace("uint", "u").replace("int", "i").replace("float", "f")
-    return ",".join([*sizes, short])
+    return ",".join([*map(str, sizes), short])
 
 
 class Session:
@@ -80,7 +84,12 @@ class StreamingSession:
 
 class Adapter:
     modules = ("tract",)
-    options = {"runtime": ("cpu", "cuda", "metal"), "pulse": int, "pulse_symbol": str}
+    options = {
+        "runtime": ("cpu", "cuda", "metal"),
+        "pulse": int,
+        "pulse_symbol": str,
+        "fixed_shapes": bool,
+    }
 
     def __init__(self, options: dict[str, Any]) -> None:
         import tract
@@ -89,6 +98,7 @@ class Adapter:
         self.legacy = not hasattr(tract, "runtime_for_name")
         self.pulse = options.get("pulse")
         self.symbol = options.get("pulse_symbol", "S")
+        self.fixed = options.get("fixed_shapes")
         self.device = None
         wanted = options.get("runtime", "cpu")
         if wanted == "cpu":
@@ -104,6 +114,14 @@ class Adapter:
     def check_options(options: dict[str, Any]) -> None:
         if options.get("pulse", 1) < 1:
             raise ValueError("`pulse` must be 1 or more")
+        if "pulse" in options and options.get("fixed_shapes"):
+            raise ValueError("`pulse` needs a free dimension, so it excludes `fixed_shapes`")
+
+    def fallback(self, request: Request) -> dict[str, Any] | None:
+        """Many exported models run only once tract knows their sizes."""
+        tensors = [described for described in request.inputs if described["shape"]]
+        differs = any(_fact(each, True) != _fact(each, False) for each in tensors)
+        return {"fixed_shapes": True} if differs and self.fixed is None and not self.pulse else None
 
     def version(self) -> str:
         """The wheel's version. The library inside the 0.22.1 wheel calls itself 0.22.1-pre."""
@@ -133,7 +151,7 @@ class Adapter:
         for described in request.inputs:
             if described["shape"] is None or described["dtype"] == "object":
                 raise Unsupported(f"tract takes numeric tensors only, not '{described['name']}'")
-            fact = _fact(described)
+            fact = _fact(described, bool(self.fixed))
             if fact and described["name"] in names:
                 model.set_input_fact(names.index(described["name"]), fact)
         # Exporters name output dimensions freely; tract would hold them against what it infers.

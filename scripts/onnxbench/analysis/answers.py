@@ -48,6 +48,8 @@ def _figure(series: Series) -> str:
 def _name(series: Series, rivals: list[Series]) -> str:
     plain = all(rival.threads == 1 for rival in rivals)
     name = series.implementation
+    if fallback := series.fact("fallback"):
+        name += f" with {wording.listing(fallback['options'])}"
     name += "" if plain else f" on {wording.count(series.threads, 'thread')}"
     return name + ("" if all(entry["checked"] for entry in series.entries) else " (unchecked)")
 

@@ -26,6 +26,8 @@ ADVICE = {
     "slower. Run `python -m compileall` on that environment.",
     "unchecked": "The result could not be checked in full, so it may be fast because it is wrong.",
     "guessed_dims": "Some input sizes were guessed. Set them with --dim or `dims`.",
+    "fallback": "The library declined the model as it is, and ran it with other options: tract, "
+    "with its input sizes fixed. Rivals had no such help. See `fallback` in the records.",
     "lazy": "One side puts work off, so this metric gets no verdict against an eager one. Rank "
     "on `first_result` or `load_touched`.",
     "apart": "This row and its baseline were not interleaved, so the ratio is judged against "
@@ -92,6 +94,7 @@ def of(series: Series, overlapped: set[int]) -> list[str]:
         and any(record.get("bytecode", "cached") != "cached" for record in records),
         "unchecked": not all(entry["checked"] for entry in series.entries),
         "guessed_dims": series.role == "runtime" and is_own,
+        "fallback": series.fact("fallback"),
         "lazy": series.lazy,
         "not_pooled": series.mixed,
     }

@@ -57,6 +57,19 @@ def _measure(case: Json) -> Json:
     }
 
 
+def _measure_with_fallback(case: Json) -> Json:
+    """A second try gets a process of its own, so that the first neither warms nor delays it."""
+    first = _measure(case)
+    options = first.pop("fallback_options", None)
+    if not options or first["status"] != "unsupported":
+        return first
+    second = _measure({**case, "options": {**case["options"], **options}})
+    if second["status"] == "unsupported":
+        return first
+    second.pop("fallback_options", None)
+    return {**second, "fallback": {"options": options, "reason": first["reason"]}}
+
+
 def _not_started(metrics: Json) -> Json:
     now = time.time()
     return {**overall(metrics), "metrics": metrics, "started_at": now, "ended_at": now}
@@ -85,7 +98,7 @@ def take_sample(path: str) -> None:
         elif os.path.exists(marker):
             result = _after_timeout(case, marker)
         else:
-            result = _measure(case)
+            result = _measure_with_fallback(case)
             if any(entry["status"] == "timed_out" for entry in result["metrics"].values()):
                 records.write_json(marker, {"reason": result["reason"]})
         record = {

@@ -14,7 +14,7 @@ def _note(row: Json) -> str:
     if row["ratio"] and not cells.is_baseline(row):
         text += f"  {number(row['ratio'])}x {row['verdict'] or ''}".rstrip()
     marks = ["baseline"] * cells.is_baseline(row)
-    marks += [flag for flag in row["flags"] if flag in ("apart", "unchecked")]
+    marks += [flag for flag in row["flags"] if flag in ("apart", "unchecked", "fallback")]
     marks += ["lazy"] * row["lazy"]
     return f"{text} ({', '.join(marks)})" if marks else text
 

@@ -100,6 +100,8 @@ class Sample:
         signature = case["reference"].get("signature")
         request = Request(self.threads, case["optimize"], signature, case.get("operator"))
         with self.library("open"):
+            if hasattr(self.adapter, "fallback"):
+                self.note(fallback_options=self.adapter.fallback(request))
             start = time.perf_counter_ns()
             session = self.adapter.open(self.path, request)
             duration_ns = time.perf_counter_ns() - start

@@ -54,6 +54,25 @@ class Decoder:
             shape[last] = new
         return shape
 
+    def varying(self, value: Value, known: dict[str, int]) -> list[str | None]:
+        """For each axis that changes from call to call, its size as a sum such as `past+1`."""
+        cache = next(k.input.symbol(k.axis) for k in self.links if k.axis is not None)
+        length = self.length_symbol or ""
+        names = (
+            length if length.isidentifier() else "new_tokens",
+            cache if cache.isidentifier() and cache != length else "past_tokens",
+        )
+        # A model that fixes its number of tokens has no symbol for it.
+        new, more = (1, 2) if length else (sizes.shape(self.tokens, known)[1],) * 2
+        calls = (self.shape(value, known, *call) for call in ((new, 0), (more, 0), (new, 1)))
+        sums: list[str | None] = []
+        for size, *grown in zip(*calls, strict=True):
+            slopes = [each - size for each in grown]
+            terms = [n if s == 1 else f"{s}*{n}" for s, n in zip(slopes, names, strict=True) if s]
+            rest = size - slopes[0] * new
+            sums.append("+".join(terms) + (f"{rest:+}" if rest else "") if terms else None)
+        return sums
+
 
 def _is_mask(value: Value) -> bool:
     return "mask" in value.name.lower() and "encoder" not in value.name.lower()

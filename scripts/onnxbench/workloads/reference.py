@@ -62,6 +62,8 @@ def _describe(spec: Json, maker: Maker, known: dict[str, int], mode: str) -> Jso
         cache = [{"input": k.input.name, "output": k.output, "grows": bool(k.axis)} for k in links]
         described |= {"batch": batch, "cache": cache, **tokens}
         described["summary"] |= tokens
+        for entry, value in zip(described["signature"]["inputs"], maker.inputs, strict=True):
+            entry["varying"] = maker.decoder.varying(value, known)
         for link in links:
             del shapes[link.input.name]
     return described
