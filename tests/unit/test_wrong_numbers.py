@@ -217,3 +217,32 @@ def test_short_calls_are_batched_and_a_reset_is_not_timed():
     session.reset = lambda: setattr(session, "now", session.now + 10**9)
     assert loop(session).batch_for([1000]) == 1
     assert set(loop(session, measure_calls=5).measure(1)) == {1000}
+
+
+PROMPT_ONLY_ADAPTER = """
+from onnxbench.adapters import onnxruntime
+
+class Adapter(onnxruntime.Adapter):
+    def open(self, path, request):
+        session = super().open(path, request)
+        plain = session.run
+        def run(feeds):
+            if feeds["input_ids"].shape[1] == 1:
+                raise RuntimeError("prompts only")
+            return [y * {factor} for y in plain(feeds)]
+        session.run = run
+        return session
+"""
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1, "ok"), (2, "wrong_output")])
+def test_a_prefill_is_checked_though_decoding_is_declined(here, factor, status):
+    (here / "mine.py").write_text(PROMPT_ONLY_ADAPTER.format(factor=factor))
+    measured = measure(
+        implementations={"m": {"adapter": "mine.py"}},
+        only="m",
+        run="inference",
+        benchmarks={"inference": {"models": "qwen3_float32"}},
+    )
+    assert "unchecked" not in measured.row(metric="prefill_rate", status=status)["flags"]
+    assert "prompts only" in measured.row(metric="decode_rate", status="unsupported")["reason"]

@@ -84,10 +84,12 @@ def measure(sample: Sample) -> None:
     from onnxbench.scenarios import running
 
     prefilled = _prefill(sample, session, inputs["feeds"])
-    decoded = _decode(sample, session, inputs["steps"])
-    sample.report("peak_rss", memory.note(sample, "last_run"))
-    running.note_settings(sample, session, inputs["feeds"])
-    running.check(sample, "outputs", prefilled, ["prefill_rate", "peak_rss"])
+    try:
+        decoded = _decode(sample, session, inputs["steps"])
+        sample.report("peak_rss", memory.note(sample, "last_run"))
+    finally:  # the prefill rate stands even if decoding is declined, so it is checked regardless
+        running.note_settings(sample, session, inputs["feeds"])
+        running.check(sample, "outputs", prefilled, ["prefill_rate", "peak_rss"])
     running.check(sample, "decoded", decoded, ["decode_rate", "latency", "latency_p95", "peak_rss"])
 
 
@@ -96,7 +98,8 @@ def floor(sample: Sample) -> None:
     import numpy
 
     views, _ = raw_io.read(sample)
-    arrays = [numpy.frombuffer(view, numpy.uint64, len(view) // 8) for view in views]
+    # A 64-bit maximum takes AVX-512 to keep up with memory.
+    arrays = [numpy.frombuffer(view, numpy.uint32, len(view) // 4) for view in views]
     pass_ns = steady.time_floor(sample, lambda: [array.max(initial=0) for array in arrays])
     if sample.wants("decode_rate"):
         sample.report("decode_rate", sample.case["reference"]["batch"] * 1e9 / pass_ns)
