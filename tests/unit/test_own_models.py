@@ -160,20 +160,23 @@ def test_a_factor_does_not_stretch_the_work(here):
 
 
 @pytest.mark.parametrize(
-    ("gain", "entry", "status"),
+    ("gain", "skew", "entry", "status", "unchecked"),
     [
-        (1e7, {}, "ok"),
-        (1, {}, "wrong_output"),
-        (1e7, {"tolerance": {"rtol": 0.01}}, "wrong_output"),
+        (1, 0.005, {}, "wrong_output", False),
+        (4e3, 0.005, {}, "ok", False),
+        (4e3, 0.005, {"tolerance": {"rtol": 0.001}}, "wrong_output", False),
+        (4e3, 0.1, {}, "wrong_output", False),
+        (1e7, 0.1, {}, "ok", True),
+        (1e7, 0.1, {"tolerance": {"rtol": 0.01}}, "wrong_output", False),
     ],
 )
-def test_an_output_that_magnifies_rounding_convicts_nobody(here, gain, entry, status):
+def test_the_check_allows_for_magnified_rounding(here, gain, skew, entry, status, unchecked):
     nodes = [node("Mul", ["x", "gain"], ["phase"]), node("Sin", ["phase"], ["y"])]
     weights = [helper.make_tensor("gain", TensorProto.FLOAT, [], [gain])]
     make.write(here / "m.onnx", make.model(nodes, [value("x", [64])], [value("y", [64])], weights))
-    same, skewed = beside_skewed(0.1, **entry)
+    same, skewed = beside_skewed(skew, **entry)
     assert (same["status"], "unchecked" in same["flags"]) == ("ok", False)
-    assert (skewed["status"], "unchecked" in skewed["flags"]) == (status, status == "ok")
+    assert (skewed["status"], "unchecked" in skewed["flags"]) == (status, unchecked)
 
 
 def test_indices_fill_their_table_and_guesses_are_named(here):

@@ -20,19 +20,21 @@ def _nudged(feeds: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _note_unstable(sample: Sample, session: Any, feeds: dict[str, Any]) -> None:
-    """An output that the last bit of an input moves beyond the tolerance convicts nobody."""
+def _note_rounding(sample: Sample, session: Any, feeds: dict[str, Any]) -> None:
+    """For each of `rounding_limits`, the outputs that the inputs' last bit moves past it."""
     if not (nudged := _nudged(feeds)):
         return
-    reference, unstable = sample.case["reference"], []
+    reference = sample.case["reference"]
     moved = running.run_once(sample, session, {**feeds, **nudged}, "run")[0]
     stored = values.load(f"{reference['folder']}/outputs")
-    for index, output in enumerate(reference["signature"]["outputs"]):
-        try:
-            Agreement(reference["tolerance"]).compare(output["name"], moved[index], stored[index])
-        except Mismatch:
-            unstable.append(output["name"])
-    sample.note(unstable=unstable)
+    for label, tolerance in sample.case["rounding_limits"].items():
+        beyond = []
+        for index, output in enumerate(reference["signature"]["outputs"]):
+            try:
+                Agreement(tolerance).compare(output["name"], moved[index], stored[index])
+            except Mismatch:
+                beyond.append(output["name"])
+        sample.note(rounding={label: beyond})
 
 
 def measure(sample: Sample) -> None:
@@ -49,5 +51,5 @@ def measure(sample: Sample) -> None:
     if inputs["steps"]:
         values.save(f"{folder}/decoded", running.decode(sample, session, inputs["steps"])[0])
         sample.note(stored={"decoded": True})
-    if sample.case["probe_rounding"]:
-        _note_unstable(sample, session, inputs["feeds"])
+    if sample.case["rounding_limits"]:
+        _note_rounding(sample, session, inputs["feeds"])

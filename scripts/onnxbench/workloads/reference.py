@@ -22,6 +22,10 @@ TOLERANCES: dict[str, Json] = {
     # Two runtimes that are equally near the float model can be 15% apart (MiniLM, dynamic int8).
     "quantized": {"relative_l2": 0.25, "coarse": True},
 }
+# A model is sensitive if the last bit of its inputs uses up a tenth of the tolerance. Correct
+# runtimes differ by several times that (Whisper's encoder: six times), so it gets ten times more.
+_SENSITIVE_BEYOND: Json = {"rtol": 1e-4, "atol_scale": 1e-4}
+_SENSITIVE_TOLERANCE: Json = {"rtol": 1e-2, "atol_scale": 1e-2}
 _GUESSED_INPUT_BYTES = 2**28
 
 
@@ -96,10 +100,19 @@ def _same(first: Any, second: Any) -> bool:
     return True
 
 
+def _rounding_limits(spec: Json, tolerance: Json) -> Json:
+    """Built-in workloads are known to be tame, and a user's tolerance is never widened."""
+    if spec["recipe"] or spec["tolerance"]:
+        return {}
+    sensitive = {"sensitive": _SENSITIVE_BEYOND} if tolerance == TOLERANCES["float32"] else {}
+    return {"unstable": tolerance, **sensitive}
+
+
 def _accept(described: Json, result: Json, name: str) -> Json:
     folder = described["folder"]
     described["by"] = f"{name} {result['version']}"
-    described["unstable_outputs"] = result.get("unstable", [])
+    rounding = result.get("rounding", {})
+    described["unstable_outputs"] = rounding.get("unstable", [])
     if not result["stored"].get("decoded"):
         described["missing"]["decoded"] = f"the reference could not decode: {result['reason']}"
     if result["stored"].get("again"):
@@ -109,6 +122,8 @@ def _accept(described: Json, result: Json, name: str) -> Json:
                 described["random_outputs"].append(output["name"])
         for suffix in ("bin", "json"):
             os.remove(f"{folder}/again.{suffix}")
+    if set(rounding.get("sensitive", ())) - set(described["unstable_outputs"]):
+        described["tolerance"] = _SENSITIVE_TOLERANCE
     return described
 
 
@@ -125,7 +140,7 @@ def _by_runtime(spec: Json, maker: Maker) -> Json:
                 model_path=spec["model_path"],
                 reference=described,
                 probe_randomness=maker.hints.may_be_random(),
-                probe_rounding=not (spec["recipe"] or spec["tolerance"]),
+                rounding_limits=_rounding_limits(spec, described["tolerance"]),
             )
             if result.get("stored"):
                 return _accept(described, result, name)
