@@ -248,6 +248,28 @@ def test_the_tolerance_can_be_set(skew, entry, status):
     assert [row["status"] for row in beside_skewed(skew, **entry)] == ["ok", status]
 
 
+QUANTIZED_DECODER = """
+<ir_version: 10, opset_import: ["": 18]>
+main (int64[1, new] input_ids, float[1, past, 2] past_key)
+    => (float[1, new, 2] logits, float[1, ?, 2] present_key)
+    <float[2, 2] table = {{0.01, 0.02, 0.03, 0.04}}, float step = {{0.01}},
+     float gain = {{{gain}}}> {{
+    coarse = QuantizeLinear(table, step)
+    rows = DequantizeLinear(coarse, step)
+    keys = Gather(rows, input_ids)
+    present_key = Concat<axis = 1>(past_key, keys)
+    logits = Mul(keys, gain)
+}}
+"""
+
+
+@pytest.mark.parametrize(("gain", "status"), [(1000.0, "ok"), (1.0, "wrong_output")])
+def test_a_quantized_decoder_is_convicted_by_its_logits_not_its_cache(gain, status):
+    onnx.save(onnx.parser.parse_model(QUANTIZED_DECODER.format(gain=gain)), "m.onnx")
+    _, skewed = beside_skewed(0.1)
+    assert (skewed["status"], "unchecked" in skewed["flags"]) == (status, status == "ok")
+
+
 @pytest.mark.parametrize(
     ("past", "present"),
     [

@@ -53,6 +53,7 @@ def _describe(spec: Json, maker: Maker, known: dict[str, int], mode: str) -> Jso
         },
         "random_outputs": maker.hints.random_outputs(),
         "tolerance": _tolerance(maker.hints.precision(), spec["tolerance"]),
+        "unstable_outputs": [],
         "missing": {},
         "summary": {"shapes": shapes, "guessed": guessed, "integers": mode},
     }
@@ -66,6 +67,9 @@ def _describe(spec: Json, maker: Maker, known: dict[str, int], mode: str) -> Jso
         cache = [{"input": k.input.name, "output": k.output, "grows": bool(k.axis)} for k in links]
         described |= {"batch": batch, "cache": cache, **tokens}
         described["summary"] |= tokens
+        if described["tolerance"] == TOLERANCES["quantized"]:
+            # Optimizing int8 SmolLM2 moves a layer of its cache by 29%, and its logits by 12%.
+            described["unstable_outputs"] = [maker.outputs[link.output].name for link in links]
         for entry, value in zip(described["signature"]["inputs"], maker.inputs, strict=True):
             entry["varying"] = maker.decoder.varying(value, known)
         for link in links:
@@ -112,7 +116,7 @@ def _accept(described: Json, result: Json, name: str) -> Json:
     folder = described["folder"]
     described["by"] = f"{name} {result['version']}"
     rounding = result.get("rounding", {})
-    described["unstable_outputs"] = rounding.get("unstable", [])
+    described["unstable_outputs"] += rounding.get("unstable", [])
     if not result["stored"].get("decoded"):
         described["missing"]["decoded"] = f"the reference could not decode: {result['reason']}"
     if result["stored"].get("again"):
