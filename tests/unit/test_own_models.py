@@ -248,6 +248,14 @@ def test_the_tolerance_can_be_set(skew, entry, status):
     assert [row["status"] for row in beside_skewed(skew, **entry)] == ["ok", status]
 
 
+def test_quantized_weights_alone_make_a_model_quantized():
+    nodes = [node("DequantizeLinear", ["q", "step"], ["w"]), node("MatMul", ["x", "w"], ["y"])]
+    whole = np.random.default_rng(0).integers(-7, 8, (128, 64), np.int8)
+    weights = [onnx.numpy_helper.from_array(whole, "q"), weight("step", 64)]
+    net = make.model(nodes, [value("x", [4, 128])], [value("y", [4, 64])], weights)
+    assert "relative_l2" in checked(net)["tolerance"]
+
+
 QUANTIZED_DECODER = """
 <ir_version: 10, opset_import: ["": 18]>
 main (int64[1, new] input_ids, float[1, past, 2] past_key)

@@ -20,7 +20,8 @@ _CONVERSIONS = ("Identity", "Cast", "DequantizeLinear")
 _SHAPE_KEEPERS = (*_CONVERSIONS, "QuantizeLinear", "Add", "Sub", "Mul", "Div", "Clip", "Relu")
 _LOOKUPS = ("Gather", "GatherElements", "GatherBlockQuantized")
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Sampling")
-_QUANTIZED = ("Quantize", "QLinear", "Integer", "QGemm", "QAttention", "NBits", "Bnb4")
+# Quantized weights alone count too: onnxruntime's optimizer then quantizes the activations.
+_QUANTIZED = ("quantize", "qlinear", "integer", "qgemm", "qattention", "nbits", "bnb4")
 _KEYS = ("keys_strings", "cats_strings", "string_vocabulary", "pool_strings")
 _INTEGER_KEYS = ("keys_int64s", "cats_int64s", "int64_vocabulary")
 
@@ -156,7 +157,7 @@ class Hints:
     def precision(self) -> str:
         """`quantized`, `bfloat16`, `float16` or `float32`: the lowest that the model uses."""
         nodes = [*self.nodes, *(n for f in self.functions.values() for n in _walk(f.node))]
-        if any(sign in node.op_type for node in nodes for sign in _QUANTIZED):
+        if any(sign in node.op_type.lower() for node in nodes for sign in _QUANTIZED):
             return "quantized"
         graph = self.model.graph
         types = {tensor.data_type for tensor in protos.tensors(self.model)}
