@@ -3,7 +3,7 @@ import pytest
 
 from onnxbench.scenarios import values
 from onnxbench.scenarios.agreement import Agreement, Mismatch
-from onnxbench.workloads.reference import TOLERANCES
+from onnxbench.workloads.tolerances import TOLERANCES
 
 X = np.random.default_rng(0).normal(size=1000).astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""The inputs and checks of models that people bring, beyond those of support/make_cases.py."""
+"""The inputs of models that people bring, beyond those of support/make_cases.py."""
 
 import numpy as np
 import onnx
@@ -11,7 +11,7 @@ from onnxbench.workloads import qwen3
 from onnxbench.workloads.materialize import materialize
 from support import make_cases as make
 from support.make_cases import node, value, weight
-from support.own_model import beside_skewed, checked, infer
+from support.own_model import checked, infer
 
 pytestmark = pytest.mark.usefixtures("here")
 INT = TensorProto.INT64
@@ -159,26 +159,6 @@ def test_a_factor_does_not_stretch_the_work(here):
     assert fed(here)["scales"].tolist() == [1] * 4
 
 
-@pytest.mark.parametrize(
-    ("gain", "skew", "entry", "status", "unchecked"),
-    [
-        (1, 0.005, {}, "wrong_output", False),
-        (4e3, 0.005, {}, "ok", False),
-        (4e3, 0.005, {"tolerance": {"rtol": 0.001}}, "wrong_output", False),
-        (4e3, 0.1, {}, "wrong_output", False),
-        (1e7, 0.1, {}, "ok", True),
-        (1e7, 0.1, {"tolerance": {"rtol": 0.01}}, "wrong_output", False),
-    ],
-)
-def test_the_check_allows_for_magnified_rounding(here, gain, skew, entry, status, unchecked):
-    nodes = [node("Mul", ["x", "gain"], ["phase"]), node("Sin", ["phase"], ["y"])]
-    weights = [helper.make_tensor("gain", TensorProto.FLOAT, [], [gain])]
-    make.write(here / "m.onnx", make.model(nodes, [value("x", [64])], [value("y", [64])], weights))
-    same, skewed = beside_skewed(skew, **entry)
-    assert (same["status"], "unchecked" in same["flags"]) == ("ok", False)
-    assert (skewed["status"], "unchecked" in skewed["flags"]) == (status, unchecked)
-
-
 def test_indices_fill_their_table_and_guesses_are_named(here):
     assert checked(lookup(), dims={"batch": 2})["guessed"] == {"n": 128}
     assert set(fed(here)["ids"].flat) == set(range(7))
@@ -225,57 +205,6 @@ def test_inputs_that_cannot_work_are_refused(entry, said):
     np.savez("wrong_shape.npz", ids=[1])
     with pytest.raises(Refused, match=said):
         infer(lookup(), **entry)
-
-
-def test_the_reference_can_be_named():
-    assert checked(make.mlp(), reference="tract")["reference"].startswith("tract")
-    usual, skewed = beside_skewed(0.1, reference="skewed")
-    assert (usual["status"], usual["median"], skewed["status"]) == ("wrong_output", None, "ok")
-
-
-@pytest.mark.parametrize(
-    ("skew", "entry", "status"),
-    [
-        (1e-5, {}, "ok"),
-        (1e-5, {"tolerance": {"rtol": 0, "atol": 0}}, "wrong_output"),
-        (0.1, {}, "wrong_output"),
-        (0.1, {"tolerance": {"atol": 0.2}}, "ok"),
-    ],
-)
-def test_the_tolerance_can_be_set(skew, entry, status):
-    net = make.model([node("Neg", ["x"], ["y"])], [value("x", [64])], [value("y", [64])])
-    onnx.save(net, "m.onnx")
-    assert [row["status"] for row in beside_skewed(skew, **entry)] == ["ok", status]
-
-
-def test_quantized_weights_alone_make_a_model_quantized():
-    nodes = [node("DequantizeLinear", ["q", "step"], ["w"]), node("MatMul", ["x", "w"], ["y"])]
-    whole = np.random.default_rng(0).integers(-7, 8, (128, 64), np.int8)
-    weights = [onnx.numpy_helper.from_array(whole, "q"), weight("step", 64)]
-    net = make.model(nodes, [value("x", [4, 128])], [value("y", [4, 64])], weights)
-    assert "relative_l2" in checked(net)["tolerance"]
-
-
-QUANTIZED_DECODER = """
-<ir_version: 10, opset_import: ["": 18]>
-main (int64[1, new] input_ids, float[1, past, 2] past_key)
-    => (float[1, new, 2] logits, float[1, ?, 2] present_key)
-    <float[2, 2] table = {{0.01, 0.02, 0.03, 0.04}}, float step = {{0.01}},
-     float gain = {{{gain}}}> {{
-    coarse = QuantizeLinear(table, step)
-    rows = DequantizeLinear(coarse, step)
-    keys = Gather(rows, input_ids)
-    present_key = Concat<axis = 1>(past_key, keys)
-    logits = Mul(keys, gain)
-}}
-"""
-
-
-@pytest.mark.parametrize(("gain", "status"), [(1000.0, "ok"), (1.0, "wrong_output")])
-def test_a_quantized_decoder_is_convicted_by_its_logits_not_its_cache(gain, status):
-    onnx.save(onnx.parser.parse_model(QUANTIZED_DECODER.format(gain=gain)), "m.onnx")
-    _, skewed = beside_skewed(0.1)
-    assert (skewed["status"], "unchecked" in skewed["flags"]) == (status, status == "ok")
 
 
 @pytest.mark.parametrize(

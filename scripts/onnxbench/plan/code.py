@@ -26,8 +26,8 @@ def building(name: str) -> str:
 
 
 def feeding() -> str:
-    names = ("signature", "graph_hints", "sizes", "fitting", "decoder", "inputs", "reference")
-    return _digest(*(f"workloads/{name}.py" for name in names))
+    inputs = ("signature", "graph_hints", "sizes", "fitting", "decoder", "inputs")
+    return _digest(*(f"workloads/{name}.py" for name in (*inputs, "reference", "tolerances")))
 
 
 def reporting() -> str:

@@ -12,30 +12,10 @@ from onnxbench import modelfile, records
 from onnxbench.measure.outcome import JobError
 from onnxbench.records import Json
 from onnxbench.scenarios import values
-from onnxbench.workloads import steps
+from onnxbench.workloads import steps, tolerances
 from onnxbench.workloads.inputs import Maker
 
-TOLERANCES: dict[str, Json] = {
-    "float32": {"rtol": 1e-3, "atol_scale": 1e-3},
-    "float16": {"rtol": 2e-2, "atol_scale": 5e-2, "coarse": True},
-    "bfloat16": {"relative_l2": 0.05, "coarse": True},
-    # Two runtimes that are equally near the float model can be 15% apart (MiniLM, dynamic int8).
-    "quantized": {"relative_l2": 0.25, "coarse": True},
-}
-# A model is sensitive if the last bit of its inputs uses up a tenth of the tolerance. Correct
-# runtimes differ by several times that (Whisper's encoder: six times), so it gets ten times more.
-_SENSITIVE_BEYOND: Json = {"rtol": 1e-4, "atol_scale": 1e-4}
-_SENSITIVE_TOLERANCE: Json = {"rtol": 1e-2, "atol_scale": 1e-2}
 _GUESSED_INPUT_BYTES = 2**28
-
-
-def _tolerance(precision: str, chosen: Json) -> Json:
-    """What the user set replaces the default, and keeps what they left out where that fits."""
-    default = TOLERANCES[precision]
-    if not chosen:
-        return default
-    base = TOLERANCES["float32"] if "relative_l2" in default else default
-    return {**base, "coarse": default.get("coarse", False), **chosen}
 
 
 def _describe(spec: Json, maker: Maker, known: dict[str, int], mode: str) -> Json:
@@ -52,7 +32,7 @@ def _describe(spec: Json, maker: Maker, known: dict[str, int], mode: str) -> Jso
             "outputs": [{"name": v.name, "dtype": v.dtype} for v in maker.outputs],
         },
         "random_outputs": maker.hints.random_outputs(),
-        "tolerance": _tolerance(maker.hints.precision(), spec["tolerance"]),
+        "tolerance": tolerances.choose(maker.hints.precision(), spec["tolerance"]),
         "unstable_outputs": [],
         "missing": {},
         "summary": {"shapes": shapes, "guessed": guessed, "integers": mode},
@@ -67,7 +47,7 @@ def _describe(spec: Json, maker: Maker, known: dict[str, int], mode: str) -> Jso
         cache = [{"input": k.input.name, "output": k.output, "grows": bool(k.axis)} for k in links]
         described |= {"batch": batch, "cache": cache, **tokens}
         described["summary"] |= tokens
-        if described["tolerance"] == TOLERANCES["quantized"]:
+        if described["tolerance"] == tolerances.TOLERANCES["quantized"]:
             # Optimizing int8 SmolLM2 moves a layer of its cache by 29%, and its logits by 12%.
             described["unstable_outputs"] = [maker.outputs[link.output].name for link in links]
         for entry, value in zip(described["signature"]["inputs"], maker.inputs, strict=True):
@@ -104,14 +84,6 @@ def _same(first: Any, second: Any) -> bool:
     return True
 
 
-def _rounding_limits(spec: Json, tolerance: Json) -> Json:
-    """Built-in workloads are known to be tame, and a user's tolerance is never widened."""
-    if spec["recipe"] or spec["tolerance"]:
-        return {}
-    sensitive = {"sensitive": _SENSITIVE_BEYOND} if tolerance == TOLERANCES["float32"] else {}
-    return {"unstable": tolerance, **sensitive}
-
-
 def _accept(described: Json, result: Json, name: str) -> Json:
     folder = described["folder"]
     described["by"] = f"{name} {result['version']}"
@@ -127,7 +99,7 @@ def _accept(described: Json, result: Json, name: str) -> Json:
         for suffix in ("bin", "json"):
             os.remove(f"{folder}/again.{suffix}")
     if set(rounding.get("sensitive", ())) - set(described["unstable_outputs"]):
-        described["tolerance"] = _SENSITIVE_TOLERANCE
+        described["tolerance"] = tolerances.SENSITIVE
     return described
 
 
@@ -144,7 +116,7 @@ def _by_runtime(spec: Json, maker: Maker) -> Json:
                 model_path=spec["model_path"],
                 reference=described,
                 probe_randomness=maker.hints.may_be_random(),
-                rounding_limits=_rounding_limits(spec, described["tolerance"]),
+                rounding_limits=tolerances.rounding_limits(spec, described["tolerance"]),
             )
             if result.get("stored"):
                 return _accept(described, result, name)

@@ -1,0 +1,34 @@
+"""How far a correct output may lie from the reference."""
+
+from __future__ import annotations
+
+from onnxbench.records import Json
+
+TOLERANCES: dict[str, Json] = {
+    "float32": {"rtol": 1e-3, "atol_scale": 1e-3},
+    "float16": {"rtol": 2e-2, "atol_scale": 5e-2, "coarse": True},
+    "bfloat16": {"relative_l2": 0.05, "coarse": True},
+    # Two runtimes that are equally near the float model can be 15% apart (MiniLM, dynamic int8).
+    "quantized": {"relative_l2": 0.25, "coarse": True},
+}
+# A model is sensitive if the last bit of its inputs uses up a tenth of the tolerance. Correct
+# runtimes differ by several times that (Whisper's encoder: six times), so it gets ten times more.
+_SENSITIVE_BEYOND: Json = {"rtol": 1e-4, "atol_scale": 1e-4}
+SENSITIVE: Json = {"rtol": 1e-2, "atol_scale": 1e-2}
+
+
+def choose(precision: str, chosen: Json) -> Json:
+    """What the user set replaces the default, and keeps what they left out where that fits."""
+    default = TOLERANCES[precision]
+    if not chosen:
+        return default
+    base = TOLERANCES["float32"] if "relative_l2" in default else default
+    return {**base, "coarse": default.get("coarse", False), **chosen}
+
+
+def rounding_limits(spec: Json, tolerance: Json) -> Json:
+    """Built-in workloads are known to be tame, and a user's tolerance is never widened."""
+    if spec["recipe"] or spec["tolerance"]:
+        return {}
+    sensitive = {"sensitive": _SENSITIVE_BEYOND} if tolerance == TOLERANCES["float32"] else {}
+    return {"unstable": tolerance, **sensitive}
