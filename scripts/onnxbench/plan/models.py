@@ -67,10 +67,6 @@ def unary(operator: str) -> Model:
     return Model(operator, step=_built(operator, recipe, 0), recipe=recipe, provenance=recipe)
 
 
-def _layout_for(nbytes: int) -> str:
-    return "single-file" if nbytes < 0.95 * intake.MAX_FILE_BYTES else "2-file"
-
-
 def _qwen3_bytes(recipe: Json) -> int:
     if recipe["heads"] % recipe["kv_heads"] or recipe["head"] % 2:
         raise ValueError("`heads` must be a multiple of `kv_heads`, and `head` must be even")
@@ -111,9 +107,9 @@ class Models:
 
     def _gemm_chain(self, name: str, recipe: Json, stored: str | None) -> Model:
         nbytes = recipe["layers"] * recipe["dim"] ** 2 * 4
-        if stored == "single-file" != _layout_for(nbytes):
+        if stored == "single-file" != intake.layout_for(nbytes):
             raise ValueError("it is too large for one file; leave `single-file` out of `layouts`")
-        stored = stored or _layout_for(nbytes)
+        stored = stored or intake.layout_for(nbytes)
         whole = {**recipe, "seed": self.config["seed"], "layout": stored}
         return Model(name, stored, _built(name, whole, nbytes), nbytes, whole, provenance=recipe)
 
@@ -128,7 +124,7 @@ class Models:
             worker = {**source.worker(), "timeout_s": self.config["timeout_s"]}
             spec = {"action": "export", "worker": worker}
             nbytes, graph = _EXPORTED_BYTES, _step("built", name, source.digest, spec, 0)
-        stored, seed = _layout_for(nbytes), self.config["seed"]
+        stored, seed = intake.layout_for(nbytes), self.config["seed"]
         step = _filled(name, graph.spec["path"], graph.key, stored, nbytes, seed, graph)
         return Model(name, stored, step, nbytes, recipe, provenance=recipe)
 

@@ -110,6 +110,11 @@ def _is_linked(folder: str, name: str) -> bool:
     return os.path.realpath(path) != path or os.stat(path).st_nlink > 1
 
 
+def layout_for(nbytes: int) -> str:
+    """How a model of this size is written, with room left for its graph."""
+    return "single-file" if nbytes < 0.95 * MAX_FILE_BYTES else "2-file"
+
+
 def inspect(path: str, materialize: bool) -> Intake:
     tensors, folder = _scan(path), os.path.dirname(path)
     extents = _data_extents(path, tensors)
@@ -125,7 +130,7 @@ def inspect(path: str, materialize: bool) -> Intake:
     if total > MAX_TOTAL_BYTES:
         raise Refused(f"{path} has {total} bytes with its weights; the limit is 1 TiB.")
     if problem:
-        layout = "2-file" if extents or total > 0.95 * MAX_FILE_BYTES else "single-file"
+        layout = "2-file" if extents else layout_for(total)
     else:
         layout = {0: "single-file", 1: "2-file"}.get(len(extents), "multi-file")
     present = sorted(name for name in extents if os.path.exists(os.path.join(folder, name)))
