@@ -66,14 +66,17 @@ def test_a_missing_device_gives_no_figure(config):
     }
 
 
-def test_tract_streams_a_convolution(here):
-    nodes = [make.node("Conv", ["x", "k"], ["y"], kernel_shape=[3])]
-    net = make.model(
-        nodes,
-        [make.value("x", [1, 2, "S"])],
-        [make.value("y", [1, 4, None])],
-        [make.weight("k", 4, 2, 3)],
+def convolution(channels, filters):
+    return make.model(
+        [make.node("Conv", ["x", "k"], ["y"], kernel_shape=[3])],
+        [make.value("x", [1, channels, "S"])],
+        [make.value("y", [1, filters, None])],
+        [make.weight("k", filters, channels, 3)],
     )
+
+
+def test_tract_streams_a_convolution(here):
+    net = convolution(channels=2, filters=4)
     models = {"conv": {"path": str(make.write(here / "conv.onnx", net)), "dims": {"S": 32}}}
     measured = measure(**{**one("tract", "inference", pulse=8), "benchmarks": {}}, models=models)
     assert "unchecked" not in measured.row(metric="latency", status="ok")["flags"]
@@ -85,13 +88,7 @@ def test_a_stream_keeps_its_state_between_turns(here):
 
     from onnxbench.adapters import Request, tract
 
-    nodes = [make.node("Conv", ["x", "k"], ["y"], kernel_shape=[3])]
-    net = make.model(
-        nodes,
-        [make.value("x", [1, 1, "S"])],
-        [make.value("y", [1, 1, None])],
-        [make.weight("k", 1, 1, 3)],
-    )
+    net = convolution(channels=1, filters=1)
     described = {"name": "x", "dtype": "float32", "declared": [1, 1, "S"], "shape": [1, 1, 8]}
     session = tract.Adapter({"pulse": 8}).open(
         str(make.write(here / "c.onnx", net)), Request(signature={"inputs": [described]})
