@@ -14,7 +14,8 @@ from onnxbench.measure.process import BOOT
 def _stages(folder: Path, layers: int) -> dict[str, Cost]:
     folder.mkdir()
     recipe = {"layers": layers, "dim": 1024, "layout": "2-file", "seed": 0}
-    build = f"from onnxbench.workloads import gemm_chain; gemm_chain.build('chain.onnx', {recipe})"
+    build = "from onnxbench.workloads.built_in import gemm_chain; "
+    build += f"gemm_chain.build('chain.onnx', {recipe})"
     driving.timed(folder, "-c", build)
     config = {**driving.BARE, "models": {"chain": "chain.onnx"}, "samples": 1, "threads": [1]}
     config |= {

@@ -3,7 +3,7 @@
 import os
 
 from onnxbench.adapters import numpy
-from onnxbench.scenarios.loop import Loop
+from onnxbench.worker.loop import Loop
 
 
 class Adapter(numpy.Adapter):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from onnxbench import layout, records, tasks
 from onnxbench.analysis.summary import summarize
+from onnxbench.config import layers as config
 from onnxbench.measure import launcher
-from onnxbench.plan import config, jobs, manifest
+from onnxbench.plan import jobs, manifest
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.memo import Memo
 from onnxbench.report import sources

@@ -3,7 +3,7 @@
 import copy
 
 from onnxbench.analysis.summary import summarize
-from onnxbench.scenarios import scenario
+from onnxbench.worker import scenario
 
 HOST = {
     "node": "a",

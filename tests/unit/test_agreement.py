@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from onnxbench.scenarios import values
-from onnxbench.scenarios.agreement import Agreement, Mismatch
+from onnxbench.worker import values
+from onnxbench.worker.agreement import Agreement, Mismatch
 from onnxbench.workloads.tolerances import TOLERANCES
 
 X = np.random.default_rng(0).normal(size=1000).astype(np.float32)

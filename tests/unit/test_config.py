@@ -3,8 +3,9 @@
 import pytest
 import yaml
 
+from onnxbench.config import layers as config
+from onnxbench.config import schema
 from onnxbench.errors import Refused
-from onnxbench.plan import config, schema
 from support import make_cases as make
 from support.direct import plan, resolve
 from support.project import ROOT

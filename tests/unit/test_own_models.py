@@ -6,9 +6,9 @@ import pytest
 from onnx import TensorProto, helper
 
 from onnxbench.errors import Refused
-from onnxbench.scenarios import values
-from onnxbench.workloads import qwen3
-from onnxbench.workloads.materialize import materialize
+from onnxbench.worker import values
+from onnxbench.workloads.built_in import qwen3
+from onnxbench.workloads.own.materialize import materialize
 from support import make_cases as make
 from support.make_cases import node, value, weight
 from support.own_model import checked, infer

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onnxbench import modelfile
-from onnxbench.workloads import gemm_chain, models, qwen3
-from onnxbench.workloads.materialize import materialize
+from onnxbench.workloads import models
+from onnxbench.workloads.built_in import gemm_chain, qwen3
+from onnxbench.workloads.own.materialize import materialize
 from support import make_cases as make
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -103,7 +104,7 @@ def test_the_skimmer_agrees_with_onnx(here):
 @given(st.data())
 def test_a_cut_or_garbled_file_is_refused_or_read_never_a_traceback(tmp_path_factory, data):
     from onnxbench.errors import Refused
-    from onnxbench.workloads import intake
+    from onnxbench.workloads.own import intake
 
     content = bytearray(make.mlp().SerializeToString())
     path = tmp_path_factory.getbasetemp() / "garbled.onnx"

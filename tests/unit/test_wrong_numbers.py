@@ -8,7 +8,7 @@ import pytest
 
 from onnxbench.measure import host, page_cache
 from onnxbench.measure.outcome import JobError
-from onnxbench.scenarios.loop import Loop
+from onnxbench.worker.loop import Loop
 from support.direct import measure
 from support.project import ROOT, faulty, kernels
 from support.virtual_time import HOURS

@@ -135,7 +135,7 @@ def test_other_hardware_or_measuring_code(bench):
             assert bench.measure(CONFIG) == BOTH
         finally:
             os.sched_setaffinity(0, cores)
-    edit(bench.package / "scenarios" / "loop.py")
+    edit(bench.package / "worker" / "loop.py")
     assert bench.measure(CONFIG) == BOTH
 
 

@@ -10,8 +10,8 @@ from onnxbench.analysis import between_runs, wording
 from onnxbench.analysis.between_runs import Change, Run
 from onnxbench.analysis.gate import place
 from onnxbench.analysis.intervals import MIN_ROUNDS
+from onnxbench.config import spelling
 from onnxbench.errors import Refused
-from onnxbench.plan import spelling
 from onnxbench.report import sources, terminal
 
 _HEADER = ("case", "base", "new", "ratio", "interval", "allowed", "verdict")

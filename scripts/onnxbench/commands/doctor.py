@@ -10,13 +10,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from onnxbench import records
+from onnxbench.config import layers as config
 from onnxbench.measure import host, variables
-from onnxbench.plan import config
 from onnxbench.plan.implementations import Implementation, Implementations
 from onnxbench.plan.memo import Memo
 from onnxbench.records import Json
 from onnxbench.report import terminal
-from onnxbench.workloads import gemm_chain, models, reference, steps, unary
+from onnxbench.workloads import models, reference, steps
+from onnxbench.workloads.built_in import gemm_chain, unary
 
 _LIMIT_S = 60
 _ENOUGH_DISK_GIB = 5

@@ -14,14 +14,15 @@ from collections import Counter
 from pathlib import Path
 
 from onnxbench import files, layout, records
+from onnxbench.config import layers as config
+from onnxbench.config import spelling
 from onnxbench.engine import VARIABLE
 from onnxbench.errors import Refused
 from onnxbench.measure import host
 from onnxbench.measure.variables import NO_TELEMETRY
-from onnxbench.plan import config, spelling
 from onnxbench.records import FLOOR, Json
-from onnxbench.scenarios import BENCHMARKS, scenario
-from onnxbench.workloads import hub, intake
+from onnxbench.worker import BENCHMARKS, scenario
+from onnxbench.workloads.own import hub, intake
 
 # Flag -> the config key that it sets.
 _KEYS = {"benchmarks": "run", "implementations": "only"} | {

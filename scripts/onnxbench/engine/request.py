@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from onnxbench import files
+from onnxbench.config import layers as config
 from onnxbench.engine import VARIABLE
-from onnxbench.plan import config
 from onnxbench.records import Json, read_json
 
 

@@ -10,8 +10,8 @@ import marshal
 import os
 import sys
 
-from onnxbench.scenarios import scenario
-from onnxbench.scenarios.sample import Failure, Sample
+from onnxbench.worker import scenario
+from onnxbench.worker.sample import Failure, Sample
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

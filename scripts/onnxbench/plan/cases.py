@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from onnxbench import digests, layout
+from onnxbench.config import spelling
+from onnxbench.config.layers import Config
 from onnxbench.measure import host, variables
-from onnxbench.plan import code, models, rivals, spelling, steps
-from onnxbench.plan.config import Config
+from onnxbench.plan import code, models, rivals, steps
 from onnxbench.plan.feeds import Feed, Feeds
 from onnxbench.plan.implementations import Implementation, Implementations
 from onnxbench.plan.memo import Memo
 from onnxbench.plan.models import Model, Models
 from onnxbench.plan.steps import Step
 from onnxbench.records import CONTROL, FLOOR, Json
-from onnxbench.scenarios import scenario
+from onnxbench.worker import scenario
 
 
 @dataclass(frozen=True)

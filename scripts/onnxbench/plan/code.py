@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from onnxbench import digests, files
-from onnxbench.scenarios import BENCHMARKS
+from onnxbench.worker import BENCHMARKS
 
 
 @cache
@@ -17,17 +17,17 @@ def _digest(*patterns: str, without: tuple[str, ...] = ()) -> str:
 
 def measuring(benchmark: str) -> str:
     others = tuple(name for name in BENCHMARKS if name != benchmark)
-    shared = ("boot.py", "modelfile.py", "adapters/__init__.py", "measure/*.py", "scenarios/*.py")
+    shared = ("boot.py", "modelfile.py", "adapters/__init__.py", "measure/*.py", "worker/*.py")
     return _digest(*shared, without=(*others, "probe", "export"))
 
 
 def building(name: str) -> str:
-    return _digest(f"workloads/{name}.py", "workloads/storage.py")
+    return _digest(f"workloads/**/{name}.py", "workloads/storage.py")
 
 
 def feeding() -> str:
     inputs = ("signature", "graph_hints", "sizes", "fitting", "decoder", "inputs")
-    return _digest(*(f"workloads/{name}.py" for name in (*inputs, "reference", "tolerances")))
+    return _digest(*(f"workloads/**/{name}.py" for name in (*inputs, "reference", "tolerances")))
 
 
 def reporting() -> str:

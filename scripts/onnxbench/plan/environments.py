@@ -14,7 +14,7 @@ from onnxbench.errors import unknown
 from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.plan.memo import Memo
 from onnxbench.records import Json
-from onnxbench.workloads.hub import downloads_are_off
+from onnxbench.workloads.own.hub import downloads_are_off
 
 _BUILD_LIMIT_S = 3600
 _BUILD_PRODUCTS = ("build", "dist", "target", ".egg-info", layout.RESULTS)

@@ -8,15 +8,16 @@ import os
 from dataclasses import dataclass
 
 from onnxbench import layout
+from onnxbench.config import spelling
+from onnxbench.config.layers import Config
 from onnxbench.errors import Refused
-from onnxbench.plan import code, rivals, spelling, steps
-from onnxbench.plan.config import Config
+from onnxbench.plan import code, rivals, steps
 from onnxbench.plan.implementations import Implementations
 from onnxbench.plan.memo import Memo
 from onnxbench.plan.models import Model
 from onnxbench.plan.steps import Step
 from onnxbench.records import CONTROL, FLOOR, Json
-from onnxbench.workloads.intake import MAX_INPUT_BYTES
+from onnxbench.workloads.own.intake import MAX_INPUT_BYTES
 
 MAX_POINTS = 10_000
 _UNARY_RANGES = {"Exp": [-4.0, 4.0], "Log": [0.01, 10.0]}
@@ -40,7 +41,7 @@ class Feed:
 
 
 def _inspect(path: str, feed: Json) -> Json:
-    from onnxbench.workloads.inputs import Maker
+    from onnxbench.workloads.own.inputs import Maker
 
     maker = Maker(path, feed)
     return {

@@ -13,11 +13,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from onnxbench import digests, files
+from onnxbench.config import spelling
+from onnxbench.config.layers import ENVIRONMENT_KEYS, Config
 from onnxbench.measure import probe
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import for_worker
-from onnxbench.plan import environments, options, spelling
-from onnxbench.plan.config import ENVIRONMENT_KEYS, Config
+from onnxbench.plan import environments, options
 from onnxbench.plan.environments import Environment
 from onnxbench.plan.memo import Memo
 from onnxbench.records import CONTROL, FLOOR, Json

@@ -17,7 +17,7 @@ from onnxbench.plan.cases import Comparison, Expander
 from onnxbench.plan.memo import Memo
 from onnxbench.plan.steps import Step
 from onnxbench.records import Json
-from onnxbench.scenarios import scenario
+from onnxbench.worker import scenario
 
 MAX_JOBS = 200_000
 _RECORD_BYTES = 2**15

@@ -14,8 +14,8 @@ from onnxbench.plan import code
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.jobs import Plan
 from onnxbench.records import FLOOR, Json
-from onnxbench.scenarios import scenario
 from onnxbench.version import VERSION
+from onnxbench.worker import scenario
 
 
 def _benchmark(expander: Expander, name: str) -> Json:

@@ -6,13 +6,13 @@ import os
 from dataclasses import dataclass, field
 
 from onnxbench import digests, layout
+from onnxbench.config.layers import Config
 from onnxbench.plan import code, rivals, steps
-from onnxbench.plan.config import Config
 from onnxbench.plan.implementations import Implementations
 from onnxbench.plan.memo import Memo
 from onnxbench.plan.steps import Step
 from onnxbench.records import Json
-from onnxbench.workloads import hub, intake
+from onnxbench.workloads.own import hub, intake
 
 _RECIPES = {
     "gemm_chain": ("layers", "dim"),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from onnxbench.plan import spelling
-from onnxbench.plan.config import Config
+from onnxbench.config import spelling
+from onnxbench.config.layers import Config
 from onnxbench.records import Json
 
 _READERS: dict[str, Callable[[Any], Any]] = {

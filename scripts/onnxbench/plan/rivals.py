@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from onnxbench.plan import spelling
-from onnxbench.plan.config import Config
+from onnxbench.config import spelling
+from onnxbench.config.layers import Config
 from onnxbench.plan.implementations import Implementations
 from onnxbench.records import CONTROL, FLOOR, Json
-from onnxbench.scenarios import scenario
+from onnxbench.worker import scenario
 
 _USUAL_BASELINES = {"loader": "onnx", "runtime": "onnxruntime"}
 

@@ -44,13 +44,15 @@ def _make(spec: Json) -> str | None:
     """Put the model at `spec["path"]`, or say why it is unavailable."""
     path = spec["path"]
     if spec["action"] == "build":
-        builder = importlib.import_module(f"onnxbench.workloads.{spec['recipe']['builder']}")
+        builder = importlib.import_module(
+            f"onnxbench.workloads.built_in.{spec['recipe']['builder']}"
+        )
         builder.build(path, spec["recipe"])
     elif spec["action"] == "export":
         result = steps.run("export", spec["worker"], model_path=path)
         return result["reason"] or None
     elif spec["action"] == "materialize":
-        from onnxbench.workloads.materialize import materialize
+        from onnxbench.workloads.own.materialize import materialize
 
         for needed in spec["needs"]:
             if reason := records.read_json(needed).get("unavailable"):

@@ -11,9 +11,9 @@ import numpy as np
 from onnxbench import modelfile, records
 from onnxbench.measure.outcome import JobError
 from onnxbench.records import Json
-from onnxbench.scenarios import values
+from onnxbench.worker import values
 from onnxbench.workloads import steps, tolerances
-from onnxbench.workloads.inputs import Maker
+from onnxbench.workloads.own.inputs import Maker
 
 _GUESSED_INPUT_BYTES = 2**28
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import onnx
 
 from onnx_light.onnx import ModelProto
-from onnxbench.workloads import qwen3
+from onnxbench.workloads.built_in import qwen3
 
 _NAME = "test_cc_shape_inference_big_qwen3_4_layers_like"
 

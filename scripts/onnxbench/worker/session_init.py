@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from onnxbench.scenarios import Metric, memory, raw_io
-from onnxbench.scenarios.loop import median
+from onnxbench.worker import Metric, memory, raw_io
+from onnxbench.worker.loop import median
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from onnxbench.scenarios.sample import Sample
+    from onnxbench.worker.sample import Sample
 
 QUESTION = "How long until a model is ready to run?"
 ROLES = ("runtime",)
@@ -39,7 +39,7 @@ def _report_repeats(sample: Sample, inits_ns: list[int], totals_ns: list[int]) -
 
 def measure(sample: Sample) -> None:
     sample.import_library()
-    from onnxbench.scenarios import running
+    from onnxbench.worker import running
 
     memory.note(sample, "import")
     session, init_ns = sample.open()

@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from onnxbench.scenarios import Metric, loading, memory, raw_io
-from onnxbench.scenarios.loop import median
-from onnxbench.scenarios.sample import Failure, Sample
+from onnxbench.worker import Metric, loading, memory, raw_io
+from onnxbench.worker.loop import median
+from onnxbench.worker.sample import Failure, Sample
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

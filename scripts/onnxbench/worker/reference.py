@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from onnxbench.scenarios import running, values
-from onnxbench.scenarios.agreement import Agreement, Mismatch
-from onnxbench.scenarios.sample import Sample
+from onnxbench.worker import running, values
+from onnxbench.worker.agreement import Agreement, Mismatch
+from onnxbench.worker.sample import Sample
 
 
 def _nudged(feeds: dict[str, Any]) -> dict[str, Any]:

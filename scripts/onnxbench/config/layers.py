@@ -12,10 +12,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from onnxbench import files
+from onnxbench.config import file as config_file
+from onnxbench.config import schema, spelling
 from onnxbench.errors import Refused, unknown
-from onnxbench.plan import config_file, schema, spelling
 from onnxbench.records import Json
-from onnxbench.scenarios import BENCHMARKS, scenario
+from onnxbench.worker import BENCHMARKS, scenario
 
 FLAGS = "the command line"
 _COMMON = ("samples", "threads", "baseline", "implementations")

@@ -31,4 +31,4 @@ class Metric:
 
 def scenario(name: str) -> Any:
     """The module of a benchmark or of a preparation step."""
-    return __import__(f"onnxbench.scenarios.{name}", fromlist=["measure"])
+    return __import__(f"onnxbench.worker.{name}", fromlist=["measure"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxbench.scenarios.sample import Sample
+from onnxbench.worker.sample import Sample
 
 
 def measure(sample: Sample) -> None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from onnxbench.scenarios import Metric, loading, memory
+from onnxbench.worker import Metric, loading, memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from onnxbench.scenarios.sample import Sample
+    from onnxbench.worker.sample import Sample
 
 QUESTION = "What does a new process pay to load a model?"
 ROLES = ("loader", "runtime")
@@ -57,7 +57,7 @@ def measure(sample: Sample) -> None:
         return
     session, load_ns = sample.open()
     loaded_ns = _loaded(sample, load_ns)
-    from onnxbench.scenarios import running
+    from onnxbench.worker import running
 
     feeds = running.load_inputs(sample)["feeds"]
     outputs, run_ns = running.run_once(sample, session, feeds, "first run")
@@ -67,7 +67,7 @@ def measure(sample: Sample) -> None:
 
 
 def floor(sample: Sample) -> None:
-    from onnxbench.scenarios import raw_io
+    from onnxbench.worker import raw_io
 
     _views, read_ns = raw_io.read(sample)
     _finished(sample, _loaded(sample, read_ns))

@@ -16,8 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from onnxbench.plan import spelling
-from onnxbench.scenarios import BENCHMARKS
+from onnxbench.config import spelling
+from onnxbench.worker import BENCHMARKS
 
 PRESETS = ("smoke", "default", "full")
 LAYOUTS = ("single-file", "2-file", "multi-file")

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from onnxbench.scenarios import values
-from onnxbench.scenarios.agreement import Agreement, Distant, Mismatch
-from onnxbench.scenarios.sample import Failure, Sample
+from onnxbench.worker import values
+from onnxbench.worker.agreement import Agreement, Distant, Mismatch
+from onnxbench.worker.sample import Failure, Sample
 
 
 def load_inputs(sample: Sample) -> dict[str, Any]:

@@ -49,7 +49,7 @@ class Library:
             text = str(error)
         elif isinstance(error, MemoryError) or any(sign in text for sign in _OUT_OF_MEMORY):
             status, text = "crashed", f"out of memory in {text}"
-        elif isinstance(error, _MISTAKES) and origin.startswith("onnxbench.scenarios"):
+        elif isinstance(error, _MISTAKES) and origin.startswith("onnxbench.worker"):
             return  # our own fault: an error, not a row
         elif isinstance(error, _MISTAKES) and origin.startswith("onnxbench"):
             where = f"{os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}"

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from types import SimpleNamespace
 
-from onnxbench.scenarios import memory
-from onnxbench.scenarios.loop import Loop, median, percentile_95
+from onnxbench.worker import memory
+from onnxbench.worker.loop import Loop, median, percentile_95
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from onnxbench.scenarios.sample import Sample
+    from onnxbench.worker.sample import Sample
 
 
 _LARGEST_HEAP_BLOCK = 2**25 - 2**16
@@ -33,7 +33,7 @@ def _settle_allocator() -> None:
 def start(sample: Sample) -> tuple[Any, dict[str, Any]]:
     """Import, open, and read the inputs."""
     import_ns = sample.import_library()
-    from onnxbench.scenarios import running
+    from onnxbench.worker import running
 
     memory.note(sample, "import")
     session, open_ns = sample.open()
@@ -69,7 +69,7 @@ def time_latency(sample: Sample, session: Any, feeds: dict[str, Any]) -> float:
 
 def measure_latency(sample: Sample) -> None:
     session, inputs = start(sample)
-    from onnxbench.scenarios import running
+    from onnxbench.worker import running
 
     feeds = inputs["feeds"]
     time_latency(sample, session, feeds)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from onnxbench.scenarios import Metric, memory
+from onnxbench.worker import Metric, memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from onnxbench.scenarios.sample import Sample
+    from onnxbench.worker.sample import Sample
 
 QUESTION = "What does a worker cost before it does anything?"
 ROLES = ()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from onnxbench.scenarios import Metric, steady
+from onnxbench.worker import Metric, steady
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from onnxbench.scenarios.sample import Sample
+    from onnxbench.worker.sample import Sample
 
 QUESTION = "How do Exp and Log scale around the sizes where kernels go parallel?"
 ROLES = ("runtime",)
@@ -25,7 +25,7 @@ def measure(sample: Sample) -> None:
 
 
 def floor(sample: Sample) -> None:
-    from onnxbench.scenarios import running
+    from onnxbench.worker import running
 
     (array,) = running.load_inputs(sample)["feeds"].values()
     steady.time_floor(sample, array.copy)

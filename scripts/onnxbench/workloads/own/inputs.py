@@ -13,10 +13,10 @@ import numpy as np
 
 from onnxbench.errors import Refused, unknown
 from onnxbench.records import Json
-from onnxbench.workloads import decoder, fitting, signature, sizes
-from onnxbench.workloads.graph_hints import Hints
-from onnxbench.workloads.intake import MAX_INPUT_BYTES
-from onnxbench.workloads.signature import Value
+from onnxbench.workloads.own import decoder, fitting, signature, sizes
+from onnxbench.workloads.own.graph_hints import Hints
+from onnxbench.workloads.own.intake import MAX_INPUT_BYTES
+from onnxbench.workloads.own.signature import Value
 
 _SEQUENCE_ITEMS = 3
 _WORDS = ["alpha", "beta", "gamma", "delta"]

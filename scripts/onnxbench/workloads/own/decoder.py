@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from onnxbench.workloads import sizes
-from onnxbench.workloads.signature import Value
+from onnxbench.workloads.own import sizes
+from onnxbench.workloads.own.signature import Value
 
 _MARKERS = {"past", "present", "cache", "new", "next", "updated", "in", "input", "out", "output"}
 _TOKENS = re.compile(r"^(decoder_)?(input_?ids?|tokens?|token_ids|ids|inputs?_embeds)$")

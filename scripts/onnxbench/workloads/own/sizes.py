@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from onnxbench.workloads.graph_hints import Hints
-from onnxbench.workloads.signature import Value
+from onnxbench.workloads.own.graph_hints import Hints
+from onnxbench.workloads.own.signature import Value
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,

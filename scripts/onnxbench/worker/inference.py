@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from onnxbench.scenarios import Metric, memory, raw_io, steady
-from onnxbench.scenarios.loop import Loop, median, percentile_95
+from onnxbench.worker import Metric, memory, raw_io, steady
+from onnxbench.worker.loop import Loop, median, percentile_95
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from onnxbench.scenarios.sample import Sample
+    from onnxbench.worker.sample import Sample
 
 QUESTION = "How fast is a model in steady state?"
 ROLES = ("runtime",)
@@ -33,7 +33,7 @@ def operations(case: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def _prefill(sample: Sample, session: Any, feeds: dict[str, Any]) -> Any:
-    from onnxbench.scenarios import running
+    from onnxbench.worker import running
 
     limits = sample.case["loop"]
     first_ns = running.run_once(sample, session, feeds, "prefill")[1]
@@ -58,7 +58,7 @@ def _wants_more(limits: dict[str, Any], timings_ns: list[int]) -> bool:
 
 
 def _decode(sample: Sample, session: Any, steps: list[dict[str, Any]]) -> Any:
-    from onnxbench.scenarios import running
+    from onnxbench.worker import running
 
     # Two steps cover both shapes of a step: with an empty cache and with a filled one.
     running.decode(sample, session, steps[:2])
@@ -81,7 +81,7 @@ def measure(sample: Sample) -> None:
         steady.measure_latency(sample)
         return
     session, inputs = steady.start(sample)
-    from onnxbench.scenarios import running
+    from onnxbench.worker import running
 
     prefilled = _prefill(sample, session, inputs["feeds"])
     try:

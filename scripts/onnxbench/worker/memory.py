@@ -6,7 +6,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from onnxbench.scenarios.sample import Sample
+    from onnxbench.worker.sample import Sample
 
 _FIELDS = {b"VmHWM": "peak_bytes", b"RssAnon": "anonymous_bytes", b"RssFile": "file_backed_bytes"}
 

@@ -1,0 +1,1 @@
+"""Models that users bring: their files, and the inputs that they are fed."""
