@@ -10,7 +10,7 @@ import hashlib
 import math
 import mmap
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 
 IR_VERSION, GRAPH, OPSET_IMPORT = 1, 7, 8  # field numbers in a model
 # For each protobuf message on the way to a tensor: field number -> the message it holds.
@@ -27,6 +27,7 @@ _ENCODED_DATA = (5, 6, 7, 11)  # varints and strings
 _BITS = {
     2: (25, 26),
     4: (21, 22, 23),
+    6: (27, 28),
     8: (2, 3, 9, 17, 18, 19, 20, 24),
     16: (4, 5, 10, 16),
     32: (1, 6, 12),
@@ -42,6 +43,14 @@ class Malformed(ValueError):
 
 class Truncated(Malformed):
     """A field runs past the end of the file."""
+
+
+class TooDeep(ValueError):
+    """Subgraphs are nested more deeply than the caller allows."""
+
+    def __init__(self, depth: int, limit: int) -> None:
+        super().__init__(f"its subgraphs are nested {depth} deep, and the limit is {limit}")
+        self.depth = depth
 
 
 def nbytes(data_type: int, dims: Iterable[int]) -> int:
@@ -158,21 +167,28 @@ def _map(path: str) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def scan(path: str) -> tuple[list[Tensor], int]:
-    """Every tensor (initializers, attributes, subgraphs, functions), and the number of nodes."""
+def scan(path: str, max_depth: int | None = None) -> tuple[list[Tensor], int]:
+    """Every tensor (initializers, attributes, subgraphs, functions), and the number of nodes.
+
+    It raises TooDeep if subgraphs are nested more than `max_depth` deep. The main graph is at 0.
+    """
     tensors: list[Tensor] = []
-    nodes = 0
+    nodes = deepest = 0
     with _map(path) as data:
-        stack = [("model", 0, len(data))]
+        stack = [("model", 0, len(data), 0)]
         while stack:
-            kind, start, end = stack.pop()
+            kind, start, end, depth = stack.pop()
+            deepest = max(deepest, depth)
             nodes += kind == "node"
             for number, _, value, stop in _fields(data, start, end):
                 child = _CHILDREN[kind].get(number)
                 if child == "tensor" and stop is not None:
                     tensors.append(Tensor(data, value, stop, kind))
                 elif child and stop is not None:
-                    stack.append((child, value, stop))
+                    is_subgraph = child == "graph" and kind == "attribute"
+                    stack.append((child, value, stop, depth + is_subgraph))
+    if max_depth is not None and deepest > max_depth:
+        raise TooDeep(deepest, max_depth)
     return tensors, nodes
 
 
@@ -184,7 +200,8 @@ def top_fields(path: str) -> set[int]:
 def skeleton(path: str, keep_bytes: int = 4096) -> bytes:
     """The serialized model without the data of tensors larger than `keep_bytes`."""
 
-    def strip(kind: str, start: int, end: int) -> bytes:
+    def strip(kind: str, start: int, end: int) -> Generator[tuple[str, int, int], bytes, bytes]:
+        """Yields each message within, and is sent it back stripped: there is no recursion."""
         if end - start <= keep_bytes:
             return data[start:end]
         parts = []
@@ -193,14 +210,25 @@ def skeleton(path: str, keep_bytes: int = 4096) -> bytes:
         for index, (number, origin, value, stop) in enumerate(fields):
             child = _CHILDREN.get(kind, {}).get(number)
             if child and stop is not None:
-                body = strip(child, value, stop)
+                body = yield child, value, stop
                 parts += [_encode_varint(number << 3 | 2), _encode_varint(len(body)), body]
             elif kind != "tensor" or number not in _PLAIN_DATA + _ENCODED_DATA:
                 parts.append(data[origin : limits[index]])
         return b"".join(parts)
 
     with _map(path) as data:
-        return strip("model", 0, len(data))
+        stack = [strip("model", 0, len(data))]
+        done: bytes | None = None
+        while stack:
+            try:
+                inner = next(stack[-1]) if done is None else stack[-1].send(done)
+            except StopIteration as finished:
+                stack.pop()
+                done = finished.value
+            else:
+                stack.append(strip(*inner))
+                done = None
+        return done or b""
 
 
 def read_range(path: str, offset: int, length: int) -> Iterator[bytes]:
@@ -222,10 +250,10 @@ def read_tensor(path: str, tensor: Tensor) -> Iterator[bytes]:
 
 
 def weight_digests(path: str) -> list[list[str]]:
-    """[name, SHA-256] of each dense tensor that is stored as plain bytes."""
+    """[name, SHA-256] of each tensor that is stored as plain bytes, sparse ones' parts too."""
     digests = []
     for tensor in scan(path)[0]:
-        if tensor.elements and not tensor.sparse and (tensor.span or tensor.raw):
+        if tensor.elements and (tensor.span or tensor.raw):
             digest = hashlib.sha256()
             for block in read_tensor(path, tensor):
                 digest.update(block)

@@ -1,7 +1,10 @@
 import importlib.util
+import sys
 from pathlib import Path
 
 import pytest
+
+from onnxbench.adapters import adapter_class
 
 DOUBLE = str(Path(__file__).with_name("double"))
 
@@ -22,3 +25,17 @@ def name(request, here):
     elif not importlib.util.find_spec(wanted):
         pytest.skip(f"{wanted} is not installed")
     return wanted
+
+
+@pytest.fixture
+def adapter(name, here, monkeypatch):
+    """The adapter of `name`, in this process."""
+    (here / "cache").mkdir()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(here / "cache"))
+    before = set(sys.modules)
+    made = adapter_class(name)({})
+    getattr(made, "import_runtime", bool)()
+    yield made
+    for module in set(sys.modules) - before:
+        if DOUBLE in (getattr(sys.modules[module], "__file__", None) or ""):
+            del sys.modules[module]

@@ -42,7 +42,7 @@ def test_mapped_load_is_an_option():
 
 def test_its_own_qwen3_case_is_exported_materialized_and_run_by_all():
     settings = {"session_init": {"models": "qwen3_onnx_light"}}
-    measured = measure(only="onnx_light,onnxruntime", run="session_init", benchmarks=settings)
+    measured = measure(only="onnx_light,tract", run="session_init", benchmarks=settings)
     assert measured.failures() == []
     assert "lazy" in measured.row(implementation="onnx_light", metric="init")["flags"]
     assert measured.row(implementation="onnx_light", metric="first_result")["flags"] in (

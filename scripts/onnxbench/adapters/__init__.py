@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from onnxbench.contracts.reference import Input, Output, Signature
+
 
 class Unavailable(Exception):
     """The library, or the device that was asked for, is not there."""
@@ -18,28 +20,36 @@ class Unsupported(Exception):
 
 
 class Request:
-    """What a scenario asks of `open`."""
+    """What a benchmark asks of `open`."""
 
     def __init__(
         self,
         threads: int = 1,
         optimize: bool = True,
-        signature: dict[str, Any] | None = None,
+        signature: Signature | None = None,
         operator: str | None = None,
     ) -> None:
         self.threads = threads
         self.optimize = optimize
         """False asks for graph optimizations to be off, where the library has such a switch."""
-        self.inputs: list[dict[str, Any]] = (signature or {}).get("inputs", [])
+        self.inputs: list[Input] = signature.get("inputs", []) if signature else []
         """Each fed input's `name`, `dtype`, `declared` shape and the `shape` that will be fed.
 
         A decoder's also have `varying`: for each axis None, or the sum that gives its size in any
         call. Their `shape` holds only for the prompt.
         """
-        self.outputs: list[dict[str, Any]] = (signature or {}).get("outputs", [])
+        self.outputs: list[Output] = signature.get("outputs", []) if signature else []
         """Each output's `name` and `dtype`, in the model's order."""
         self.operator = operator
         """In the `kernels` benchmark, the model's only operator."""
+
+    def bfloat16_inputs(self) -> list[str]:
+        """The names of the inputs that come as uint16 words."""
+        return [each["name"] for each in self.inputs if each["dtype"] == "bfloat16"]
+
+    def bfloat16_outputs(self) -> list[int]:
+        """The positions of the outputs that must be given as uint16 words."""
+        return [index for index, each in enumerate(self.outputs) if each["dtype"] == "bfloat16"]
 
 
 def adapter_class(name: str) -> Any:

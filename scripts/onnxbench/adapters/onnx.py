@@ -8,7 +8,7 @@ from onnxbench.adapters import protos
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
     from typing import Any
 
 _EXTERNAL_FROM_BYTES = 1024
@@ -17,7 +17,7 @@ _EXTERNAL_FROM_BYTES = 1024
 class Adapter:
     modules = ("onnx", "google.protobuf")
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: Mapping[str, object]) -> None:
         import onnx
 
         self.onnx = onnx
@@ -32,6 +32,13 @@ class Adapter:
         if layout != "single-file":
             self._assign_files(model, os.path.basename(path), layout, shard_bytes)
         self.onnx.save(model, path)
+
+    def serialize(self, model: Any, threads: int) -> bytes:
+        data: bytes = model.SerializeToString()
+        return data
+
+    def parse(self, data: bytes, threads: int) -> Any:
+        return self.onnx.ModelProto.FromString(data)
 
     def _assign_files(self, model: Any, name: str, layout: str, shard_bytes: int) -> None:
         shard = filled = 0

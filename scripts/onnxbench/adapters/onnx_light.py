@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import os
 
-from onnxbench.adapters import Request, Unavailable, protos
+from onnxbench.adapters import Request, Unavailable, protos, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
+    from typing import Any, TypedDict
+
+    from onnxbench.adapters.protocols import Effective, Feeds
+
+    class Options(TypedDict, total=False):
+        mapped: bool
+
 
 _QWEN3_CASE = "test_cc_shape_inference_big_qwen3_4_layers_like"
 
@@ -17,24 +23,34 @@ _QWEN3_CASE = "test_cc_shape_inference_big_qwen3_4_layers_like"
 class Session:
     lazy = True
 
-    def __init__(self, evaluator: Any, model: Any) -> None:
+    def __init__(self, evaluator_class: Any, model: Any, request: Request, **more: bool) -> None:
         import functools
 
-        self.evaluator = evaluator
+        self.evaluator_class, self.request = evaluator_class, request
         self.model = model  # the evaluator borrows its initializers
-        self.run = functools.partial(evaluator.run, None)
+        execution = {"num_threads": request.threads, "affinity_policy": "none"}
+        self.evaluator = evaluator_class(model, cpu_execution=execution, **more)
+        self.run = words.around(functools.partial(self.evaluator.run, None), request)
 
-    def settings(self, feeds: dict[str, Any]) -> dict[str, Any]:
+    def client(self) -> Session:
+        """An evaluator keeps a run's tensors in its one context, so each client has its own.
+
+        They share the model's weights and the pool of threads.
+        """
+        return Session(self.evaluator_class, self.model, self.request)
+
+    def settings(self, feeds: Feeds) -> Effective:
         # Reading the resolution builds the plan and the pool, so it must come after the timing.
         return {"threads": int(self.evaluator.cpu_execution_resolution.effective_threads)}
 
 
 class Adapter:
     modules: tuple[str, ...] = ("onnx_light",)
-    threaded = ("load", "save", "save_external", "run")
+    threaded = ("load", "save", "save_external", "serialize", "parse", "run")
+    bfloat16 = True
     options = {"mapped": bool}
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: Options) -> None:
         import onnx_light.onnx
 
         self.onnx = onnx_light.onnx
@@ -49,7 +65,7 @@ class Adapter:
         except importlib.metadata.PackageNotFoundError:  # built in place
             return str(sys.modules[self.modules[0]].__version__)
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Effective:
         return {"mapped": self.mapped}
 
     def _load(self, path: str, threads: int, mapped: bool) -> Any:
@@ -84,6 +100,18 @@ class Adapter:
             max_external_file_size=shard_bytes if layout == "multi-file" else 0,
         )
 
+    def serialize(self, model: Any, threads: int) -> bytes:
+        options = self.onnx.SerializeOptions()
+        options.num_threads = threads
+        data: bytes = model.SerializeToString(options)
+        return data
+
+    def parse(self, data: bytes, threads: int) -> Any:
+        model, options = self.onnx.ModelProto(), self.onnx.ParseOptions()
+        options.num_threads = threads
+        model.ParseFromString(data, options)
+        return model
+
     def import_runtime(self) -> None:
         try:
             from onnx_light.onnx.reference import ReferenceEvaluator
@@ -94,9 +122,7 @@ class Adapter:
         self.evaluator_class = ReferenceEvaluator
 
     def open(self, path: str, request: Request) -> Session:
-        model = self.load(path, request.threads)
-        execution = {"num_threads": request.threads, "affinity_policy": "none"}
-        return Session(self.evaluator_class(model, cpu_execution=execution), model)
+        return Session(self.evaluator_class, self.load(path, request.threads), request)
 
     def export_model(self, path: str) -> None:
         """Write the library's own weightless Qwen3 test case, inlined."""
@@ -108,4 +134,6 @@ class Adapter:
         cases = [case for case in found if case.name == _QWEN3_CASE]
         if not cases:
             raise Unavailable(f"this onnx-light has no test case {_QWEN3_CASE}")
-        self.onnx.save(inline_local_functions(cases[0].model), path, num_threads=1)
+        model = inline_local_functions(cases[0].model)
+        del model.graph.value_info[:]  # it names inner dimensions, which tract declines
+        self.onnx.save(model, path, num_threads=1)

@@ -8,15 +8,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from onnxbench.adapters.protocols import Effective, Feeds
+
 _PREFIX = "onnx_light_cpu::"
 
 
 class Session(onnx_light.Session):
-    def __init__(self, plain: onnx_light.Session, cpu: Any, operator: str | None) -> None:
-        super().__init__(plain.evaluator, plain.model)
-        self.cpu, self.operator = cpu, operator
+    def __init__(self, evaluator_class: Any, model: Any, request: Request, cpu: Any) -> None:
+        super().__init__(evaluator_class, model, request)
+        self.cpu, self.operator = cpu, request.operator
 
-    def settings(self, feeds: dict[str, Any]) -> dict[str, Any]:
+    def settings(self, feeds: Feeds) -> Effective:
         """Run once more with recording on. Kernels were fixed at the first run, so this tells."""
         self.cpu.set_kernel_usage_recording(self.evaluator, True)
         self.cpu.clear_used_kernel_names(self.evaluator)
@@ -33,7 +35,7 @@ class Session(onnx_light.Session):
 
 class Adapter(onnx_light.Adapter):
     modules = ("onnx_light_cpu", "onnx_light")
-    benchmarks = ("kernels", "inference")
+    benchmarks = ("kernels", "inference", "throughput", "profile")
     accelerates = "onnx_light"
 
     def import_runtime(self) -> None:
@@ -44,4 +46,4 @@ class Adapter(onnx_light.Adapter):
         onnx_light_cpu.register_kernels()  # for the whole process, and for good
 
     def open(self, path: str, request: Request) -> Session:
-        return Session(super().open(path, request), self.cpu, request.operator)
+        return Session(self.evaluator_class, self.load(path, request.threads), request, self.cpu)

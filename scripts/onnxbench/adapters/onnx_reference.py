@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-from onnxbench.adapters import Request, protos
+from onnxbench.adapters import Request, protos, words
+
+if TYPE_CHECKING:
+    from onnxbench.adapters.protocols import Feeds
 
 
 def _widen(model: Any) -> None:
@@ -22,10 +26,11 @@ def _widen(model: Any) -> None:
 
 
 class Session:
-    def __init__(self, evaluator: Any) -> None:
+    def __init__(self, evaluator: Any, request: Request) -> None:
         self.evaluator = evaluator
+        self.run = words.around(self._run, request)
 
-    def run(self, feeds: dict[str, Any]) -> list[Any]:
+    def _run(self, feeds: Feeds) -> list[Any]:
         wide = {
             name: value.astype("float32") if getattr(value, "dtype", None) == "float16" else value
             for name, value in feeds.items()
@@ -36,8 +41,9 @@ class Session:
 class Adapter:
     modules = ("onnx",)
     benchmarks = ()
+    bfloat16 = True
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: Mapping[str, object]) -> None:
         import onnx.reference
 
         self.onnx = onnx
@@ -45,4 +51,4 @@ class Adapter:
     def open(self, path: str, request: Request) -> Session:
         model = self.onnx.load(path, format="protobuf")
         _widen(model)
-        return Session(self.onnx.reference.ReferenceEvaluator(model))
+        return Session(self.onnx.reference.ReferenceEvaluator(model), request)

@@ -1,71 +1,143 @@
 """What an adapter may offer. It is a loader, a runtime or both; docs/adapters.md is the guide.
 
+`Loader`, `Runtime` and `Session` are what is required. Each of the other protocols is one
+optional ability, which the worker finds by the name of its method or attribute.
 Nothing imports this at run time: `typing` would be charged to every cold start.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
 
 from onnxbench.adapters import Request
 
-Feeds = dict[str, Any]
+Feeds = Mapping[str, Any]
+"""Inputs by name: NumPy arrays, or lists and maps where the model takes those."""
+Run = Callable[[Feeds], list[Any]]
+Effective = Mapping[str, object]
+"""The settings that took effect, as JSON values. They go into the record as they are."""
 
 
 class Library(Protocol):
-    """Every adapter. Its file must import quickly; the constructor imports the library.
+    """Every adapter. Its file must import quickly; `Adapter(options)` imports the library.
 
-    Optional class attributes:
-    `modules`: importable names, the library's first. Their files are fingerprinted.
-    `threaded`: which of "load", "save", "save_external" and "run" obey a thread count.
+    Further class attributes, all optional:
+    `threaded`: which of "load", "save", "save_external", "serialize", "parse" and "run" obey a
+    thread count.
     `options`: option name -> a type, or a tuple of the allowed words.
     `benchmarks`: the only benchmarks that it takes part in.
     `accelerates`: an implementation over which its speed-up is also reported.
-
-    Optional methods: `version()`; `import_runtime()`, for imports that only `open` needs, so that
-    they are charged neither to a load nor to `open`; and the static `check_options(options)`,
-    which runs in the library's environment before any job and raises ValueError.
     """
 
-    def __init__(self, options: dict[str, Any]) -> None: ...
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """Importable names, the library's first. Their files are fingerprinted."""
+
+
+class Versioned(Protocol):
+    def version(self) -> str:
+        """For a library whose `__version__` is missing or misleading."""
+
+
+class ChecksOptions(Protocol):
+    def check_options(self, options: Any) -> None:
+        """A static method. It runs in the library's environment before any job.
+
+        It raises ValueError for options that cannot work.
+        """
 
 
 class Loader(Library, Protocol):
-    """Loads and saves models.
-
-    Optional: `touch(model)`, which a lazy loader needs: it reads a byte of every page of weights
-    and returns whether any were still unread. `read_fully(model, path, threads)` returns a model
-    that holds its weights in memory, to be saved. `settings()` returns what took effect.
-    """
+    """Loads and saves models."""
 
     def load(self, path: str, threads: int) -> Any: ...
 
-    def weights(self, model: Any) -> Iterable[tuple[str, Any]]:
-        """The name and the bytes of every tensor that the loaded model holds."""
+    def weights(self, model: Any) -> Iterable[tuple[str, bytes]]:
+        """The name and the bytes of every tensor that the loaded model holds.
+
+        That includes attributes, functions' defaults, and sparse tensors' values and indices.
+        """
 
     def save(self, model: Any, path: str, layout: str, threads: int, shard_bytes: int) -> None:
         """Write `single-file`, `2-file`, or `multi-file` with data files of `shard_bytes`."""
 
 
+class LazyLoader(Protocol):
+    def touch(self, model: Any) -> bool:
+        """Read a byte of every page of weights, and say whether any were still unread."""
+
+
+class ReadsFully(Protocol):
+    def read_fully(self, model: Any, path: str, threads: int) -> Any:
+        """A model that holds its weights in memory, to be saved or serialized."""
+
+
+class Serializer(Protocol):
+    """A loader that turns a fully read model into the bytes of a single file, and back."""
+
+    def serialize(self, model: Any, threads: int) -> bytes: ...
+
+    def parse(self, data: bytes, threads: int) -> Any: ...
+
+
+class LoaderWithSettings(Protocol):
+    def settings(self) -> Effective: ...
+
+
 class Session(Protocol):
-    """A model that is ready to run.
+    """A model that is ready to run. `lazy = True` says that it defers work to the first run."""
 
-    Optional: `reset()` is called before every turn, outside the timer. `lazy = True` says that
-    opening defers work to the first run. `settings(feeds)` returns what took effect, after all
-    timing. A streaming session has `replay(feeds)`, which returns (array, axis) for each output:
-    what it gives from a fresh state, without its delay.
-    """
+    @property
+    def run(self) -> Run:
+        """Takes NumPy inputs by name, and gives NumPy outputs in the model's order."""
 
-    def run(self, feeds: Feeds) -> list[Any]:
-        """NumPy inputs by name to NumPy outputs, in the model's order."""
+
+class Resets(Protocol):
+    def reset(self) -> None:
+        """Start from a fresh state. It is called before every turn, outside the timer."""
+
+
+class SessionWithSettings(Protocol):
+    def settings(self, feeds: Feeds) -> Effective:
+        """It is called after all timing, so it may run the model again.
+
+        When `request.operator` is set, `executed` lists the operator types of the optimized
+        graph, if they can be known. They are in the runtime's own words, but a conversion
+        between types is always `Cast`. An empty list means that nothing is left to compute.
+        """
+
+
+class Streams(Protocol):
+    def replay(self, feeds: Feeds) -> list[tuple[Any, int]]:
+        """(array, axis) for each output: what a fresh state gives, without its delay."""
+
+
+class ServesClients(Protocol):
+    def client(self) -> Session:
+        """What one thread may run beside the session's other clients. It may have `reset`."""
 
 
 class Runtime(Library, Protocol):
-    """Runs models.
-
-    Optional: `fallback(request)` returns options, or None. If the library declines the model, the
-    sample is taken again with them in a new process, and its rows are flagged `fallback`.
-    """
+    """Runs models."""
 
     def open(self, path: str, request: Request) -> Session: ...
+
+
+class ImportsRuntime(Protocol):
+    def import_runtime(self) -> None:
+        """Import what only `open` needs, so that it is charged neither to a load nor to `open`."""
+
+
+class FallsBack(Protocol):
+    def fallback(self, request: Request) -> Mapping[str, object] | None:
+        """Options with which to take the sample again if the library declines the model.
+
+        That happens in a new process, and its rows are flagged `fallback`.
+        """
+
+
+class TakesBfloat16(Protocol):
+    @property
+    def bfloat16(self) -> bool:
+        """True if its sessions take and give bfloat16 tensors as uint16 arrays of their bits."""

@@ -2,25 +2,45 @@
 
 from __future__ import annotations
 
-from onnxbench.adapters import Request, Unavailable, Unsupported
+import os
+
+from onnxbench.adapters import Request, Unavailable, Unsupported, devices
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypedDict
+
+    from onnxbench.adapters.protocols import Effective, Feeds
+    from onnxbench.contracts.reference import Input
+
+    class Options(TypedDict, total=False):
+        runtime: str
+        pulse: int
+        pulse_symbol: str
+        fixed_shapes: bool
 
 
-def _fact(described: dict[str, Any], fixed: bool) -> str | None:
+_NO_WORK = ("Source", "Const")
+_SMALLEST_NNEF = "version 1.0; graph g(x) -> (y) { x = external<scalar>(shape=[4]); y = exp(x); }"
+
+
+def _cached_files() -> int:
+    """How many files tract has compiled and kept, where it keeps them by default."""
+    return sum(len(files) for _, _, files in os.walk(os.path.expanduser("~/.cache/tract")))
+
+
+def _fact(described: Input, fixed: bool) -> str | None:
     """An input's shape for tract, or None where the declared one serves.
 
     A dimension keeps its plain name unless `fixed`. Any other gets the size that will be fed, or
     a sum of symbols if it changes from call to call.
     """
-    declared, shape = described["declared"], described["shape"]
-    unknown = [None] * len(shape)
+    declared, shape = described["declared"], described["shape"] or []
+    unknown: list[str | None] = [None] * len(shape)
     varying = described.get("varying", unknown)
     sizes = [
         name if not fixed and str(name or "").isidentifier() else changing or size
-        for name, changing, size in zip(declared or unknown, varying, shape, strict=True)
+        for name, changing, size in zip(declared or unknown, varying, shape)  # noqa: B905
     ]
     if sizes == declared:
         return None
@@ -32,18 +52,34 @@ def _fact(described: dict[str, Any], fixed: bool) -> str | None:
 class Session:
     """Each turn starts from a fresh state, which `reset` spawns outside the timer."""
 
-    def __init__(self, runnable: Any, names: list[str], runtime: str) -> None:
-        self.runnable, self.names, self.runtime = runnable, names, runtime
+    def __init__(self, runnable: Any, names: list[str], runtime: str, request: Request) -> None:
+        self.runnable, self.names, self.runtime, self.request = runnable, names, runtime, request
         self.state = runnable.spawn_state()
 
     def reset(self) -> None:
         self.state = self.runnable.spawn_state()
 
-    def run(self, feeds: dict[str, Any]) -> list[Any]:
+    def run(self, feeds: Feeds) -> list[Any]:
         return [value.to_numpy() for value in self.state.run([feeds[n] for n in self.names])]
 
-    def settings(self, feeds: dict[str, Any]) -> dict[str, Any]:
-        return {"threads": 1, "runtime": self.runtime}
+    def client(self) -> Session:
+        return Session(self.runnable, self.names, self.runtime, self.request)
+
+    def settings(self, feeds: Feeds) -> Effective:
+        found: dict[str, object] = {"threads": 1, "runtime": self.runtime}
+        if self.runtime != "cpu":
+            found.update(devices.cuda(0) if "cuda" in self.runtime else devices.apple())
+        if self.request.operator:
+            found["executed"] = [node["op_name"] for node in self.nodes(None)]
+        return found
+
+    def nodes(self, feeds: Feeds | None) -> list[Any]:
+        """The optimized graph's nodes that compute something; with feeds, they are timed too."""
+        import json
+
+        inputs = None if feeds is None else [feeds[name] for name in self.names]
+        nodes = json.loads(self.runnable.profile_json(inputs))["nodes"]
+        return [node for node in nodes if node["op_name"] not in _NO_WORK]
 
 
 class StreamingSession:
@@ -52,7 +88,7 @@ class StreamingSession:
     def __init__(self, plain: Session, pulse: int, properties: dict[str, list[int]]) -> None:
         self.plain, self.pulse, self.properties = plain, pulse, properties
 
-    def run(self, feeds: dict[str, Any]) -> list[Any]:
+    def run(self, feeds: Feeds) -> list[Any]:
         import numpy
 
         axes = self.properties["input_axes"]
@@ -70,7 +106,7 @@ class StreamingSession:
             for index, axis in enumerate(self.properties["output_axes"])
         ]
 
-    def replay(self, feeds: dict[str, Any]) -> list[tuple[Any, int]]:
+    def replay(self, feeds: Feeds) -> list[tuple[Any, int]]:
         self.plain.reset()
         outputs, delays = self.run(feeds), self.properties["delay"]
         return [
@@ -78,7 +114,7 @@ class StreamingSession:
             for index, axis in enumerate(self.properties["output_axes"])
         ]
 
-    def settings(self, feeds: dict[str, Any]) -> dict[str, Any]:
+    def settings(self, feeds: Feeds) -> Effective:
         return {**self.plain.settings(feeds), "pulse": self.pulse, **self.properties}
 
 
@@ -91,7 +127,7 @@ class Adapter:
         "fixed_shapes": bool,
     }
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: Options) -> None:
         import tract
 
         self.tract = tract
@@ -100,24 +136,44 @@ class Adapter:
         self.symbol = options.get("pulse_symbol", "S")
         self.fixed = options.get("fixed_shapes")
         self.device = None
+        self.cached: int | None = None
         wanted = options.get("runtime", "cpu")
         if wanted == "cpu":
             return
         if self.legacy:
             raise Unavailable(f"tract {self.version()} has no {wanted} runtime; use 0.23 or later")
+        if wanted == "cuda":
+            # A worker's cache folder is empty, so every `open` would compile the kernels again.
+            os.environ.pop("XDG_CACHE_HOME", None)
+            self.cached = _cached_files()
         try:
             self.device = tract.runtime_for_name(wanted)
         except tract.TractError as error:
             raise Unavailable(f"tract has no {wanted} device here: {error}") from None
 
     @staticmethod
-    def check_options(options: dict[str, Any]) -> None:
+    def check_options(options: Options) -> None:
         if options.get("pulse", 1) < 1:
             raise ValueError("`pulse` must be 1 or more")
         if "pulse" in options and options.get("fixed_shapes"):
             raise ValueError("`pulse` needs a free dimension, so it excludes `fixed_shapes`")
+        if options.get("runtime") == "cuda":
+            try:
+                Adapter(options).compile_kernels()
+            except Unavailable:
+                pass  # the samples will say so
 
-    def fallback(self, request: Request) -> dict[str, Any] | None:
+    def compile_kernels(self) -> None:
+        """tract compiles all its CUDA kernels, and keeps them, when it prepares its first model."""
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as folder:
+            with open(f"{folder}/graph.nnef", "w") as file:
+                file.write(_SMALLEST_NNEF)
+            if self.device is not None:
+                self.device.prepare(self.tract.nnef().load(folder))
+
+    def fallback(self, request: Request) -> Options | None:
         """Many exported models run only once tract knows their sizes."""
         tensors = [described for described in request.inputs if described["shape"]]
         differs = any(_fact(each, True) != _fact(each, False) for each in tensors)
@@ -141,13 +197,17 @@ class Adapter:
         model = model.into_typed().into_decluttered() if self.legacy else model.into_model()
         properties = self._make_pulsed(model, request) if self.pulse else None
         if self.device is not None:
-            session = Session(self.device.prepare(model), names, self.device.name())
+            session = Session(self.device.prepare(model), names, self.device.name(), request)
+            if self.cached is not None and _cached_files() != self.cached:
+                raise Unavailable("tract had to compile its CUDA kernels first; run again")
         else:
             runnable = (model.into_optimized() if self.legacy else model).into_runnable()
-            session = Session(runnable, names, "cpu")
+            session = Session(runnable, names, "cpu", request)
         return StreamingSession(session, self.pulse or 0, properties) if properties else session
 
     def _set_facts(self, model: Any, names: list[str], request: Request) -> None:
+        if request.bfloat16_inputs() or request.bfloat16_outputs():
+            raise Unsupported("tract has no bfloat16")
         for described in request.inputs:
             if described["shape"] is None or described["dtype"] == "object":
                 raise Unsupported(f"tract takes numeric tensors only, not '{described['name']}'")
@@ -160,13 +220,14 @@ class Adapter:
 
     def _make_pulsed(self, model: Any, request: Request) -> dict[str, list[int]]:
         for described in request.inputs:
-            if self.symbol not in (described["declared"] or ()):
+            declared, shape = described["declared"] or [], described["shape"] or []
+            if self.symbol not in declared:
                 raise Unsupported(
                     f"input '{described['name']}' has no dimension '{self.symbol}' to stream "
                     "along; set the option pulse_symbol"
                 )
-            length = described["shape"][described["declared"].index(self.symbol)]
-            if length % self.pulse:
+            length = shape[declared.index(self.symbol)]
+            if length % (self.pulse or 1):
                 raise Unsupported(f"{self.symbol}={length} is not a multiple of pulse {self.pulse}")
         if self.legacy:
             model.pulse(self.symbol, str(self.pulse))

@@ -8,9 +8,31 @@ __version__ = "1.24.0"  # the mirrored ONNX version, not the library's
 class ModelProto:
     """Not an onnx.ModelProto."""
 
-    def __init__(self, inner, mapped=False):
-        self.inner, self.mapped = inner, mapped
-        self.graph, self.functions = inner.graph, inner.functions
+    def __init__(self, inner=None, mapped=False):
+        self.inner, self.mapped = _onnx.ModelProto() if inner is None else inner, mapped
+
+    graph = property(lambda self: self.inner.graph)
+    functions = property(lambda self: self.inner.functions)
+
+    def SerializeToString(self, options=None):
+        assert isinstance(options, SerializeOptions)
+        assert not self.mapped, "serializing a mapped model reads it first, inside the timer"
+        _check_threads(options.num_threads)
+        return self.inner.SerializeToString()
+
+    def ParseFromString(self, data, options=None):
+        assert isinstance(options, ParseOptions)
+        assert type(data) is bytes
+        _check_threads(options.num_threads)
+        self.inner.ParseFromString(data)
+
+
+class SerializeOptions:
+    __slots__ = ("num_threads",)
+
+
+class ParseOptions:
+    __slots__ = ("num_threads",)
 
 
 def _check_threads(count):

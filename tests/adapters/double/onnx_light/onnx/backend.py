@@ -16,7 +16,11 @@ def _weightless():
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "model.onnx")
         qwen3.build(path, {**recipe, "heads": 2, "kv_heads": 1, "head": 8})
-        return ModelProto(onnx.load(path))
+        model = onnx.load(path)
+    first = next(node for node in model.graph.node if node.op_type == "Gather").output[0]
+    named = ["batch_size", "past_sequence_length+sequence_length", 32]
+    model.graph.value_info.append(onnx.helper.make_tensor_value_info(first, 10, named))
+    return ModelProto(model)
 
 
 def collect_test_cases_by_name(

@@ -1,4 +1,5 @@
 import os
+import threading
 from types import SimpleNamespace
 
 from onnx import reference
@@ -42,6 +43,7 @@ class ReferenceEvaluator:
             raise ValueError("num_threads must be a built-in int, and not negative")
         assert not os.listdir(os.environ["XDG_CACHE_HOME"]), "a tuning cache may alter results"
         self.proto, self.plan, self.recording, self.used = proto, None, False, []
+        self.context = threading.Lock()
 
     @property
     def cpu_execution_resolution(self):
@@ -49,6 +51,13 @@ class ReferenceEvaluator:
         return SimpleNamespace(effective_threads=self.threads)
 
     def run(self, output_names, feed_inputs):
+        assert self.context.acquire(blocking=False), "two threads share one evaluator's context"
+        try:
+            return self._run(output_names, feed_inputs)
+        finally:
+            self.context.release()
+
+    def _run(self, output_names, feed_inputs):
         if self.plan is None:
             self.plan = reference.ReferenceEvaluator(self.proto.inner)
             self.accelerated = {node.op_type for node in self.proto.graph.node} & registered

@@ -1,0 +1,59 @@
+"""Makes mypy hold each built-in adapter to the protocols that it claims. Nothing runs this."""
+
+from __future__ import annotations
+
+from onnxbench.adapters import (
+    numpy,
+    onnx,
+    onnx_ir,
+    onnx_light,
+    onnx_light_cpu,
+    onnx_reference,
+    onnxruntime,
+    openvino,
+    protocols,
+    tract,
+)
+
+LOADERS: list[type[protocols.Loader]] = [onnx.Adapter, onnx_ir.Adapter, onnx_light.Adapter]
+LAZY_LOADERS: list[type[protocols.LazyLoader]] = [onnx_ir.Adapter]
+READ_FULLY: list[type[protocols.ReadsFully]] = [onnx_ir.Adapter, onnx_light.Adapter]
+SERIALIZERS: list[type[protocols.Serializer]] = [onnx.Adapter, onnx_ir.Adapter, onnx_light.Adapter]
+LOADERS_WITH_SETTINGS: list[type[protocols.LoaderWithSettings]] = [onnx_light.Adapter]
+
+RUNTIMES: list[type[protocols.Runtime]] = [
+    numpy.Adapter,
+    onnx_light.Adapter,
+    onnx_light_cpu.Adapter,
+    onnx_reference.Adapter,
+    onnxruntime.Adapter,
+    openvino.Adapter,
+    tract.Adapter,
+]
+VERSIONED: list[type[protocols.Versioned]] = [onnx_light.Adapter, tract.Adapter]
+CHECK_OPTIONS: list[type[protocols.ChecksOptions]] = [onnxruntime.Adapter, tract.Adapter]
+IMPORT_RUNTIME: list[type[protocols.ImportsRuntime]] = [onnx_light.Adapter, onnx_light_cpu.Adapter]
+FALL_BACK: list[type[protocols.FallsBack]] = [tract.Adapter]
+TAKE_BFLOAT16: list[type[protocols.TakesBfloat16]] = [
+    onnx_light.Adapter,
+    onnx_reference.Adapter,
+    onnxruntime.Adapter,
+    openvino.Adapter,
+]
+
+RESET: list[type[protocols.Resets]] = [tract.Session]
+STREAM: list[type[protocols.Streams]] = [tract.StreamingSession]
+SESSIONS_WITH_SETTINGS: list[type[protocols.SessionWithSettings]] = [
+    onnx_light.Session,
+    onnx_light_cpu.Session,
+    onnxruntime.Session,
+    openvino.Session,
+    tract.Session,
+    tract.StreamingSession,
+]
+SERVE_CLIENTS: list[type[protocols.ServesClients]] = [
+    onnx_light.Session,
+    onnxruntime.Session,
+    openvino.Session,
+    tract.Session,
+]
