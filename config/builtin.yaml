@@ -23,6 +23,7 @@ implementations:
   tract: {adapter: tract}
   numpy: {adapter: numpy}
   openvino: {adapter: openvino, env: openvino, enabled: false}
+  opencv: {adapter: opencv, env: opencv, enabled: false}
 
 models:
   gemm_chain: {builder: gemm_chain, layers: 40, dim: 1024}

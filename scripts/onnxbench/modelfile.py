@@ -192,6 +192,25 @@ def scan(path: str, max_depth: int | None = None) -> tuple[list[Tensor], int]:
     return tensors, nodes
 
 
+def edges(path: str) -> dict[str, tuple[list[str], list[str]]]:
+    """The inputs and the outputs of each named node, in subgraphs too."""
+    found = {}
+    with _map(path) as data:
+        stack = [("model", 0, len(data))]
+        while stack:
+            kind, start, end = stack.pop()
+            texts: dict[int, list[str]] = {1: [], 2: [], 3: []}  # inputs, outputs, name
+            for number, _, value, stop in _fields(data, start, end):
+                child = _CHILDREN[kind].get(number)
+                if child in ("graph", "node", "attribute") and stop is not None:
+                    stack.append((child, value, stop))
+                elif kind == "node" and number in texts:
+                    texts[number].append(data[value:stop].decode(errors="replace"))
+            if texts[3]:
+                found[texts[3][0]] = texts[1], texts[2]
+    return found
+
+
 def top_fields(path: str) -> set[int]:
     with _map(path) as data:
         return {number for number, _, _, _ in _fields(data, 0, len(data))}

@@ -22,7 +22,7 @@ def name(request, here):
     wanted, _, is_double = request.param.partition("-")
     if is_double:
         request.getfixturevalue("double")
-    elif not importlib.util.find_spec(wanted):
+    elif not importlib.util.find_spec(adapter_class(wanted).modules[0]):
         pytest.skip(f"{wanted} is not installed")
     return wanted
 

@@ -66,3 +66,11 @@ def test_tells_whether_anything_is_left_to_execute(adapter, here, folded):
 def test_onnxruntime_tells_of_the_casts_that_it_adds(here):
     session = adapter_class("onnxruntime")({}).open(*one_operator(here, "Sin", "float16"))
     assert session.settings({"x": np.ones(4, np.float16)})["executed"] == ["Cast", "Sin", "Cast"]
+
+
+@pytest.mark.parametrize("name", ["onnxruntime", "openvino", *LIGHT], indirect=True)
+def test_a_profile_times_the_kernels_within_the_call(adapter, here):
+    path, request = one_operator(here, "Exp", "float32")
+    profile = adapter.profile(path, request, {"x": np.ones(4, np.float32)}, 0.01)
+    (kernel,) = profile["kernels"]
+    assert 0 <= kernel["duration_ns"] < profile["call_ns"]

@@ -2,10 +2,11 @@
 
 import pytest
 
+from onnxbench.adapters import adapter_class
 from support.direct import measure
 
 LOADERS = ["onnx", "onnx_ir", "onnx_light", "onnx_light-double"]
-SESSIONS = ["onnxruntime", "tract", "openvino", "onnx_light", "onnx_light-double"]
+SESSIONS = ["onnxruntime", "tract", "openvino", "opencv", "onnx_light", "onnx_light-double"]
 RUNTIMES = [*SESSIONS, "onnx_light_cpu", "onnx_light_cpu-double"]
 
 
@@ -32,7 +33,7 @@ def test_starts_cold_from_external_data(name):
         only=name, run="cold_start", benchmarks={"cold_start": {"layouts": "multi-file"}}
     )
     assert_all_checked(measured)
-    assert name in measured.records[0]["module_path"]
+    assert adapter_class(name).modules[0] in measured.records[0]["module_path"]
 
 
 @pytest.mark.parametrize("name", SESSIONS, indirect=True)

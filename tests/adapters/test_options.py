@@ -23,12 +23,21 @@ def one(adapter, run="session_init", **options):
 def test_onnxruntime_records_what_took_effect():
     entries = {"session.disable_prepacking": True}
     (record,) = measure(
-        **one("onnxruntime", graph_optimization="Basic", session_entries=entries)
+        **one("onnxruntime", graph_optimization="Basic", session_entries=entries, cpu_arena=False)
     ).records
     assert record["effective"]["graph_optimization"] == "basic"
     assert record["effective"]["session_entries"] == {"session.disable_prepacking": "1"}
     assert record["effective"]["providers"] == ["CPUExecutionProvider"]
+    assert record["effective"]["cpu_arena"] is False
     assert record["lazy"]
+
+
+@pytest.mark.parametrize("name", ["openvino"], indirect=True)
+def test_openvino_records_what_took_effect(name):
+    (record,) = measure(**one(name, hint="throughput", device="cpu")).records
+    wanted = {"hint": "throughput", "precision": "f32", "devices": ["CPU"]}
+    assert wanted.items() <= record["effective"].items()
+    assert {row["status"] for row in measure(**one(name, device="NPU.7")).rows()} == {"unavailable"}
 
 
 @pytest.mark.parametrize(
@@ -41,6 +50,8 @@ def test_onnxruntime_records_what_took_effect():
             one("onnxruntime", session_entries={"session.disable_prepaking": 1}),
             "session.disable_prepacking",
         ),
+        (one("onnxruntime", provider_options={"device_id": 1}), "first of `providers`"),
+        (one("onnxruntime", custom_ops="missing.so"), "missing.so"),
         (one("tract", pulse=0), "1 or more"),
         (one("tract", runtime="gpu"), "cpu"),
         (one("tract", pulse=8, fixed_shapes=True), "needs a free dimension"),
@@ -56,6 +67,7 @@ def test_a_misspelt_option_is_refused(config, said):
     [
         one("onnxruntime", "cold_start", providers="CUDAExecutionProvider"),
         one("tract", "cold_start", runtime="metal"),
+        one("tract", "cold_start", runtime="cuda"),
     ],
 )
 def test_a_missing_device_gives_no_figure(config):

@@ -10,6 +10,7 @@ from onnxbench.adapters import (
     onnx_light_cpu,
     onnx_reference,
     onnxruntime,
+    opencv,
     openvino,
     protocols,
     tract,
@@ -27,6 +28,7 @@ RUNTIMES: list[type[protocols.Runtime]] = [
     onnx_light_cpu.Adapter,
     onnx_reference.Adapter,
     onnxruntime.Adapter,
+    opencv.Adapter,
     openvino.Adapter,
     tract.Adapter,
 ]
@@ -34,6 +36,12 @@ VERSIONED: list[type[protocols.Versioned]] = [onnx_light.Adapter, tract.Adapter]
 CHECK_OPTIONS: list[type[protocols.ChecksOptions]] = [onnxruntime.Adapter, tract.Adapter]
 IMPORT_RUNTIME: list[type[protocols.ImportsRuntime]] = [onnx_light.Adapter, onnx_light_cpu.Adapter]
 FALL_BACK: list[type[protocols.FallsBack]] = [tract.Adapter]
+PROFILE: list[type[protocols.Profiles]] = [
+    onnx_light.Adapter,
+    onnxruntime.Adapter,
+    openvino.Adapter,
+    tract.Adapter,
+]
 TAKE_BFLOAT16: list[type[protocols.TakesBfloat16]] = [
     onnx_light.Adapter,
     onnx_reference.Adapter,
@@ -47,6 +55,7 @@ SESSIONS_WITH_SETTINGS: list[type[protocols.SessionWithSettings]] = [
     onnx_light.Session,
     onnx_light_cpu.Session,
     onnxruntime.Session,
+    opencv.Session,
     openvino.Session,
     tract.Session,
     tract.StreamingSession,

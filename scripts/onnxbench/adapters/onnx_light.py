@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 
-from onnxbench.adapters import Request, Unavailable, protos, words
+from onnxbench.adapters import Request, Unavailable, profiling, protos, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, TypedDict
 
-    from onnxbench.adapters.protocols import Effective, Feeds
+    from onnxbench.adapters.protocols import Effective, Feeds, Kernel, Profile
 
     class Options(TypedDict, total=False):
         mapped: bool
 
 
 _QWEN3_CASE = "test_cc_shape_inference_big_qwen3_4_layers_like"
+_RUN_NODE = 3  # of its RuntimeEventAction
 
 
 class Session:
@@ -123,6 +124,35 @@ class Adapter:
 
     def open(self, path: str, request: Request) -> Session:
         return Session(self.evaluator_class, self.load(path, request.threads), request)
+
+    def profile(self, path: str, request: Request, feeds: Feeds, seconds: float) -> Profile:
+        """It fuses nothing, so a kernel is a node. An If or a Loop counts as a whole."""
+        model = self.load(path, request.threads)
+        session = Session(self.evaluator_class, model, request, events_enabled=True)
+        nodes = [model.graph.node[index] for index in range(len(model.graph.node))]
+        wanted = {i: (str(n.op_type), list(map(str, n.input))) for i, n in enumerate(nodes)}
+        totals_ns: dict[int, int] = {}
+
+        def read_events() -> None:
+            for event in session.evaluator.events():  # those of the last call
+                index = event.node_index
+                # A node of a function's body comes with its index in that body.
+                is_ours = (event.op_type, list(event.inputs)) == wanted.get(index)
+                if int(event.action) == _RUN_NODE and event.subgraph_node_index < 0 and is_ours:
+                    totals_ns[index] = totals_ns.get(index, 0) + event.duration_ns
+
+        for _ in range(profiling.WARM_UP_CALLS):
+            session.run(feeds)
+        calls_ns = profiling.repeat(lambda: session.run(feeds), seconds, after_each=read_events)
+        kernels: list[Kernel] = [
+            {
+                "names": [str(nodes[index].name)],
+                "operator": wanted[index][0],
+                "duration_ns": total_ns / len(calls_ns),
+            }
+            for index, total_ns in totals_ns.items()
+        ]
+        return {"call_ns": sum(calls_ns) / len(calls_ns), "kernels": kernels}
 
     def export_model(self, path: str) -> None:
         """Write the library's own weightless Qwen3 test case, inlined."""

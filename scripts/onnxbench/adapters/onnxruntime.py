@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from onnxbench.adapters import Request, Unavailable, devices
+from onnxbench.adapters import Request, Unavailable, devices, profiling
+from onnxbench.adapters import onnxruntime_trace as trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypedDict
 
-    from onnxbench.adapters.protocols import Effective, Feeds, Run
+    from onnxbench.adapters.protocols import Effective, Feeds, Profile, Run
 
     class Options(TypedDict, total=False):
         graph_optimization: str
@@ -114,19 +115,10 @@ class Session:
         import tempfile
 
         with tempfile.TemporaryDirectory() as folder:
-            options = self.adapter.session_options(self.request)
-            options.enable_profiling, options.profile_file_prefix = True, f"{folder}/trace"
+            options = self.adapter.session_options(self.request, trace_in=folder)
             traced = Session(self.adapter, self.path, self.request, options)
             traced.run(feeds)
-            kernels = [e for e in traced.events() if e["name"].endswith("_kernel_time")]
-        return [event["args"]["op_name"] for event in kernels]
-
-    def events(self) -> Any:
-        """End the trace, and read it."""
-        import json
-
-        with open(self.session.end_profiling(), encoding="utf-8", errors="replace") as file:
-            return json.load(file, strict=False)
+            return trace.operators(trace.read(traced.session.end_profiling()))
 
 
 class Adapter:
@@ -197,8 +189,10 @@ class Adapter:
         if options.get("session_entries"):
             _check_entries(os.path.dirname(onnxruntime.__file__), options["session_entries"])
 
-    def session_options(self, request: Request) -> Any:
+    def session_options(self, request: Request, trace_in: str = "") -> Any:
         options = self.ort.SessionOptions()
+        if trace_in:
+            options.enable_profiling, options.profile_file_prefix = True, f"{trace_in}/trace"
         options.intra_op_num_threads = request.threads
         options.inter_op_num_threads = 1
         options.execution_mode = self.ort.ExecutionMode.ORT_SEQUENTIAL
@@ -239,6 +233,22 @@ class Adapter:
 
     def open(self, path: str, request: Request) -> Session:
         return Session(self, path, request, self.session_options(request))
+
+    def profile(self, path: str, request: Request, feeds: Feeds, seconds: float) -> Profile:
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as folder:
+            options, optimized = self.session_options(request, trace_in=folder), None
+            if self.providers == [_CPU]:  # a graph that a provider has compiled cannot be saved
+                optimized = options.optimized_model_filepath = f"{folder}/optimized.onnx"
+                key = "session.optimized_model_external_initializers_file_name"
+                options.add_session_config_entry(key, "weights")
+            session = Session(self, path, request, options)
+            for _ in range(profiling.WARM_UP_CALLS):
+                session.run(feeds)
+            profiling.repeat(lambda: session.run(feeds), seconds)
+            events = trace.read(session.session.end_profiling())
+            return trace.profile(events, profiling.WARM_UP_CALLS, optimized)
 
 
 def _check_entries(package: str, entries: dict[str, str]) -> None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from onnxbench.adapters import Request, Unavailable
+from onnxbench.adapters import Request, Unavailable, profiling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypedDict
 
-    from onnxbench.adapters.protocols import Effective, Feeds
+    from onnxbench.adapters.protocols import Effective, Feeds, Kernel, Profile
 
     class Options(TypedDict, total=False):
         device: str
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 _NO_WORK = ("Input", "Output", "Const", "Parameter", "Result")
+_PRODUCTS = ("FullyConnected", "MatMul", "Gemm", "Convolution", "Deconvolution")
 
 
 class Session:
@@ -43,14 +44,30 @@ class Session:
     def client(self) -> Session:
         return Session(self.openvino, self.core, self.compiled, self.request)
 
-    def layers(self) -> list[dict[str, str]]:
-        """What OpenVINO tells of each layer of the optimized graph that computes something."""
-        described = [
-            {"name": layer.get_friendly_name()}
-            | {key: value.astype(str) for key, value in layer.get_rt_info().items()}
-            for layer in self.compiled.get_runtime_model().get_ordered_ops()
-        ]
-        return [layer for layer in described if layer["layerType"] not in _NO_WORK]
+    def kernels(self) -> list[Kernel]:
+        """The layers of the optimized graph that compute something, not yet timed."""
+        found: list[Kernel] = []
+        for layer in self.compiled.get_runtime_model().get_ordered_ops():
+            facts, name = layer.get_rt_info(), layer.get_friendly_name()
+            operator = facts["layerType"].astype(str)
+            sources = [port.get_node().get_friendly_name() for port in layer.input_values()]
+            if operator not in _NO_WORK:
+                kernel: Kernel = {
+                    "names": [name, *facts["originalLayersNames"].astype(str).split(",")],
+                    "operator": "Cast" if operator == "Convert" else operator,
+                    "duration_ns": 0.0,
+                    "product": operator in _PRODUCTS,
+                    # A layer's name does not tell which of the model's tensors it gives.
+                    "inputs": [f"from {source}" for source in sources],
+                    "outputs": [f"from {name}"],
+                }
+                found.append(kernel)
+        return found
+
+    def means_ns(self) -> dict[str, float]:
+        """Each layer's mean time over all calls so far."""
+        counters = self.infer_request.profiling_info
+        return {each.node_name: each.real_time.total_seconds() * 1e9 for each in counters}
 
     def settings(self, feeds: Feeds) -> Effective:
         read = self.compiled.get_property
@@ -70,8 +87,7 @@ class Session:
                 if key.endswith("DRIVER_VERSION"):
                     found["driver"] = str(self.core.get_property(device, key))
         if self.request.operator:
-            kinds = [layer["layerType"] for layer in self.layers()]
-            found["executed"] = ["Cast" if kind == "Convert" else kind for kind in kinds]
+            found["executed"] = [kernel["operator"] for kernel in self.kernels()]
         return found
 
 
@@ -116,3 +132,19 @@ class Adapter:
 
     def open(self, path: str, request: Request) -> Session:
         return self._compile(path, request, self.config)
+
+    def profile(self, path: str, request: Request, feeds: Feeds, seconds: float) -> Profile:
+        session = self._compile(path, request, {**self.config, "PERF_COUNT": True})
+        early = profiling.WARM_UP_CALLS
+        for _ in range(early):
+            session.run(feeds)
+        before = session.means_ns()
+        calls_ns = profiling.repeat(lambda: session.run(feeds), seconds)
+        after, calls = session.means_ns(), len(calls_ns)
+        # Layers on constants ran once, when it compiled, and have no counter.
+        kernels = [kernel for kernel in session.kernels() if kernel["names"][0] in after]
+        for kernel in kernels:
+            name = kernel["names"][0]
+            total_ns = after[name] * (early + calls) - before.get(name, 0) * early
+            kernel["duration_ns"] = max(total_ns, 0) / calls
+        return {"call_ns": sum(calls_ns) / calls, "kernels": kernels}

@@ -8,7 +8,7 @@ Nothing imports this at run time: `typing` would be charged to every cold start.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol
+from typing import Any, NotRequired, Protocol, TypedDict
 
 from onnxbench.adapters import Request
 
@@ -135,6 +135,32 @@ class FallsBack(Protocol):
 
         That happens in a new process, and its rows are flagged `fallback`.
         """
+
+
+class Kernel(TypedDict):
+    """One step of a runtime's optimized graph."""
+
+    names: list[str]
+    """What the runtime calls it. The names of the model's nodes or tensors in these place it."""
+    operator: str
+    duration_ns: float
+    """Its mean time in one call, without that of the kernels inside it."""
+    product: NotRequired[bool]
+    """It computes a matrix product or a convolution, whichever node it is named after."""
+    inputs: NotRequired[list[str]]
+    outputs: NotRequired[list[str]]
+    """The tensors that it reads and writes, by the model's names for those that the model has."""
+
+
+class Profile(TypedDict):
+    call_ns: float
+    """The mean call, with the profiler on."""
+    kernels: list[Kernel]
+
+
+class Profiles(Protocol):
+    def profile(self, path: str, request: Request, feeds: Feeds, seconds: float) -> Profile:
+        """Open the model with the library's profiler on, warm up, and run for about `seconds`."""
 
 
 class TakesBfloat16(Protocol):

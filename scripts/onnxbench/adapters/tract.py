@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypedDict
 
-    from onnxbench.adapters.protocols import Effective, Feeds
+    from onnxbench.adapters.protocols import Effective, Feeds, Kernel, Profile
     from onnxbench.contracts.reference import Input
 
     class Options(TypedDict, total=False):
@@ -21,12 +21,31 @@ if TYPE_CHECKING:
 
 
 _NO_WORK = ("Source", "Const")
+_PRODUCTS = ("OptMatMul", "EinSum", "EinSumMatMul", "Conv", "DepthWiseConv")
 _SMALLEST_NNEF = "version 1.0; graph g(x) -> (y) { x = external<scalar>(shape=[4]); y = exp(x); }"
 
 
 def _cached_files() -> int:
     """How many files tract has compiled and kept, where it keeps them by default."""
     return sum(len(files) for _, _, files in os.walk(os.path.expanduser("~/.cache/tract")))
+
+
+def _read_profile(text: str) -> Profile:
+    import json
+
+    report = json.loads(text)
+    kernels: list[Kernel] = [
+        {
+            "names": [node["node_name"]],
+            "operator": node["op_name"],
+            "duration_ns": (node.get("secs_per_iter") or 0) * 1e9,
+            "product": node["op_name"] in _PRODUCTS,
+        }
+        for node in report["nodes"]
+        if node["op_name"] not in _NO_WORK
+    ]
+    call_s = (report.get("profiling_info") or {}).get("secs_per_iter", 0)
+    return {"call_ns": call_s * 1e9, "kernels": kernels}
 
 
 def _fact(described: Input, fixed: bool) -> str | None:
@@ -69,17 +88,10 @@ class Session:
         found: dict[str, object] = {"threads": 1, "runtime": self.runtime}
         if self.runtime != "cpu":
             found.update(devices.cuda(0) if "cuda" in self.runtime else devices.apple())
-        if self.request.operator:
-            found["executed"] = [node["op_name"] for node in self.nodes(None)]
+        elif self.request.operator and hasattr(self.runnable, "profile_json"):  # from 0.23
+            untimed = _read_profile(self.runnable.profile_json(None))
+            found["executed"] = [kernel["operator"] for kernel in untimed["kernels"]]
         return found
-
-    def nodes(self, feeds: Feeds | None) -> list[Any]:
-        """The optimized graph's nodes that compute something; with feeds, they are timed too."""
-        import json
-
-        inputs = None if feeds is None else [feeds[name] for name in self.names]
-        nodes = json.loads(self.runnable.profile_json(inputs))["nodes"]
-        return [node for node in nodes if node["op_name"] not in _NO_WORK]
 
 
 class StreamingSession:
@@ -187,14 +199,28 @@ class Adapter:
         wheels = importlib.metadata.distributions(name="tract", path=beside)
         return str(next((wheel.version for wheel in wheels), self.tract.version()))
 
-    def open(self, path: str, request: Request) -> Session | StreamingSession:
+    def _typed_model(self, path: str, request: Request) -> tuple[Any, list[str]]:
+        """The model before it is optimized, and the names of its inputs."""
         if self.legacy and any(output["dtype"] != "float32" for output in request.outputs):
             raise Unsupported(f"tract {self.version()} hands every output to NumPy as float32")
         reader = self.tract.onnx()
         model = reader.model_for_path(path) if self.legacy else reader.load(path)
         names = [model.input_name(index) for index in range(model.input_count())]
         self._set_facts(model, names, request)
-        model = model.into_typed().into_decluttered() if self.legacy else model.into_model()
+        return model.into_typed().into_decluttered() if self.legacy else model.into_model(), names
+
+    def profile(self, path: str, request: Request, feeds: Feeds, seconds: float) -> Profile:
+        """Its profiler chooses how long to run: five seconds."""
+        if self.pulse or self.device is not None:
+            raise Unsupported("tract's profiler is for whole inputs on the CPU")
+        model, names = self._typed_model(path, request)
+        inputs = [feeds[name] for name in names]
+        if self.legacy:
+            return _read_profile(model.into_optimized().profile_json(inputs, None))
+        return _read_profile(model.into_runnable().profile_json(inputs))
+
+    def open(self, path: str, request: Request) -> Session | StreamingSession:
+        model, names = self._typed_model(path, request)
         properties = self._make_pulsed(model, request) if self.pulse else None
         if self.device is not None:
             session = Session(self.device.prepare(model), names, self.device.name(), request)

@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 from types import SimpleNamespace
 
 from onnx import reference
@@ -44,6 +45,26 @@ class ReferenceEvaluator:
         assert not os.listdir(os.environ["XDG_CACHE_HOME"]), "a tuning cache may alter results"
         self.proto, self.plan, self.recording, self.used = proto, None, False, []
         self.context = threading.Lock()
+        self.events_enabled, self.log = events_enabled, []
+
+    def events(self):
+        """Those of the last run only."""
+        return self.log
+
+    def _record(self, index, node):
+        """A node's event follows those of its tensors, its subgraphs and its function's body."""
+        run = node.run
+
+        def timed(*inputs, **more):
+            start = time.perf_counter_ns()
+            outputs = run(*inputs, **more)
+            ran = {"action": 3, "duration_ns": time.perf_counter_ns() - start, "node_index": index}
+            ran |= {"op_type": node.op_type, "inputs": list(node.input), "subgraph_node_index": -1}
+            others = [{"action": 0}, {"subgraph_node_index": index}, {"inputs": ["formal"]}, {}]
+            self.log += [SimpleNamespace(**ran | other) for other in others]
+            return outputs
+
+        node.run = timed
 
     @property
     def cpu_execution_resolution(self):
@@ -61,6 +82,9 @@ class ReferenceEvaluator:
         if self.plan is None:
             self.plan = reference.ReferenceEvaluator(self.proto.inner)
             self.accelerated = {node.op_type for node in self.proto.graph.node} & registered
+            for index, node in enumerate(self.plan.rt_nodes_ if self.events_enabled else ()):
+                self._record(index, node)
+        self.log = []
         if self.recording:
             self.used += [f"onnx_light_cpu::{name}" for name in self.accelerated]
         return self.plan.run(output_names, feed_inputs)
