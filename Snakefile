@@ -3,6 +3,10 @@
 import os
 import sys
 
+from snakemake.utils import min_version
+
+min_version("9.27")
+
 # In a clone, the code beside this file is the one that runs, whatever is installed.
 sources = os.path.join(workflow.current_basedir.get_path_or_uri(secret_free=True), "scripts")
 if os.path.isdir(sources):
@@ -11,6 +15,9 @@ if os.path.isdir(sources):
 from onnxbench.engine.run import MACHINE, Run
 
 bench = Run(workflow, config)
+
+
+report: "rules/captions/workflow.rst"
 
 
 include: "rules/envs.smk"
@@ -26,7 +33,8 @@ rule all:
         rules.summary.output,
         rules.workbook.output,
         rules.page.output,
-        bench.figures(checkpoints.environment),
+        bench.figures,
+        bench.tables,
     localrule: True
 
 

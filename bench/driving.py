@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onnxbench import layout, records
+from onnxbench.contracts.manifest import Settings
+from onnxbench.contracts.record import Record
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import for_worker
-from onnxbench.records import Json
 
 Line = tuple[str, str, str, bool | None]
 """The figure, what was measured, the target, and whether it was met."""
@@ -49,26 +50,26 @@ def bare_python_s() -> float:
     return time.perf_counter() - start
 
 
-def run(folder: Path, config: Json, *extra: str) -> Cost:
+def run(folder: Path, config: Settings, *extra: str) -> Cost:
     folder.mkdir(exist_ok=True)
     (folder / "config.yaml").write_text(json.dumps(config))
     return timed(folder, "-m", "onnxbench", "run", "--configfile", "config.yaml", *extra)
 
 
-def stored(folder: Path) -> list[Json]:
+def stored(folder: Path) -> list[Record]:
     found = map(records.read_json, (folder / layout.RAW).rglob("*.json"))
     return sorted(found, key=lambda record: record["started_at"])
 
 
-def one_more_sample(folder: Path, round_: int) -> Json:
+def one_more_sample(folder: Path, round_: int) -> Record:
     """Another sample of the only case of a finished run, taken as its rule takes one."""
     case = next((folder / layout.RAW).glob("*/*/*")).relative_to(folder)
     path = layout.record_path(str(case), 1, round_, 0)
     timed(folder, "-I", "-S", BOOT, "measure.launcher", path)
-    return records.read_json(folder / path)
+    return records.read_record(str(folder / path))
 
 
-def exp_config(sizes: list[int], names: list[str], samples: int) -> Json:
+def exp_config(sizes: list[int], names: list[str], samples: int) -> dict[str, object]:
     kernels = {"ops": ["Exp"], "sizes": sizes, "threads": [1], "implementations": names}
     return {**BARE, "samples": samples, "run": ["kernels"], "benchmarks": {"kernels": kernels}}
 

@@ -19,7 +19,7 @@ class Adapter(numpy.Adapter):
         import psutil
 
         snakemake = psutil.Process().parents()[1]
-        if "snakemake" not in snakemake.cmdline():
+        if "snakemake" not in " ".join(snakemake.cmdline()):
             raise RuntimeError("the launcher's parent is not Snakemake")
         before_s, start = _cpu_s(snakemake.pid), time.perf_counter()
         time.sleep(1)

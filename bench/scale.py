@@ -12,12 +12,11 @@ from bench import driving
 from bench.driving import Cost, Line
 from onnxbench import files
 from onnxbench.measure.process import BOOT
-from onnxbench.records import Json
 
 _ROUNDS = 10
 
 
-def _empty(jobs: int, rounds: int = _ROUNDS) -> Json:
+def _empty(jobs: int, rounds: int = _ROUNDS) -> dict[str, object]:
     sizes = list(range(1, jobs // rounds + 1))
     return {"run": ["empty"], "samples": rounds, "benchmarks": {"empty": {"sizes": sizes}}}
 
@@ -27,8 +26,9 @@ def idle_scheduler(folder: Path) -> Iterator[Line]:
     config["implementations"] = {
         "onlooker": {"adapter": str(Path(__file__).with_name("onlooker.py"))}
     }
-    config["benchmarks"] |= _empty(1000)["benchmarks"]
-    driving.run(folder, {**config, "run": ["empty", "kernels"]})
+    kernels = {"ops": ["Exp"], "sizes": [1024], "implementations": ["onlooker"]}
+    benchmarks = {"kernels": kernels, "empty": {"sizes": list(range(1, 1000 // _ROUNDS + 1))}}
+    driving.run(folder, {**config, "benchmarks": benchmarks, "run": ["empty", "kernels"]})
     late = [record for record in driving.stored(folder) if record["benchmark"] == "kernels"][-3:]
     share = max(record["effective"]["snakemake_cpu_share"] for record in late)
     figure = "Snakemake's CPU use during a sample, late in 1,000"

@@ -1,18 +1,6 @@
-# What every run starts from. A preset is laid over this, and the user's config over both.
-seed: 42
-samples: 6
-threads: [1]
-cache: [warm]
-repeats: 0
-timeout_s: 300
-floor: true
-control: true
-together: false
-fail_on_worse: false
-retry_failed: false
-materialize: false
-run: [cold_start, load_save, session_init, kernels, inference]
-loop: {warmup_calls: 1000, warmup_s: 0.03, measure_calls: 1000000, measure_s: 0.1}
+# The implementations and models that every run knows. A preset is laid over this, and the user's
+# config over both. Each benchmark keeps its own defaults, in scripts/onnxbench/benchmarks.
+usual_baselines: {loader: onnx, runtime: onnxruntime}
 
 implementations:
   onnx: {adapter: onnx}
@@ -39,30 +27,3 @@ models:
     head: 128
   qwen3_float16: {<<: *qwen3, precision: float16}
   qwen3_onnx_light: {builder: export, source: onnx_light}
-
-benchmarks:
-  cold_start:
-    models: [gemm_chain]
-    layouts: [single-file, 2-file]
-    optimize: false
-    prefill_tokens: 8
-  load_save:
-    models: [gemm_chain]
-    layouts: [single-file, 2-file, multi-file]
-    threads: [1, "<=2", "<=4"]
-  session_init:
-    models: [qwen3_float16, qwen3_float32, qwen3_onnx_light]
-    optimize: false
-    prefill_tokens: 8
-  kernels:
-    ops: [Exp, Log]
-    sizes: [1024, 32767, 32768, 131072, 1048576]
-    parallel_from: {Exp: 32768, Log: 131072}
-    threads: ["<=4"]
-  inference:
-    models: [gemm_chain, qwen3_float32]
-    threads: ["<=4"]
-    prefill_tokens: 128
-    decode_tokens: 16
-  empty:
-    sizes: [1]

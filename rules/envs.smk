@@ -1,7 +1,7 @@
 # A failure is written as a status, so the rows become `unavailable` and the run goes on.
 checkpoint environment:
     input:
-        spec="results/.state/specs/{key}.json",
+        bench.environment_spec,
     output:
         status="results/envs/{key,[^/]+}/status.json",
     log:
@@ -14,3 +14,6 @@ checkpoint environment:
         task=bench.task,
     shell:
         "exec {params.task} environment {wildcards.key:q} 2> >(tee {log:q} >&2)"
+
+
+bench.waits_for(checkpoints.environment)

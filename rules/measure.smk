@@ -1,10 +1,12 @@
 # One sample. Threads keep it alone unless --set-threads is given, `machine` unless --resources is.
-# Its record is its log: what a failing worker printed is in the `reason`.
+# What a failing library printed is in the record. The log is written only if the job itself fails.
 rule measure:
     input:
-        bench.needs,
+        bench.sample_needs,
     output:
         record="results/raw/{place,[^/]+/[^/]+}/{case,[^/]+}/{sample,[^/]+}.json",
+    log:
+        "results/logs/measure/{place}/{case}-{sample}.log",
     priority: bench.priority
     threads: bench.cores
     resources:
@@ -12,7 +14,7 @@ rule measure:
     params:
         launcher=bench.launcher,
     shell:
-        "exec {params.launcher} {output.record:q}"
+        "exec {params.launcher} {output.record:q} {log:q}"
 
 
 # On a cluster: the missing samples of one comparison, in order, on one exclusive node.
@@ -28,6 +30,8 @@ rule measure_comparison:
         mem_mb=bench.mem_mb,
         runtime=bench.runtime,
         slurm_extra=bench.slurm_extra,
+        # Without this, the job step gets one core, even on an exclusive node.
+        cpus_per_task=-1,
     params:
         task=bench.task,
     shell:

@@ -14,61 +14,28 @@ rule build_model:
     params:
         task=bench.task,
     shell:
-        "exec {params.task} model {wildcards.key:q} 2> >(tee {log:q} >&2)"
+        "exec {params.task} step {wildcards.key:q} 2> >(tee {log:q} >&2)"
 
 
 # Fill a weightless model.
-rule materialize:
-    input:
-        bench.needs,
+use rule build_model as materialize with:
     output:
         description="results/models/materialized/{key,[^/]+}/model.json",
     log:
         "results/logs/materialize-{key}.log",
-    priority: 1_000_000
-    resources:
-        machine=1,
-        mem_mb=bench.mem_mb,
-        runtime=bench.runtime,
-    params:
-        task=bench.task,
-    shell:
-        "exec {params.task} model {wildcards.key:q} 2> >(tee {log:q} >&2)"
 
 
 # Hash a user's weights, and copy the model if its data is behind links.
-rule take_in_model:
-    input:
-        bench.needs,
+use rule build_model as take_in_model with:
     output:
         description="results/models/own/{key,[^/]+}/model.json",
     log:
         "results/logs/take_in_model-{key}.log",
-    priority: 1_000_000
-    resources:
-        machine=1,
-        mem_mb=bench.mem_mb,
-        runtime=bench.runtime,
-    params:
-        task=bench.task,
-    shell:
-        "exec {params.task} model {wildcards.key:q} 2> >(tee {log:q} >&2)"
 
 
 # Seeded inputs, and the outputs that every rival is held against.
-rule reference:
-    input:
-        bench.needs,
+use rule build_model as reference with:
     output:
         description="results/references/{key,[^/]+}/reference.json",
     log:
         "results/logs/reference-{key}.log",
-    priority: 1_000_000
-    resources:
-        machine=1,
-        mem_mb=bench.mem_mb,
-        runtime=bench.runtime,
-    params:
-        task=bench.task,
-    shell:
-        "exec {params.task} reference {wildcards.key:q} 2> >(tee {log:q} >&2)"

@@ -1,6 +1,6 @@
 rule manifest:
     input:
-        bench.samples(checkpoints.environment),
+        bench.samples,
     output:
         "results/manifest.json",
     log:
@@ -49,12 +49,32 @@ rule workbook:
         "exec {params.task} workbook 2> >(tee {log:q} >&2)"
 
 
-rule figure:
+rule table:
     input:
-        summary=rules.summary.output.json,
+        bench.table_needs,
     output:
         report(
-            "results/figures/{benchmark,[a-z_]+}{page,(-[0-9]+)?}.png",
+            "results/{name,(?!summary\\.)[a-z][a-z0-9_]*}.csv",
+            caption="captions/table.rst",
+            category="Summary",
+        ),
+    log:
+        "results/logs/table-{name}.log",
+    localrule: True
+    resources:
+        machine=1,
+    params:
+        task=bench.task,
+    shell:
+        "exec {params.task} table {wildcards.name} 2> >(tee {log:q} >&2)"
+
+
+rule figure:
+    input:
+        bench.figure_needs,
+    output:
+        report(
+            "results/figures/{benchmark,[a-z][a-z0-9_]*}{page,(-[a-z0-9_-]+)?}.png",
             caption="captions/figure.rst",
             category="{benchmark}",
         ),
@@ -73,7 +93,7 @@ rule figure:
 rule page:
     input:
         summary=rules.summary.output.json,
-        figures=bench.figures(checkpoints.environment),
+        figures=bench.figures,
     output:
         report("results/report.html", caption="captions/page.rst", category="Summary"),
     log:

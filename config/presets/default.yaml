@@ -1,1 +1,1 @@
-# Figures worth quoting, in minutes. Its values are those of ../builtin.yaml.
+# Figures worth quoting, in minutes. It changes no default.

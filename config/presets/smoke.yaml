@@ -6,8 +6,3 @@ models:
   gemm_chain: {layers: 8, dim: 128}
   qwen3_float16: &tiny {layers: 2, dim: 64, mlp: 128, vocabulary: 256, heads: 4, kv_heads: 2, head: 16}
   qwen3_float32: *tiny
-benchmarks:
-  load_save: {threads: [1, 2]}
-  session_init: {models: [qwen3_float16, qwen3_float32]}
-  kernels: {sizes: [1024, 65536, 131072], threads: [1]}
-  inference: {threads: [1], prefill_tokens: 8, decode_tokens: 4}

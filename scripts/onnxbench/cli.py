@@ -9,6 +9,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
+from onnxbench import streams
 from onnxbench.errors import Refused
 from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.version import VERSION
@@ -24,43 +25,67 @@ def _cores(text: str) -> str:
     return text
 
 
+# Flag -> its config key, the name of its value, and its help.
+_VALUED = {
+    "--preset": ("preset", "NAME", "smoke, default or full"),
+    "--benchmarks": ("run", "A,B", "run only these"),
+    "--implementations": ("only", "A,B", "measure only these"),
+    "--baseline": ("baseline", "NAME", "what the others are compared with"),
+    "--threads": ("threads", "1,2", "thread counts to sweep"),
+    "--samples": ("samples", "N", "processes for each case, or auto; verdicts take 6"),
+    "--time-budget": ("time_budget", "SECONDS", "when `--samples auto` stops measuring"),
+    "--interleave": ("interleave", "HOW", "rounds, or turns for sharper steady-state verdicts"),
+    "--seed": ("seed", "N", "of models, inputs and order"),
+    "--cache": ("cache", "STATE", "warm, evicted, or both"),
+    "--timeout": ("timeout_s", "SECONDS", "the limit for one sample"),
+    "--inputs": ("inputs", "PATH", "real inputs: an .npz, or a folder of .npy or .pb files"),
+    "--reference": ("reference", "NAME", "the implementation that outputs are checked against"),
+    "--candidates": ("candidates", "A,B", "what a gate holds against the baseline"),
+    "--margin": ("margin", "PERCENT", "gate: pass only if a larger slowdown is ruled out"),
+    "--metrics": ("metrics", "A,B", "the metrics that a gate tests"),
+}
+_REPEATED = {
+    "--dim": ("dims", "NAME=SIZE", "set, or sweep with 32,128"),
+    "--range": ("ranges", "INPUT=LOW,HIGH", "the bounds of an input's values"),
+    "--value": ("values", "INPUT=VALUE", "an input's value, or its values with commas"),
+}
+_SWITCHES = {
+    "--variants": "the models are variants of the first: judge their speed, size and error",
+    "--materialize": "fill missing weights with random values",
+    "--again": "measure everything again, as a new attempt",
+    "--together": "measure again the comparisons whose rivals were not interleaved",
+    "--retry-failed": "try crashed, timed-out and unavailable samples again",
+    "--fail-on-worse": "exit with 1 if a candidate is worse than the baseline",
+}
+_RUNNING = ("run", "explain", "bisect")
+
+
 def _run_flags(parser: ArgumentParser) -> None:
-    add = parser.add_argument
+    from onnxbench import catalogue
+
+    add, kinds = parser.add_argument, catalogue.built_in()
     add(
         "models",
         nargs="*",
         metavar="MODEL",
         help="an .onnx file, a folder, or hf://owner/repo/path",
     )
-    add("--preset", metavar="NAME", help="smoke, default or full")
     add("--cores", type=_cores, metavar="N", help="for builds and figures; a sample runs alone")
-    add(
-        "--benchmarks",
-        metavar="A,B",
-        help="of cold_start, load_save, session_init, kernels, inference",
-    )
-    add("--implementations", metavar="A,B", help="measure only these")
-    add("--baseline", metavar="NAME", help="what the others are compared with")
-    add("--threads", metavar="1,2", help="thread counts to sweep")
-    add("--samples", metavar="N", help="processes for each case; verdicts take 6")
-    add("--seed", metavar="N", help="of models, inputs and order")
-    add("--cache", metavar="STATE", help="warm, evicted, or both")
-    add("--timeout", dest="timeout_s", metavar="SECONDS", help="the limit for one sample")
-    add("--dim", action="append", default=[], metavar="NAME=SIZE", help="set, or sweep with 32,128")
-    add("--range", action="append", default=[], metavar="INPUT=LOW,HIGH", help="an input's values")
-    add("--inputs", metavar="FILE.npz", help="real inputs, by name")
-    add("--reference", metavar="NAME", help="the implementation that outputs are checked against")
-    add("--candidates", metavar="A,B", help="what --fail-on-worse gates")
-    for flag, text in {
-        "--materialize": "fill missing weights with random values",
-        "--together": "measure again the comparisons whose rivals were not interleaved",
-        "--retry-failed": "try crashed, timed-out and unavailable samples again",
-        "--fail-on-worse": "exit with 1 if a candidate is worse than the baseline",
-    }.items():
-        add(flag, action="store_const", const=True, help=text)
+    valued = _VALUED | {
+        f"--{key.replace('_', '-')}": (key, key.rpartition("_")[2].upper(), text)
+        for kind in kinds.values()
+        for key, text in kind.definition.flags.items()
+    }
+    valued["--benchmarks"] = ("run", "A,B", f"of {', '.join(kinds)}")
+    added = [add(f, dest=key, metavar=name, help=text) for f, (key, name, text) in valued.items()]
+    for flag, (key, name, text) in _REPEATED.items():
+        added.append(add(flag, dest=key, action="append", metavar=name, help=text))
+    for flag, text in _SWITCHES.items():
+        added.append(add(flag, action="store_const", const=True, help=text))
+    parser.set_defaults(config_keys=[action.dest for action in added])
 
 
-def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+def _parsers(chosen: str) -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     parser = ArgumentParser("onnxbench", description="Benchmarks of ONNX loaders and runtimes.")
     parser.add_argument("--version", action="version", version=f"onnxbench {VERSION}")
     group: Any = parser.add_subparsers(dest="command", required=True)
@@ -68,6 +93,8 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         name: group.add_parser(name, help=text, description=text, allow_abbrev=False)
         for name, text in {
             "run": "Measure, and write tables and figures. Arguments after -- go to Snakemake.",
+            "explain": "Profile a model on each runtime, and name the operators behind the gap.",
+            "bisect": "Find the commit of a git repository that made it slower.",
             "doctor": "Try every implementation, and check this machine.",
             "compare": "Judge one run against another.",
             "archive": "Save the last run as one file.",
@@ -77,14 +104,18 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     }
     for name in commands.keys() - {"compare"}:
         text = "the folder that holds results/ (default: this one)"
-        commands[name].add_argument(
-            "--directory", type=_path, default=Path(), metavar="DIR", help=text
-        )
-    for name in ("run", "doctor"):
+        commands[name].add_argument("--directory", type=_path, metavar="DIR", help=text)
+    for name in (*_RUNNING, "doctor"):
         commands[name].add_argument(
             "--configfile", type=_path, action="append", default=[], metavar="FILE", help="YAML"
         )
-    _run_flags(commands["run"])
+    add = commands["bisect"].add_argument
+    add("repository", type=_path, metavar="REPOSITORY", help="a git repository; it is not changed")
+    add("good", metavar="GOOD", help="a commit that is fast")
+    add("bad", metavar="BAD", help="a later commit that is slow")
+    add("--adapter", metavar="NAME_OR_FILE", help="how to run what the repository builds")
+    if chosen in _RUNNING:
+        _run_flags(commands[chosen])
     add = commands["compare"].add_argument
     add("base", type=_path, metavar="BASE", help="a results folder or an archive")
     add("new", type=_path, nargs="+", metavar="NEW", help="with several, the last is judged")
@@ -99,21 +130,30 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     return parser, commands
 
 
+def _dispatch(given: list[str]) -> int:
+    command = given[0] if given else ""
+    split = given.index("--") if "--" in given and command in _RUNNING else len(given)
+    parser, commands = _parsers(command)
+    if command not in commands:
+        parser.parse_args(given)  # prints the help, the version or an error, and exits
+    arguments = commands[command].parse_intermixed_args(given[1:split])
+    arguments.given, arguments.snakemake = given, given[split + 1 :]
+    arguments.has_directory = bool(getattr(arguments, "directory", None))
+    arguments.directory = arguments.directory if arguments.has_directory else Path()
+    status = int(importlib.import_module(f"onnxbench.commands.{command}").main(arguments))
+    sys.stdout.flush()
+    return status
+
+
 def main(given: list[str] | None = None) -> int:
     os.environ.update(NO_TELEMETRY)
-    given = sys.argv[1:] if given is None else given
-    split = given.index("--") if "--" in given and given[0] == "run" else len(given)
-    parser, commands = _parsers()
-    if not given or given[0] not in commands:
-        parser.parse_args(given)  # prints the help, the version or an error, and exits
-    arguments = commands[given[0]].parse_intermixed_args(given[1:split])
-    arguments.given, arguments.snakemake = given, given[split + 1 :]
+    streams.make_usable()
     try:
-        return int(importlib.import_module(f"onnxbench.commands.{given[0]}").main(arguments))
+        return _dispatch(sys.argv[1:] if given is None else given)
     except Refused as refusal:
-        print(f"onnxbench: {refusal}", file=sys.stderr)
+        print(f"onnxbench: {streams.plain(str(refusal))}", file=sys.stderr)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        streams.drop_output()
         return 141
     except OSError as error:
         print(f"onnxbench: {error.filename or ''}: {error.strerror}", file=sys.stderr)

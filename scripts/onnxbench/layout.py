@@ -15,6 +15,7 @@ STATE = f"{RESULTS}/.state"
 SPECS = f"{STATE}/specs"
 SCRATCH = f"{STATE}/scratch"
 BLOCKS = f"{STATE}/blocks"
+WAITING = f"{STATE}/waiting"
 LOCK = f"{STATE}/lock"
 JOB_SPANS = f"{STATE}/job-spans"
 
@@ -24,9 +25,19 @@ def spec_path(key: str) -> str:
     return f"{SPECS}/{key}.json"
 
 
+def block_path(key: str) -> str:
+    """The receipt of a job that takes several samples."""
+    return f"{BLOCKS}/{key}.json"
+
+
 def record_path(folder: str, attempt: int, round_: int, retry: int) -> str:
     """The record of one sample of the case that owns `folder`."""
     return f"{folder}/a{attempt}-r{round_}-t{retry}.json"
+
+
+def waiting_path(record: str) -> str:
+    """Where a record that was taken in another's job waits for its own."""
+    return f"{WAITING}/{'-'.join(record.split('/')[-2:])}"
 
 
 def record_numbers(path: str) -> tuple[int, int, int]:

@@ -12,7 +12,11 @@ from onnxbench.errors import Refused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
+
+    from onnxbench.contracts.manifest import Draft
+    from onnxbench.contracts.record import Record
 
     Json = dict[str, Any]
 else:
@@ -36,7 +40,7 @@ class Damaged(Exception):
     """The content is not a whole record."""
 
 
-def check_format(document: Json, name: str) -> None:
+def check_format(document: Mapping[str, object], name: str) -> None:
     """Refuse a record, manifest or archive that a later onnxbench wrote."""
     version = document.get("format_version")
     if not isinstance(version, int) or version < 1:
@@ -48,7 +52,7 @@ def check_format(document: Json, name: str) -> None:
         )
 
 
-def parse(content: bytes, name: str, required: tuple[str, ...] = _REQUIRED) -> Json:
+def parse(content: bytes, name: str, required: tuple[str, ...] = _REQUIRED) -> Any:
     """Decode a record, or another versioned document that has the `required` keys."""
     try:
         document = json.loads(content)
@@ -63,20 +67,27 @@ def parse(content: bytes, name: str, required: tuple[str, ...] = _REQUIRED) -> J
     return document
 
 
-def listed(manifest: Json) -> list[str]:
+def read_record(path: str) -> Record:
+    with open(path, "rb") as file:
+        record: Record = parse(file.read(), path)
+    return record
+
+
+def listed(manifest: Draft) -> list[str]:
     """The records that a manifest uses, relative to the results folder."""
     cases = (case for comparison in manifest["comparisons"] for case in comparison["cases"])
-    return [path for case in cases for path in case["records"]]
+    return [path for case in cases for path in (*case["records"], *case.get("run_off", ()))]
 
 
-def read_json(path: str | os.PathLike[str]) -> Json:
-    """Read one of our own JSON files."""
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """Read one of our own JSON files. The caller knows which contract it follows."""
     with open(path, "rb") as file:
-        document: Json = json.loads(file.read())
-    return document
+        return json.loads(file.read())
 
 
-def write_json(path: str | os.PathLike[str], document: Json, staging: str | None = None) -> None:
+def write_json(
+    path: str | os.PathLike[str], document: Mapping[str, object], staging: str | None = None
+) -> None:
     """Write under a temporary name, in `staging` if given, then rename."""
     folder, name = os.path.split(path)
     os.makedirs(folder or ".", exist_ok=True)

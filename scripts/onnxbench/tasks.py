@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import shutil
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
-from onnxbench import layout, lifetime, records
+from onnxbench import layout, lifetime, modules, records
 from onnxbench.errors import Refused
 from onnxbench.measure import host
 from onnxbench.measure.outcome import JobError
-from onnxbench.records import Json
+from onnxbench.measure.process import Abandoned
 
-# Task -> the function that turns its spec into the content of its output.
-_MAKERS = {
-    "environment": "plan.environments.build",
-    "model": "workloads.models.make",
-    "reference": "workloads.reference.make",
-}
+_REPORTS = ("summary", "workbook", "table", "figure", "page")
 
 
 def _sync(folder: Path) -> dict[str, int]:
@@ -34,48 +29,53 @@ def _sync(folder: Path) -> dict[str, int]:
     return sizes
 
 
-def _make(task: str, spec: Json) -> Json:
-    module, _, function = _MAKERS[task].rpartition(".")
-    folder = Path(spec["folder"])
+def _make(task: str, spec: records.Json) -> Mapping[str, object]:
+    """Fill the folder of an environment or a step."""
+    folder, started_at = Path(spec["folder"]), time.time()
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    made: Json = getattr(importlib.import_module(f"onnxbench.{module}"), function)(spec)
-    return made if task == "environment" else {**made, "files": _sync(folder)}
+    made: Mapping[str, object]
+    if task == "environment":
+        from onnxbench.plan import environments
+
+        made = environments.build(spec)
+    else:
+        made = {**modules.load(spec["maker"], "maker").make(spec), "files": _sync(folder)}
+    with open(layout.JOB_SPANS, "a") as file:
+        file.write(f"{host.node()} {started_at} {time.time()}\n")
+    return made
 
 
-def run(task: str, key: str) -> int:
-    if task in ("summary", "workbook", "figure", "page"):
-        from onnxbench.report import build
+def run(task: str, key: str) -> None:
+    if task in _REPORTS:
+        from onnxbench import reporting
 
-        build.part(task, Path(layout.RESULTS), key)
-        return 0
+        reporting.part(task, Path(layout.RESULTS), key, own_code=True)
+        return
     spec = records.read_json(layout.spec_path(key))
+    made: Mapping[str, object]
     if task == "manifest":
         from onnxbench.plan import manifest
 
-        made = manifest.complete(spec)
+        receipts = [records.read_json(path) for path in spec["blocks"]]
+        made = manifest.complete(spec["manifest"], spec["command"], receipts)
     elif task == "block":
-        from onnxbench.measure import launcher
+        from onnxbench import blocks
 
-        if status := launcher.take_samples(spec["records"]):
-            return status
-        made = {"node": host.node()}
+        made = blocks.run(spec)
     else:
-        started_at = time.time()
         made = _make(task, spec)
-        with open(layout.JOB_SPANS, "a") as file:
-            file.write(f"{host.node()} {started_at} {time.time()}\n")
     records.write_json(spec["output"], made)
-    return 0
 
 
 def main(arguments: list[str]) -> int:
     lifetime.end_with_parent()
     task, key = [*arguments, ""][:2]
     try:
-        return run(task, key)
-    except KeyboardInterrupt:
+        run(task, key)
+    except (KeyboardInterrupt, Abandoned):
         return 130
     except (Refused, JobError, OSError, MemoryError) as error:
         print(f"onnxbench: {task} {key} failed: {error or 'out of memory'}", file=sys.stderr)
         return 1
+    return 0

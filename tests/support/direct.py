@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 
-from onnxbench import layout, records, tasks
+from onnxbench import blocks, catalogue, layout, records, tasks
 from onnxbench.analysis.summary import summarize
-from onnxbench.config import layers as config
+from onnxbench.config import resolved
+from onnxbench.config.layers import Layer
 from onnxbench.measure import launcher
-from onnxbench.plan import jobs, manifest
+from onnxbench.plan import jobs, manifest, specs
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.memo import Memo
 from onnxbench.report import sources
@@ -16,23 +17,24 @@ SMALL = {"preset": "smoke", "samples": 1, "floor": False, "control": False}
 
 
 def resolve(raw):
-    return config.load([], config.layer(raw, "test.yaml", Path.cwd()))
+    return resolved.load([], Layer("test.yaml", raw, Path.cwd()))
 
 
 def plan(raw):
     os.makedirs(layout.STATE, exist_ok=True)
     memo = Memo()
     expander = Expander(
-        raw if isinstance(raw, config.Config) else resolve(raw), memo, on_cluster=False
+        raw if isinstance(raw, resolved.Config) else resolve(raw), memo, on_cluster=False
     )
-    made = jobs.make(expander, memo)
+    made = jobs.make(expander)
     memo.save()
     return expander, made
 
 
 class Measured:
     def __init__(self, source):
-        self.summary = summarize(source.manifest, source.records)
+        self.source, benchmarks = source, catalogue.of_run(source.manifest, own_code=True)
+        self.summary = summarize(source.manifest, source.records, benchmarks)
         self.records = list(source.records.values())
 
     def rows(self, **wanted):
@@ -48,11 +50,13 @@ class Measured:
 
 def measure(**raw):
     expander, made = plan({**SMALL, **raw})
-    jobs.write_specs(made, 60)
+    settling = specs.of_blocks(made, expander.config.top, on_cluster=False)
+    specs.prepare(made, specs.of_jobs(made, 60))
     for step in made.steps:
-        tasks.run("reference" if step.output.startswith(layout.REFERENCES) else "model", step.key)
+        tasks.run("step", step.key)
     for slot in made.missing:
         launcher.take_sample(slot.path)
-    spec = {"manifest": manifest.draft(expander, made), "command": "onnxbench run"}
-    records.write_json(layout.MANIFEST, manifest.complete(spec))
+    receipts = [blocks.run(spec.content) for spec in settling.values()]
+    drafted = manifest.draft(expander, made)
+    records.write_json(layout.MANIFEST, manifest.complete(drafted, "onnxbench run", receipts))
     return Measured(sources.read(Path()))

@@ -2,8 +2,9 @@
 
 import copy
 
+from onnxbench import catalogue
 from onnxbench.analysis.summary import summarize
-from onnxbench.worker import scenario
+from onnxbench.plan.manifest import describe
 
 HOST = {
     "node": "a",
@@ -24,18 +25,13 @@ class Run:
 
     def __init__(self, benchmark="inference", workload="net"):
         self.label = {"benchmark": benchmark, "workload": workload, "variant": "", "size": ""}
-        self.metrics = {name: vars(metric) for name, metric in scenario(benchmark).METRICS.items()}
+        definition = catalogue.built_in()[benchmark].with_settings(benchmark, {})
+        facts = describe(definition, {"runtime": "base", "loader": "base"})
+        self.metrics = facts["metrics"]
         self.cases, self.records = [], {}
         self.manifest = {
             "format_version": 1,
-            "benchmarks": {
-                benchmark: {
-                    "metrics": self.metrics,
-                    "question": "?",
-                    "settings": {},
-                    "baselines": {"runtime": "base", "loader": "base"},
-                }
-            },
+            "benchmarks": {benchmark: facts},
             "comparisons": [{**self.label, "cases": self.cases}],
             **{key: {} for key in ("implementations", "config", "packages", "models")},
             "job_spans": [],
@@ -43,6 +39,7 @@ class Run:
             "host": HOST,
             "python": "3.11",
             "onnxbench": {},
+            **dict.fromkeys(("digest", "created_at", "command"), ""),
         }
 
     def add(self, name, threads=1, role="runtime", start_ms=10.0, **series):
@@ -95,7 +92,7 @@ class Run:
         return made
 
     def summary(self):
-        return summarize(self.manifest, self.records)
+        return summarize(self.manifest, self.records, catalogue.of_run(self.manifest))
 
     def row(self, name, metric="latency", threads=1):
         wanted = {"implementation": name, "metric": metric, "threads": threads}

@@ -3,8 +3,11 @@
 import pytest
 import yaml
 
-from onnxbench.config import layers as config
+from onnxbench import catalogue
+from onnxbench.config import resolved as config
 from onnxbench.config import schema
+from onnxbench.config.layers import Layer
+from onnxbench.config.settings import Loop
 from onnxbench.errors import Refused
 from support import make_cases as make
 from support.direct import plan, resolve
@@ -39,7 +42,6 @@ def test_variants_give_the_same_plan(here):
     for variant in [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-be"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", " \t\n"),
         CLEAN.upper(),
@@ -53,7 +55,8 @@ def test_variants_give_the_same_plan(here):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [
+    ids=lambda value: str(value)[:40],
+    argvalues=[
         ("sample: 3", "unknown key 'sample'; did you mean 'samples'"),
         ("samples: many", "samples: expected a whole number"),
         ("samples: 2.5", "samples: expected a whole number"),
@@ -87,7 +90,10 @@ def test_variants_give_the_same_plan(here):
         ("dims: {past_sequence_length: 2}", "follows the KV cache"),
         ("a:\n\tb: 1", "line 2: not valid YAML.*tabs"),
         ("samples:3", "a space after each colon"),
-        ("a: &a [*a]", "not valid YAML"),
+        ("a: &a [*a]", "nested over 32 levels"),
+        ("[" * 200 + "]" * 200, "nested over 32 levels"),
+        (f"a: &a {'x' * 400_000}\nb: [{'*a,' * 20_000}]", "4 MiB of text"),
+        (CLEAN.encode("utf-16-be"), "Save it as UTF-8"),
         ("é".encode("latin-1"), "Save it as UTF-8"),
     ],
 )
@@ -104,8 +110,8 @@ def test_too_many_jobs_are_refused():
 def test_paths_start_at_the_config_file_or_at_home(here, monkeypatch):
     monkeypatch.setenv("HOME", str(here / "home"))
     path = make.write(here / "sub" / "c.yaml", b"models: {a: ../a.onnx, b: {path: ~/b.onnx}}")
-    models = config.load([path])["models"]
-    assert (models["a"]["path"], models["b"]["path"]) == (
+    models = config.load([path]).top.models
+    assert (models["a"].path, models["b"].path) == (
         str(here / "a.onnx"),
         str(here / "home" / "b.onnx"),
     )
@@ -113,27 +119,36 @@ def test_paths_start_at_the_config_file_or_at_home(here, monkeypatch):
 
 def test_a_later_layer_s_top_level_beats_an_earlier_layer_s_benchmark(here):
     layers = [{"threads": 3, "benchmarks": {"kernels": {"threads": 5}}}, {"threads": 7}]
-    first, second = (config.layer(raw, "layer", here) for raw in layers)
-    assert [config.load([], first).of(name)["threads"] for name in ("kernels", "inference")] == [
-        [5],
-        [3],
-    ]
-    assert config.load([], first, second).of("kernels")["threads"] == [7]
+    first, second = (Layer("layer", raw, here) for raw in layers)
+    assert [
+        config.load([], first).benchmarks[name].settings.threads
+        for name in ("kernels", "inference")
+    ] == [(5,), (3,)]
+    assert config.load([], first, second).benchmarks["kernels"].settings.threads == (7,)
 
 
 def test_own_models_replace_the_built_in_ones_and_are_optimized():
     resolved = resolve({"models": {"mine": "m.onnx"}})
-    assert resolved["run"] == ["cold_start", "load_save", "session_init", "inference"]
-    assert (resolved.of("cold_start")["models"], resolved.of("cold_start")["optimize"]) == (
-        ["mine"],
-        True,
-    )
+    assert list(resolved.benchmarks) == ["cold_start", "load_save", "session_init", "inference"]
+    settings = resolved.benchmarks["cold_start"].settings
+    assert (settings.models, settings.optimize) == (("mine",), True)
+    assert resolved.benchmarks["inference"].settings.interleave == "turns"
+
+
+def test_the_resolved_config_is_frozen():
+    resolved = resolve({"dims": {"n": [1, 2]}})
+    with pytest.raises(ValueError, match="frozen"):
+        resolved.benchmarks["kernels"].settings.samples = 1
+    for mapping in (resolved.benchmarks, resolved.top.models, resolved.top.dims):
+        with pytest.raises(TypeError):
+            mapping["n"] = None
+    assert resolved.top.dims["n"] == (1, 2)
 
 
 @pytest.mark.parametrize("preset", schema.PRESETS)
 def test_a_resolved_config_is_a_config_with_the_same_plan(here, preset):
     expander, made = plan({"preset": preset})
-    assert planned(here, yaml.safe_dump(expander.config.resolved()))[1] == [
+    assert planned(here, yaml.safe_dump(expander.config.as_file()))[1] == [
         slot.path for slot in made.missing
     ]
 
@@ -144,6 +159,7 @@ def test_rounds_are_interleaved_and_shuffled_by_the_seed():
             "run": "kernels",
             "seed": seed,
             "control": False,
+            "threads": 1,
             "benchmarks": {"kernels": {"ops": "Exp", "sizes": [8, 9]}},
         }
         return [
@@ -157,16 +173,19 @@ def test_rounds_are_interleaved_and_shuffled_by_the_seed():
     ]
     assert len({tuple(name for _, _, name in first[i : i + 4]) for i in range(0, 48, 4)}) > 4
     assert order(1) == first != order(2)
+    for start in range(0, 48, 16):  # so each comes before each other equally often
+        names = [name for _, _, name in first[start : start + 12]]
+        assert names[:4] == names[8:][::-1]
 
 
 def test_every_key_is_documented():
-    page = (ROOT / "docs" / "config.md").read_text()
+    page = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
     sections = (
-        schema.Layer,
-        schema.Settings,
+        schema.Top,
+        *(kind.definition.settings_type for kind in catalogue.built_in().values()),
         schema.Model,
         schema.Implementation,
-        schema.Loop,
+        Loop,
         schema.Tolerance,
     )
     assert [

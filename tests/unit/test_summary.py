@@ -165,7 +165,7 @@ def test_when_a_slower_start_pays_off():
 
 
 def test_whether_threads_pay(run):
-    assert run.answer("threads") == "This run did not measure that."
+    assert "threads" not in str(run.summary()["answers"])
     run.add("base", threads=4, latency=around(20))
     assert "no, they cost" in run.answer("threads")
 

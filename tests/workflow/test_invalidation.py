@@ -30,7 +30,7 @@ class Bench(Project):
 
 
 def edit(path):
-    path.write_text(path.read_text() + "\n# edited\n")
+    path.write_text(path.read_text() + "\nEDITED = True\n")
 
 
 @pytest.fixture
@@ -55,7 +55,10 @@ def test_what_changes_nothing(bench):
     assert bench.measure(CONFIG, "--cores", "2", "--jobs", "2") == {}
     dry = ("results/summary.csv", "--dry-run", "--jobs", "2", "--configfile", "config.yaml")
     assert "Nothing to be done" in bench.snakemake(*dry, root=bench.root)
-    assert bench.measure(CONFIG, "--cores", "1", "--forceall") == {}
+    for path in bench.package.rglob("*.py"):
+        path.write_text(path.read_text().replace('"""', '"""Reworded. ', 1) + "\n# a comment\n")
+    shutil.copytree(bench.package / "benchmarks" / "empty", bench.package / "benchmarks" / "new")
+    edit(bench.package / "benchmarks" / "inference" / "measure.py")
     edit(bench.package / "report" / "figures.py")
     path = bench.package / "analysis" / "rows.py"
     path.write_text(path.read_text().replace('"median": series.median', '"median": -1'))

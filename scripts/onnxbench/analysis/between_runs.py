@@ -15,14 +15,15 @@ from onnxbench.analysis import intervals
 from onnxbench.analysis import series as each
 from onnxbench.analysis.intervals import Ratio
 from onnxbench.analysis.series import Series
-from onnxbench.records import Json
+from onnxbench.contracts.manifest import Manifest
+from onnxbench.contracts.record import Record
 
 _LEAST_DRIFT = 1.10
 _ROWS_FOR_DRIFT = 3
 
 
 class Run:
-    def __init__(self, name: str, manifest: Json, records: Mapping[str, Json]) -> None:
+    def __init__(self, name: str, manifest: Manifest, records: Mapping[str, Record]) -> None:
         self.name, self.manifest = name, manifest
         collected = itertools.chain.from_iterable(each.collect(manifest, records))
         self.series = {(*s.label, s.implementation, s.threads, s.metric): s for s in collected}
@@ -31,12 +32,14 @@ class Run:
     def hardware(self) -> set[str]:
         return {json.dumps(host["hardware"], sort_keys=True) for host in self.hosts}
 
-    def facts(self) -> Json:
+    def facts(self) -> dict[str, object]:
         host, manifest = self.hosts[-1], self.manifest
         newest = [series.records[-1] for series in self.series.values() if series.values]
         return {
             "hardware": host["hardware"],
-            "system": {key: host[key] for key in ("os", "governor", "cpu_quota", "file_system")},
+            "system": {
+                key: host.get(key) for key in ("os", "governor", "cpu_quota", "file_system")
+            },
             "variable": host.get("variables", {}),
             "onnxbench": manifest["onnxbench"],
             "python": manifest["python"],
@@ -125,7 +128,12 @@ def compare(base: Run, new: Run, margin: float | None) -> Outcome:
         if before.records[-1]["fingerprint"] == after.records[-1]["fingerprint"]
         and not _shares_samples(before, after)
     ]
-    pairs = [pair for pair in pairs if pair[0].is_rival]
+    ranked = {name for name, facts in new.manifest["benchmarks"].items() if facts.get("ranked", 1)}
+    pairs = [
+        (before, after)
+        for before, after in pairs
+        if before.is_rival and before.benchmark in ranked and each.can_be_judged(before, after)
+    ]
     drifts: dict[tuple[str, bool], float] = {}
     for before, after in pairs:
         if (kind_of := (after.implementation, after.is_memory)) not in drifts:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Iterable
-from typing import Any
 
 from onnxbench.analysis.series import Series
-from onnxbench.records import Json
+from onnxbench.contracts.record import Entry, Record
 
 ADVICE = {
     "high_variation": "Samples spread by over 10%. Quieten the machine, or take more samples.",
@@ -26,6 +25,13 @@ ADVICE = {
     "slower. Run `python -m compileall` on that environment.",
     "unchecked": "The result could not be checked in full, so it may be fast because it is wrong.",
     "guessed_dims": "Some input sizes were guessed. Set them with --dim or `dims`.",
+    "guessed_values": "An input that steers the work got a guessed value, so the time may not be "
+    "yours. Set it with --value or `values`.",
+    "few_calls": "Too few calls for this percentile: it is little more than the slowest call, so "
+    "it gets no verdict. Raise `loop.measure_s`.",
+    "child_process": "The library started other processes, whose memory this row leaves out.",
+    "no_turns": "The rivals did not fit in memory together, so each ran alone rather than in "
+    "turns. Verdicts are less sharp; see `turns` in the records.",
     "fallback": "The library declined the model as it is, and ran it with other options: tract, "
     "with its input sizes fixed. Rivals had no such help. See `fallback` in the records.",
     "lazy": "One side puts work off, so this metric gets no verdict against an eager one. Rank "
@@ -43,22 +49,36 @@ _OTHER_CORES = 0.2
 _TICKS_S = 0.03  # the kernel counts CPU time in ticks of 10 ms
 
 
-def overlapping(records: Iterable[Json], job_spans: list[list[Any]]) -> set[int]:
-    """The ids of the records that ran beside another sample, or beside a build, on their node."""
-    spans = [(r["host"]["node"], r["started_at"], r["ended_at"], id(r)) for r in records]
-    spans += [(node, start, end, 0) for node, start, end in job_spans]
+def overlapping(records: Iterable[Record], job_spans: list[tuple[str, float, float]]) -> set[int]:
+    """The ids of the records that ran beside another sample, or beside a build, on their node.
+
+    Rivals that took turns count as one sample.
+    """
+    together: dict[object, list[Record]] = {}
+    for record in records:
+        together.setdefault(record.get("turns", {}).get("contest") or id(record), []).append(record)
+    spans = [
+        (
+            own[0]["host"]["node"],
+            min(record["started_at"] for record in own),
+            max(record["ended_at"] for record in own),
+            list(map(id, own)),
+        )
+        for own in together.values()
+    ]
+    spans += [(node, start, end, []) for node, start, end in job_spans]
     found: set[int] = set()
     longest = None
     for span in sorted(span for span in spans if span[2] > span[1]):
         if longest and longest[0] == span[0] and span[1] < longest[2]:
-            found.update((span[3], longest[3]))
+            found.update(span[3], longest[3])
         if not longest or longest[0] != span[0] or span[2] > longest[2]:
             longest = span
     return found
 
 
-def _drifts(entry: Json) -> bool:
-    timings = entry.get("timings_ns", ())
+def _drifts(entry: Entry) -> bool:
+    timings = entry.get("timings_ns", [])
     third = len(timings) // 3
     if third < 3:
         return False
@@ -66,7 +86,7 @@ def _drifts(entry: Json) -> bool:
     return bool(not 1 / _DRIFT < change < _DRIFT)
 
 
-def _was_disturbed(record: Json) -> bool:
+def _was_disturbed(record: Record) -> bool:
     duration_s = record["ended_at"] - record["started_at"]
     return bool((record.get("other_cpu_s") or 0) > _TICKS_S + _OTHER_CORES * duration_s)
 
@@ -75,11 +95,12 @@ def of(series: Series, overlapped: set[int]) -> list[str]:
     """The flags that follow from a series alone."""
     if not series.values:
         return []
-    records, newest = series.records, series.records[-1]
+    records, newest, threads = series.records, series.newest, series.threads
     distances = [abs(value / series.median - 1) for value in series.values.values()]
     spread = _MAD_TO_SIGMA * statistics.median(distances)
     is_time = not series.is_memory
-    is_own = series.fact("inputs").get("guessed") and not series.fact("inputs").get("built_in")
+    inputs = newest.get("inputs") or {}
+    is_own = series.role == "runtime" and not inputs.get("built_in")
     raised = {
         "high_variation": spread > _SPREAD,
         "outliers": len(distances) > 4 and max(distances) > max(3.5 * spread, _SPREAD),
@@ -87,15 +108,17 @@ def of(series: Series, overlapped: set[int]) -> list[str]:
         "other_cpu": is_time and any(map(_was_disturbed, records)),
         "overlap": any(id(record) in overlapped for record in records),
         "oversubscribed": series.threads > newest["host"]["hardware"]["usable_cores"],
-        "threads_differ": series.fact("effective").get("threads", series.threads) != series.threads,
+        "threads_differ": newest.get("effective", {}).get("threads", threads) != threads,
         "not_evicted": any(record["cache"].get("took") is False for record in records),
-        "no_bytecode": series.benchmark == "cold_start"
-        and is_time
-        and any(record.get("bytecode", "cached") != "cached" for record in records),
         "unchecked": not all(entry["checked"] for entry in series.entries),
-        "guessed_dims": series.role == "runtime" and is_own,
-        "fallback": series.fact("fallback"),
+        "guessed_dims": is_own and inputs.get("guessed"),
+        "guessed_values": is_own and inputs.get("guessed_values"),
+        "few_calls": series.has_few_calls,
+        "child_process": series.is_memory and any(r.get("child_processes") for r in records),
+        "no_turns": any("declined" in record.get("turns", {}) for record in records),
+        "fallback": newest.get("fallback"),
         "lazy": series.lazy,
         "not_pooled": series.mixed,
     }
-    return [flag for flag, is_raised in raised.items() if is_raised]
+    sent = [flag for entry in series.entries for flag in entry.get("flags", ())]
+    return [flag for flag, is_raised in raised.items() if is_raised] + sent

@@ -6,7 +6,7 @@ import bisect
 import json
 from typing import NamedTuple
 
-from onnxbench.records import Json
+from onnxbench.contracts.record import Record
 
 
 class Moment(NamedTuple):
@@ -18,7 +18,7 @@ class Moment(NamedTuple):
     hardware: str
 
     @classmethod
-    def of(cls, record: Json) -> Moment:
+    def of(cls, record: Record) -> Moment:
         host = record["host"]
         hardware = json.dumps(host["hardware"], sort_keys=True)
         return cls(record["started_at"], record["run_id"], host["node"], hardware)

@@ -133,6 +133,11 @@ def rounds_to_settle(result: Ratio, rounds: int, drift: float = 1.0) -> int | No
         return None
     size, reach = abs(math.log(result.ratio)), math.log(result.high / result.low / drift**2) / 2
     room = max(size - math.log(DIFFERENT_BEYOND), math.log(EQUIVALENT_WITHIN) - size)
+    return rounds_for(rounds, reach, room)
+
+
+def rounds_for(rounds: int, reach: float, room: float) -> int:
+    """About how many rounds would shrink an interval's half-width from `reach` to `room`."""
     needed = max(math.ceil(rounds * (reach / room) ** 2), rounds + 2)
     step = 10 ** max(len(str(needed)) - 2, 0)
     return int(math.ceil(needed / step) * step)

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import json
+import math
 import statistics
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from onnxbench.analysis import interleaving, intervals
 from onnxbench.analysis.interleaving import Moment
 from onnxbench.analysis.intervals import Ratio
-from onnxbench.records import CONTROL, FLOOR, STATUSES, Json
+from onnxbench.contracts.case import Label, Parameters
+from onnxbench.contracts.manifest import Draft, ListedCase, ListedComparison, MetricFacts
+from onnxbench.contracts.record import Entry, Record
+from onnxbench.records import CONTROL, FLOOR, STATUSES
 
 LABEL = ("benchmark", "workload", "variant", "size")
 MEMORY_DRIFT = 1.02
 
 
-def _kind(record: Json) -> str:
+def _kind(record: Record) -> str:
     """What must be equal for samples to be pooled."""
-    inputs = (record.get("inputs") or {}).get("shapes")
-    return json.dumps([Moment.of(record).hardware, record.get("model_sha256"), inputs])
+    inputs = record.get("inputs") or {}
+    work = [record.get("model_sha256"), inputs.get("shapes"), inputs.get("digest")]
+    return json.dumps([Moment.of(record).hardware, *work])
 
 
 @dataclass
@@ -30,13 +35,19 @@ class Series:
     role: str
     threads: int
     metric: str
-    described: Json
+    described: MetricFacts
     """The metric's unit, direction and meaning."""
     status: str
     reason: str
-    records: list[Json]
+    records: list[Record]
     mixed: bool = False
     """Samples from other hardware, or of another model or input, were left out."""
+    parameters: Parameters = field(default_factory=dict)
+    group: str = ""
+    alpha: float = intervals.ALPHA
+    """The error rate of its intervals."""
+    run_off: Series | None = None
+    """The same metric on further, fresh samples, if it was a finalist."""
 
     @property
     def benchmark(self) -> str:
@@ -60,7 +71,7 @@ class Series:
         return MEMORY_DRIFT if self.is_memory else intervals.DRIFT
 
     @cached_property
-    def entries(self) -> list[Json]:
+    def entries(self) -> list[Entry]:
         return [record["metrics"][self.metric] for record in self.records]
 
     @cached_property
@@ -81,6 +92,10 @@ class Series:
         return statistics.median(self.values.values())
 
     @cached_property
+    def by_round(self) -> dict[int, Record]:
+        return {record["round"]: record for record in self.records}
+
+    @cached_property
     def moments(self) -> dict[int, Moment]:
         return {record["round"]: Moment.of(record) for record in self.records}
 
@@ -88,13 +103,35 @@ class Series:
     def lazy(self) -> bool:
         return self.described["deferrable"] and any(r.get("lazy") for r in self.records)
 
-    def fact(self, name: str) -> Json:
-        """A field of the newest record that holds a mapping."""
-        return (self.records[-1].get(name) if self.records else None) or {}
+    @property
+    def has_few_calls(self) -> bool:
+        """Whether it is a percentile of too few calls to mean what it says."""
+        fewest = self.described.get("fewest_calls", 0)
+        return any(entry.get("single_calls", fewest) < fewest for entry in self.entries)
+
+    @property
+    def newest(self) -> Record:
+        return self.records[-1]
+
+
+Comparisons = list[list[Series]]
+"""The series of each comparison."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """What one benchmark measured."""
+
+    manifest: Draft
+    comparisons: Comparisons
 
 
 def _series(
-    label: tuple[str, ...], case: Json, metric: str, described: Json, found: list[Json]
+    label: tuple[str, ...],
+    case: ListedCase,
+    metric: str,
+    described: MetricFacts,
+    found: list[Record],
 ) -> Series:
     who = (label, case["implementation"], case["role"], case["threads"], metric, described)
     if case["unavailable"]:
@@ -110,21 +147,37 @@ def _series(
     return Series(*who, "ok", "", alike, mixed=len(alike) < len(taken))
 
 
-def collect(manifest: Json, records: Mapping[str, Json]) -> list[list[Series]]:
-    """The series of each comparison. `records` holds those that the manifest names, by path."""
-    collected = []
-    for comparison in manifest["comparisons"]:
-        label = tuple(comparison[key] for key in LABEL)
-        metrics = manifest["benchmarks"][comparison["benchmark"]]["metrics"]
-        collected.append(
-            [
-                _series(label, case, name, described, [records[p] for p in case["records"]])
-                for name, described in metrics.items()
-                for case in comparison["cases"]
-                if name in case["metrics"]
-            ]
-        )
+def label_of(comparison: Label) -> tuple[str, str, str, str]:
+    return (
+        comparison["benchmark"],
+        comparison["workload"],
+        comparison["variant"],
+        comparison["size"],
+    )
+
+
+def of_comparison(
+    comparison: ListedComparison, metrics: Mapping[str, MetricFacts], records: Mapping[str, Record]
+) -> list[Series]:
+    label, collected = label_of(comparison), []
+    for name, described in metrics.items():
+        for case in (case for case in comparison["cases"] if name in case["metrics"]):
+            made = _series(label, case, name, described, [records[p] for p in case["records"]])
+            made.parameters = comparison.get("parameters", {})
+            made.group = comparison.get("group", "")
+            made.alpha = comparison.get("alpha", intervals.ALPHA)
+            if further := [records[path] for path in case.get("run_off", ())]:
+                made.run_off = _series(label, case, name, described, further)
+            collected.append(made)
     return collected
+
+
+def collect(manifest: Draft, records: Mapping[str, Record]) -> Comparisons:
+    """`records` holds those that the manifest names, by path."""
+    return [
+        of_comparison(each, manifest["benchmarks"][each["benchmark"]]["metrics"], records)
+        for each in manifest["comparisons"]
+    ]
 
 
 def counterpart(series: Series, among: list[Series], implementation: str | None) -> Series | None:
@@ -152,15 +205,40 @@ def are_apart(first: Series, second: Series) -> bool:
     return interleaving.apart(first.moments, second.moments)
 
 
-def compare(baseline: Series, candidate: Series, alpha: float = intervals.ALPHA) -> Ratio:
-    """Candidate over baseline, in the metric's own unit. They must be alike."""
+def _round_ratio(baseline: Series, candidate: Series, round_: int) -> float:
+    """Of costs. Rivals that took turns are compared turn by turn."""
+    records = [series.by_round[round_] for series in (baseline, candidate)]
+    contests = [record.get("turns", {}).get("contest") for record in records]
+    first, second = (
+        record["metrics"][series.metric].get("turns")
+        for record, series in zip(records, (baseline, candidate), strict=True)
+    )
+    if not (first and second and contests[0] and contests[0] == contests[1]):
+        return candidate.costs[round_] / baseline.costs[round_]
+    logs = (math.log(ours / theirs) for theirs, ours in zip(first, second, strict=False))
+    return math.exp(statistics.median(logs) * (-1 if baseline.higher_is_better else 1))
+
+
+def compare_costs(baseline: Series, candidate: Series, alpha: float | None = None) -> Ratio:
+    """Candidate over baseline, turned so that lower is better. They must be alike."""
+    alpha = alpha or candidate.alpha
     if are_apart(baseline, candidate):
         sides = (list(series.costs.values()) for series in (baseline, candidate))
         result = intervals.compare_apart(next(sides), next(sides), baseline.drift, alpha)
     else:
         rounds = sorted(baseline.costs.keys() & candidate.costs.keys())
-        sides = ([series.costs[r] for r in rounds] for series in (baseline, candidate))
-        result = intervals.compare_rounds(next(sides), next(sides), alpha)
-    if baseline.lazy != candidate.lazy:
-        result = result._replace(verdict=None)  # they did different work
+        ratios = [_round_ratio(baseline, candidate, round_) for round_ in rounds]
+        result = intervals.compare_rounds([1.0] * len(ratios), ratios, alpha)
+    return result if can_be_judged(baseline, candidate) else result._replace(verdict=None)
+
+
+def can_be_judged(baseline: Series, candidate: Series) -> bool:
+    """Not if only one is lazy, so that they did different work, nor a tail of too few calls."""
+    few_calls = baseline.has_few_calls or candidate.has_few_calls
+    return baseline.lazy == candidate.lazy and not few_calls
+
+
+def compare(baseline: Series, candidate: Series, alpha: float | None = None) -> Ratio:
+    """Candidate over baseline, in the metric's own unit. They must be alike."""
+    result = compare_costs(baseline, candidate, alpha)
     return result.inverted() if baseline.higher_is_better else result

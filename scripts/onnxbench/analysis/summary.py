@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 from onnxbench.analysis import answers, flags, gate, rows, series, wording
-from onnxbench.analysis.series import LABEL, Series
-from onnxbench.records import CONTROL, Json
+from onnxbench.analysis.series import LABEL, Comparisons, Results
+from onnxbench.contracts.manifest import Manifest
+from onnxbench.contracts.record import Record
+from onnxbench.contracts.summary import Inputs, Library, ModelFile, Row, Summary
+from onnxbench.records import CONTROL
+
+if TYPE_CHECKING:
+    from onnxbench.definition import AnyDefinition
+
+T = TypeVar("T")
 
 SAMPLE_COLUMNS = (
     *LABEL,
@@ -16,17 +26,18 @@ SAMPLE_COLUMNS = (
 )
 
 
-def _noise(table: list[Json]) -> tuple[list[str], list[str]]:
+def _noise(table: list[Row]) -> tuple[list[str], list[str]]:
     """What the control reveals in each benchmark, and a warning wherever it won or lost."""
     controls = [row for row in table if row["implementation"] == CONTROL and row["ratio"]]
     sentences, warnings = [], []
     for benchmark in dict.fromkeys(row["benchmark"] for row in controls):
         own = [row for row in controls if row["benchmark"] == benchmark]
-        row = max(own, key=lambda row: max(row["ratio"], 1 / row["ratio"]))
+        row = max(own, key=lambda row: abs(math.log(row["ratio"] or 1)))
+        ratio = row["ratio"] or 1
         bounds = wording.interval(row["ratio_low"], row["ratio_high"]) or "no interval"
         sentences.append(
             f"{benchmark}: {row['baseline']} differs from itself by up to "
-            f"{abs(row['ratio'] - 1):.1%} ({row['metric']}: ratio {row['ratio']:.3f}, {bounds})."
+            f"{abs(ratio - 1):.1%} ({row['metric']}: ratio {ratio:.3f}, {bounds})."
         )
         warnings += [
             f"The control is {row['verdict']} than {row['baseline']}, which is the same code, in "
@@ -37,39 +48,60 @@ def _noise(table: list[Json]) -> tuple[list[str], list[str]]:
     return sentences, warnings
 
 
-def _distinct(items: list[Json]) -> list[Json]:
+def _distinct(items: list[T]) -> list[T]:
     return list({json.dumps(item, sort_keys=True): item for item in items}.values())
 
 
-def _measured_with(manifest: Json, records: list[Json]) -> Json:
-    """Provenance that only the records know."""
-    libraries, models, inputs = [], [], []
-    for record in records:
-        if record.get("version"):
-            keys = ("implementation", "version", "module_path", "python", "effective")
-            libraries.append({key: record.get(key) for key in keys})
-        if record.get("model_sha256"):
-            models.append({key: record[key] for key in ("workload", "model_sha256", "model_bytes")})
-        if (
-            record.get("inputs")
-            and record["role"] == "runtime"
-            and record["benchmark"] != "kernels"
-        ):
-            unchecked = [
-                x for check in record.get("checks", {}).values() for x in check["unchecked"]
-            ]
-            inputs.append(
-                {"workload": record["workload"], **record["inputs"], "unchecked": unchecked}
-            )
+def _library(record: Record) -> Library:
     return {
-        "hosts": _distinct([record["host"] for record in records]) or [manifest["host"]],
-        "libraries": _distinct(libraries),
-        "model_files": _distinct(models),
-        "inputs": _distinct(inputs),
+        "implementation": record["implementation"],
+        "version": record["version"],
+        "module_path": record.get("module_path"),
+        "python": record.get("python"),
+        "effective": record.get("effective"),
     }
 
 
-def _samples(collected: list[list[Series]]) -> list[list[object]]:
+def _model_files(records: list[Record]) -> list[ModelFile]:
+    return [
+        {"workload": r["workload"], "model_sha256": digest, "model_bytes": r["model_bytes"] or 0}
+        for r in records
+        if (digest := r.get("model_sha256"))
+    ]
+
+
+def _inputs(records: list[Record]) -> list[Inputs]:
+    """Those of whole models. An operator's follow from its row."""
+    return [
+        {
+            **inputs,
+            "workload": r["workload"],
+            "unchecked": [x for check in r.get("checks", {}).values() for x in check["unchecked"]],
+        }
+        for r in records
+        if (inputs := r.get("inputs"))
+        and r["role"] == "runtime"
+        and not (inputs.get("built_in") and r["size"].isdecimal())
+    ]
+
+
+def _missing_baselines(collected: Comparisons, manifest: Manifest) -> list[str]:
+    """Why rows that have figures have no ratio."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for among in collected:
+        baselines = manifest["benchmarks"][among[0].benchmark]["baselines"]
+        for one in (one for one in among if one.values and one.is_rival):
+            if (baseline := series.baseline_of(one, among, baselines)) and not baseline.values:
+                place = f"{one.benchmark} {wording.case(*one.label[1:])}"
+                places.setdefault((baseline.implementation, baseline.status), []).append(place)
+    return [
+        f"There are no ratios or verdicts in {wording.listing(own, most=4)}, since the baseline, "
+        f"{name}, has no figure there ({status}). Choose another with --baseline."
+        for (name, status), own in places.items()
+    ]
+
+
+def _samples(collected: Comparisons) -> list[list[object]]:
     return [
         [
             *(*one.label, one.implementation, one.threads, one.metric, entry["unit"]),
@@ -82,29 +114,86 @@ def _samples(collected: list[list[Series]]) -> list[list[object]]:
     ]
 
 
-def summarize(manifest: Json, records: Mapping[str, Json]) -> Json:
-    collected = [among for among in series.collect(manifest, records) if among]
-    overlapped = flags.overlapping(records.values(), manifest["job_spans"])
-    table = [rows.row(one, among, manifest, overlapped) for among in collected for one in among]
+def results_by_benchmark(manifest: Manifest, collected: Comparisons) -> dict[str, Results]:
+    return {
+        name: Results(manifest, [among for among in collected if among[0].benchmark == name])
+        for name in manifest["benchmarks"]
+    }
+
+
+def collect(manifest: Manifest, records: Mapping[str, Record]) -> Comparisons:
+    return [among for among in series.collect(manifest, records) if among]
+
+
+def summarize(
+    manifest: Manifest, records: Mapping[str, Record], benchmarks: Mapping[str, AnyDefinition]
+) -> Summary:
+    collected, taken = collect(manifest, records), list(records.values())
+    own = [(benchmarks[n], found) for n, found in results_by_benchmark(manifest, collected).items()]
+    overlapped = flags.overlapping(taken, manifest["job_spans"])
+    table = [
+        rows.row(one, among, manifest, overlapped, benchmarks[one.benchmark])
+        for among in collected
+        for one in among
+    ]
     noise, warnings = _noise(table)
-    measured = _measured_with(manifest, list(records.values()))
-    if len(_distinct([host["hardware"] for host in measured["hosts"]])) > 1:
+    warnings += [*_missing_baselines(collected, manifest), *manifest.get("warnings", ())]
+    hosts = _distinct([record["host"] for record in taken]) or [manifest["host"]]
+    if len(_distinct([host["hardware"] for host in hosts])) > 1:
         warnings.append(
             "The records come from more than one kind of hardware. Figures of different "
             "comparisons may not be comparable; keep the run to one kind of node."
         )
     raised = {flag for row in table for flag in row["flags"]}
-    labels = [{key: comparison[key] for key in LABEL} for comparison in manifest["comparisons"]]
+    advice = flags.ADVICE | {k: v for each in benchmarks.values() for k, v in each.advice.items()}
+    failures = answers.failures(collected)
+    said = [pair for each, results in own for pair in each.answers(results)]
     return {
-        **{key: value for key, value in manifest.items() if key != "job_spans"},
-        **measured,
-        "comparisons": labels,
+        "format_version": manifest["format_version"],
+        "digest": manifest["digest"],
+        "created_at": manifest["created_at"],
+        "command": manifest["command"],
+        "onnxbench": manifest["onnxbench"],
+        "config": manifest["config"],
+        "python": manifest["python"],
+        "packages": manifest["packages"],
+        "implementations": manifest["implementations"],
+        "models": manifest["models"],
+        "benchmarks": {
+            name: {
+                **facts,
+                "caption": benchmarks[name].caption,
+                "headline": list(benchmarks[name].headline or facts["metrics"]),
+            }
+            for name, facts in manifest["benchmarks"].items()
+        },
+        "comparisons": [
+            {
+                "benchmark": each["benchmark"],
+                "workload": each["workload"],
+                "variant": each["variant"],
+                "size": each["size"],
+            }
+            for each in manifest["comparisons"]
+        ],
+        "hosts": hosts,
+        "libraries": _distinct([_library(record) for record in taken if record.get("version")]),
+        "model_files": _distinct(_model_files(taken)),
+        "inputs": _distinct(_inputs(taken)),
         "rows": table,
+        "more_columns": list(dict.fromkeys(column for row in table for column in row["more"])),
         "samples": _samples(collected),
-        "answers": answers.answers(collected),
-        "failures": answers.failures(collected),
+        "tables": {
+            name: each.table(name, results)
+            for each, results in own
+            for name in each.table_names(manifest)
+        },
+        "figures": {name: each.name for each, _ in own for name in each.figure_names(manifest)},
+        "decisions": [sentence for each, results in own for sentence in each.decisions(results)],
+        "answers": answers.gathered(said, failures),
+        "failures": failures,
         "noise": noise,
         "warnings": warnings,
-        "advice": {flag: advice for flag, advice in flags.ADVICE.items() if flag in raised},
-        "gate": manifest["gate"] and gate.judge(manifest, collected),
+        "advice": {flag: text for flag, text in advice.items() if flag in raised},
+        "gate": gate.judge(manifest, collected),
     }

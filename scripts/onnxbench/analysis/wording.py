@@ -18,6 +18,11 @@ def interval(low: float | None, high: float | None) -> str:
     return "" if low is None else f"{number(low)} to {number(high)}"
 
 
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes:,} min {seconds:02d} s" if minutes else f"{seconds} s"
+
+
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}" + "s" * (amount != 1)
 

@@ -9,49 +9,50 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 
-from onnxbench import records
-from onnxbench.config import layers as config
+from onnxbench.benchmarks.kernels import unary
+from onnxbench.config import resolved
+from onnxbench.contracts.case import Case, Worker
+from onnxbench.contracts.record import Entry
 from onnxbench.measure import host, variables
 from onnxbench.plan.implementations import Implementation, Implementations
 from onnxbench.plan.memo import Memo
-from onnxbench.records import Json
 from onnxbench.report import terminal
-from onnxbench.workloads import models, reference, steps
-from onnxbench.workloads.built_in import gemm_chain, unary
+from onnxbench.workloads import models, steps
+from onnxbench.workloads.built_in import gemm_chain
 
 _LIMIT_S = 60
 _ENOUGH_DISK_GIB = 5
 
 
-def _tiny_models() -> tuple[Json, Json]:
+def _tiny_models() -> tuple[Case, Case]:
     """The fields of a case that loads and saves, and of one that runs."""
     gemm_chain.build("gemm.onnx", {"layers": 2, "dim": 32, "layout": "2-file", "seed": 0})
-    saving: Json = {
-        "role": "loader",
-        "model_path": "gemm.onnx",
-        "model": models.describe("gemm.onnx"),
-    }
-    saving |= {"layout": "2-file", "repeats": 0, "metrics": {"load": "ms", "save": "ms"}}
-    recipe = {"operator": "Exp"}
-    unary.build("exp.onnx", recipe)
-    records.write_json("model.json", {})
-    feed = {"seed": 0, "dims": {"N": 1024}, "ranges": {}, "file": None}
-    spec = {"folder": ".", "needs": ["model.json"], "model_path": "exp.onnx", "recipe": recipe}
-    stored = reference.make({**spec, "feed": feed, "tolerance": {}, "references": {}})
-    running = {"model_path": "exp.onnx", "reference": stored, "repeats": 0, **recipe}
-    return saving, {**running, "metrics": {"first_run": "ms"}}
+    saving = Case(
+        role="loader",
+        model_path="gemm.onnx",
+        model=models.describe("gemm.onnx"),
+        parameters={"layout": "2-file", "repeats": 0},
+        metrics={"load": "ms", "save": "ms"},
+    )
+    unary.build("exp.onnx", {"operator": "Exp"})
+    running = Case(
+        model_path="exp.onnx",
+        reference=unary.make({"folder": ".", "operator": "Exp", "size": 1024, "seed": 0}),
+        operator="Exp",
+        parameters={"repeats": 0},
+        metrics={"first_run": "ms"},
+    )
+    return saving, running
 
 
-def _try(found: Implementation, saving: Json, running: Json) -> tuple[str, Json]:
+def _try(found: Implementation, saving: Case, running: Case) -> tuple[str, dict[str, Entry]]:
     """Its version, and the outcome of each thing that it can do."""
-    metrics: Json = {}
-    version, worker = "", {**found.worker(), "timeout_s": _LIMIT_S}
-    for role, scenario, case in (
-        ("loader", "load_save", saving),
-        ("runtime", "session_init", running),
-    ):
+    metrics: dict[str, Entry] = {}
+    version = ""
+    worker: Worker = {**found.worker(), "timeout_s": _LIMIT_S}
+    for role, name, case in (("loader", "load_save", saving), ("runtime", "session_init", running)):
         if role in found.declared["roles"]:
-            result = steps.run(scenario, worker, **case)
+            result = steps.run(f"onnxbench.benchmarks.{name}.measure", worker, **case)
             version, metrics = result.get("version", version), {**metrics, **result["metrics"]}
     return version, metrics
 
@@ -84,9 +85,10 @@ def machine_warnings(folder: str) -> Iterator[str]:
 
 
 def main(arguments: Namespace) -> int:
-    settings = config.load(arguments.configfile)
+    settings = resolved.load(arguments.configfile)
     with contextlib.chdir(arguments.directory):
-        warnings, facts = list(machine_warnings(".")), host.describe(".")
+        warnings, host_facts = list(machine_warnings(".")), host.describe(".")
+        facts: dict[str, object] = {**host_facts["hardware"], **host_facts}
         facts["free_disk_gib"] = round(shutil.disk_usage(".").free / 2**30)
         facts["load"] = round(os.getloadavg()[0], 2)
         implementations = Implementations(settings, Memo())
@@ -110,10 +112,9 @@ def main(arguments: Namespace) -> int:
     out = terminal.console()
     terminal.table(out, "Implementations", ("name", "version", "loads", "saves", "runs"), rows)
     terminal.lines(out, "What is missing", notes, most=len(notes))
-    described = {**facts.pop("hardware"), **facts}
-    del described["variables"]  # among the warnings
-    described["instruction_sets"] = " ".join(described["instruction_sets"])
-    listed = [f"{key.replace('_', ' ')}: {value}" for key, value in described.items()]
+    del facts["hardware"], facts["variables"]  # the variables are among the warnings
+    facts["instruction_sets"] = " ".join(host_facts["hardware"]["instruction_sets"])
+    listed = [f"{key.replace('_', ' ')}: {value}" for key, value in facts.items()]
     terminal.lines(
         out, "This machine", [line.replace(": None", ": none") for line in listed], most=len(listed)
     )

@@ -17,7 +17,7 @@ _SAMPLE = (*LABEL, "implementation", "threads", "round")
 
 def _classify(source: sources.Source) -> tuple[list[Path], list[Path]]:
     """Records that another has replaced, and those that the last run merely did not use."""
-    current = {tuple(record[key] for key in _SAMPLE) for record in source.records.values()}
+    current = {tuple(map(record.get, _SAMPLE)) for record in source.records.values()}
     reported_at = datetime.datetime.fromisoformat(source.manifest["created_at"]).timestamp() + 1
     superseded: list[Path] = []
     unused: list[Path] = []

@@ -6,10 +6,10 @@ import contextlib
 from argparse import Namespace
 from pathlib import Path
 
-from onnxbench import layout, records
+from onnxbench import layout, records, reporting
 from onnxbench.engine import lock
 from onnxbench.errors import Refused
-from onnxbench.report import build, sources, terminal
+from onnxbench.report import sources, terminal
 
 
 def main(arguments: Namespace) -> int:
@@ -26,6 +26,6 @@ def main(arguments: Namespace) -> int:
                 partial = Path(layout.STATE, "unpacking")
                 partial.write_bytes(content)
                 partial.replace(path)
-        build.everything(Path(layout.RESULTS))
+        reporting.everything(Path(layout.RESULTS))
         terminal.show(records.read_json(layout.SUMMARY), str(folder))
     return 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shlex
@@ -13,25 +14,20 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from onnxbench import files, layout, records
-from onnxbench.config import layers as config
+from onnxbench import files, layout, records, streams
 from onnxbench.config import spelling
-from onnxbench.engine import VARIABLE
+from onnxbench.contracts.summary import Summary
+from onnxbench.engine import VARIABLE, lock, request
 from onnxbench.errors import Refused
 from onnxbench.measure import host
 from onnxbench.measure.variables import NO_TELEMETRY
-from onnxbench.records import FLOOR, Json
-from onnxbench.worker import BENCHMARKS, scenario
+from onnxbench.records import FLOOR
 from onnxbench.workloads.own import hub, intake
 
-# Flag -> the config key that it sets.
-_KEYS = {"benchmarks": "run", "implementations": "only"} | {
-    key: key
-    for key in (
-        *("preset", "threads", "samples", "seed", "cache", "baseline", "candidates", "inputs"),
-        *("materialize", "reference", "timeout_s", "together", "fail_on_worse", "retry_failed"),
-    )
-}
+# Until its first job, Ctrl-C just ends Snakemake, rather than raising in the midst of an import.
+_START = """import runpy, signal
+if signal.getsignal(2) is signal.default_int_handler: signal.signal(2, signal.SIG_DFL)
+runpy.run_module("snakemake", run_name="__main__", alter_sys=True)"""
 _FAILED, _INTERRUPTED = 3, 130
 
 
@@ -73,48 +69,68 @@ def _named(paths: list[str]) -> dict[str, str]:
     return {f"{Path(path).stem} ({index})": path for index, path in enumerate(paths, 1)}
 
 
-def _pairs(flag: str, written: list[str]) -> Json:
-    pairs: Json = {}
+def _pairs(flag: str, written: list[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
     for item in written:
         name, _, value = item.rpartition("=")
         if not name.strip() or not value.strip():
-            raise Refused(f"{flag} {item}: expected NAME=VALUE, such as {flag} length=32,128")
+            raise Refused(f"{flag} {item}: expected NAME=VALUE, such as {flag} length=32")
         pairs[name] = f"{pairs[name]},{value}" if name in pairs else value
     return pairs
 
 
-def _flags(arguments: Namespace) -> Json:
-    flags = {key: getattr(arguments, flag) for flag, key in _KEYS.items()}
-    flags["models"] = _named(_model_paths(arguments.models)) or None
-    if flags["models"]:  # whatever models a config file lists
-        takers = (name for name in BENCHMARKS if "models" in scenario(name).SETTINGS)
-        flags["benchmarks"] = {name: {"models": list(flags["models"])} for name in takers}
-    flags["dims"] = _pairs("--dim", arguments.dim) or None
-    flags["ranges"] = _pairs("--range", arguments.range) or None
-    return {key: value for key, value in flags.items() if value is not None}
+def handover(arguments: Namespace) -> request.Handover:
+    """The flags, as config keys. Where the answer goes is left open."""
+    try:
+        models = _named(_model_paths(arguments.models))
+    except ValueError as error:
+        raise Refused(f"a model's path: {error}") from None
+    flags = {key: getattr(arguments, key) for key in arguments.config_keys}
+    flags["models"] = models or None
+    for key in ("dims", "ranges", "values"):
+        flags[key] = _pairs(f"--{key[:-1]}", flags[key] or []) or None
+    return {
+        "flags": {key: value for key, value in flags.items() if value is not None},
+        "files": list(models),
+        "folder": os.getcwd(),
+        "directory": str(arguments.directory.absolute()) if arguments.has_directory else None,
+        "configfiles": [str(path.absolute()) for path in arguments.configfile],
+        "command": shlex.join(["onnxbench", *arguments.given]),
+        "answer_file": "",
+    }
 
 
-def _refuse_early(arguments: Namespace, flags: Json) -> None:
+def _refuse_early(asked: request.Handover) -> None:
     """The workflow checks this too, but only after it has printed its banner and made folders."""
-    settings = config.load(arguments.configfile, config.layer(flags, config.FLAGS, Path.cwd()))
-    for entry in settings["models"].values():
-        path = entry.get("path")
-        if path in flags.get("models", {}).values() and not path.startswith(hub.PREFIX):
-            intake.inspect(path, entry.get("materialize", settings["materialize"]))
+    top = request.resolve(asked, []).top
+    for entry in top.models.values():
+        is_argument = entry.path in asked["flags"].get("models", {}).values()
+        if entry.path and is_argument and not entry.path.startswith(hub.PREFIX):
+            intake.inspect(entry.path, bool(entry.materialize or top.materialize))
 
 
-def _snakemake(arguments: Namespace, request: Json) -> int:
-    command = [sys.executable, "-P", "-m", "snakemake", *arguments.snakemake]
+def _writable_caches(folder: str) -> dict[str, str]:
+    """Snakemake, uv and matplotlib all write under the home folder, unless told otherwise."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    with contextlib.suppress(OSError):
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=cache):
+            return {}
+    kept = {"HF_HOME": os.environ.get("HF_HOME") or str(cache / "huggingface")}
+    return {**kept, "XDG_CACHE_HOME": folder, "MPLCONFIGDIR": folder}
+
+
+def _snakemake(arguments: Namespace, asked: request.Handover) -> int:
+    command = [sys.executable, "-P", "-c", _START, *arguments.snakemake]
     command += ["--snakefile", str(files.WORKFLOW / "Snakefile")]
     command += ["--workflow-profile", str(files.WORKFLOW / "profiles" / "default")]
     command += ["--directory", str(arguments.directory)]
     if arguments.cores or not {"--cores", "-c", "--profile"}.intersection(arguments.snakemake):
         command += ["--cores", arguments.cores or str(host.usable_cores())]
-    path = Path(request["answer_file"]).with_name("request.json")
-    path.write_text(json.dumps(request))
-    with subprocess.Popen(
-        command, env={**os.environ, **NO_TELEMETRY, VARIABLE: str(path)}
-    ) as process:
+    path = Path(asked["answer_file"]).with_name("request.json")
+    path.write_text(json.dumps(asked))
+    variables = {**os.environ, **NO_TELEMETRY, **_writable_caches(str(path.parent))}
+    with subprocess.Popen(command, env={**variables, VARIABLE: str(path)}) as process:
         try:
             return process.wait()
         except KeyboardInterrupt:
@@ -126,51 +142,64 @@ def _snakemake(arguments: Namespace, request: Json) -> int:
             return _INTERRUPTED
 
 
-def _status(summary: Json) -> int:
+def _status(summary: Summary) -> int:
+    if summary["gate"]:
+        return summary["gate"]["status"]
     measured = [row for row in summary["rows"] if row["status"] == "ok"]
     rivals = {row["implementation"] for row in summary["rows"]} - {FLOOR}
     if not any(row["implementation"] in rivals or not rivals for row in measured):
         print("onnxbench: no row could be measured", file=sys.stderr)
         return 1
-    gate = summary["gate"]
-    return 0 if not gate else 1 if gate["regressions"] else 0 if gate["judged"] else 2
+    return 0
 
 
-def main(arguments: Namespace) -> int:
-    try:
-        flags = _flags(arguments)
-    except ValueError as error:
-        raise Refused(f"a model's path: {error}") from None
-    if not arguments.snakemake:  # which could hold more config
-        _refuse_early(arguments, flags)
+def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
+    """Run the workflow. Returns its summary, or else the exit status."""
     arguments.directory.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder) / "answer.json"
-        request = {
-            "flags": flags,
-            "folder": os.getcwd(),
-            "configfiles": [str(path.absolute()) for path in arguments.configfile],
-            "command": shlex.join(["onnxbench", *arguments.given]),
-            "answer_file": str(answer),
-        }
-        status = _snakemake(arguments, request)
+        status = _snakemake(arguments, {**asked, "answer_file": str(answer)})
         digest = records.read_json(answer)["digest"] if answer.exists() else None
     if status == 2:
         return status
     if status:
+        if not arguments.snakemake:
+            _withdraw_outcome(arguments.directory)
         print(
             "onnxbench: stopped. Finished samples are kept; the same command goes on.",
             file=sys.stderr,
         )
-        return _INTERRUPTED if status == _INTERRUPTED else _FAILED
+        return _INTERRUPTED if status in (_INTERRUPTED, -signal.SIGINT) else _FAILED
     path = arguments.directory / layout.SUMMARY
-    summary = records.read_json(path) if digest and path.exists() else {}
-    if not digest or summary.get("digest") != digest:
-        if not arguments.snakemake:
-            print("onnxbench: Snakemake ended without writing this run's summary", file=sys.stderr)
-            return _FAILED
+    summary: Summary | None = records.read_json(path) if digest and path.exists() else None
+    if summary and summary["digest"] == digest:
+        return summary
+    if arguments.snakemake:
         return 0  # a dry run, or Snakemake was asked for something else
+    print("onnxbench: Snakemake ended without writing this run's summary", file=sys.stderr)
+    return _FAILED
+
+
+def _withdraw_outcome(directory: Path) -> None:
+    with contextlib.suppress(OSError), contextlib.chdir(directory):
+        lock.withdraw_outcome()
+
+
+def main(arguments: Namespace) -> int:
+    try:
+        asked = handover(arguments)
+        if not arguments.snakemake:  # which could hold more config
+            _refuse_early(asked)
+    except (Refused, KeyboardInterrupt):
+        _withdraw_outcome(arguments.directory)
+        raise
+    summary = workflow(arguments, asked)
+    if isinstance(summary, int):
+        return summary
     from onnxbench.report import terminal
 
-    terminal.show(summary, str(path.parent))
+    try:
+        terminal.show(summary, str(arguments.directory / layout.RESULTS))
+    except BrokenPipeError:  # the status still tells the outcome
+        streams.drop_output()
     return _status(summary)

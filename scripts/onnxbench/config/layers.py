@@ -1,34 +1,24 @@
-"""Lay the built-in settings, a preset and the user's layers over each other."""
+"""One source of config: a file, `--config`, or the flags. It is validated on its own."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
-from onnxbench import files
-from onnxbench.config import file as config_file
-from onnxbench.config import schema, spelling
-from onnxbench.errors import Refused, unknown
+from onnxbench import catalogue
+from onnxbench.catalogue import Kind
+from onnxbench.config import fields, file, schema, spelling
+from onnxbench.errors import Refused
 from onnxbench.records import Json
-from onnxbench.worker import BENCHMARKS, scenario
 
 FLAGS = "the command line"
-_COMMON = ("samples", "threads", "baseline", "implementations")
-ENVIRONMENT_KEYS = ("python", "requirements", "env")
-# Users' own models are measured as they would be shipped.
-_FOR_FILES: Json = {
-    "cold_start": {"optimize": True},
-    "load_save": {"layouts": ["single-file", "2-file"]},
-    "session_init": {"optimize": True},
-    "inference": {"threads": [1, "<=4"]},
-}
-_FOLDER = files.WORKFLOW / "config"
+# A benchmark's name is also that of a sheet, and of a section of the page.
+_TAKEN = ("samples", "failures", "notes", "provenance", "answers", "trust")
 
 
 @dataclass(frozen=True)
@@ -36,10 +26,33 @@ class Layer:
     source: str
     """How a message names it."""
     values: Json
+    base: Path = Path()
+    """Where its relative paths start."""
+    files: tuple[str, ...] = ()
+    """The models that were given as arguments. They replace those that any benchmark lists."""
 
 
-def _place(keys: Iterable[object]) -> str:
+def of_file(path: Path) -> Layer:
+    return Layer(str(path), file.read(path), path.absolute().parent)
+
+
+def place(keys: Iterable[object]) -> str:
     return ".".join(str(key) for key in keys if not isinstance(key, int) and key != "[key]")
+
+
+@contextmanager
+def _refusing(layer: Layer, *keys: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as invalid:
+        message = str(invalid)
+        if isinstance(invalid, ValidationError):
+            error = invalid.errors()[0]
+            message, keys = error["msg"].removeprefix("Value error, "), (*keys, place(error["loc"]))
+            if error["type"].startswith(("greater", "less")):
+                message = f"{error['input']} is out of range: {message.replace('Input', 'it')}"
+        where = place(filter(None, keys))
+        raise Refused(": ".join(filter(None, [layer.source, where, message]))) from None
 
 
 def _selections(raw: Json) -> Json:
@@ -57,143 +70,55 @@ def _selections(raw: Json) -> Json:
     return raw
 
 
-def layer(raw: Json, source: str, base: Path) -> Layer:
-    """Validate one layer. Its relative paths start at `base`."""
-    try:
-        parsed = schema.Layer.model_validate(_selections(raw), context=str(base))
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        message = error["msg"].removeprefix("Value error, ")
-        if error["type"] != "value_error":
-            message = f"{error['input']} is out of range: {message.replace('Input', 'it')}"
-        raise Refused(": ".join(filter(None, [source, _place(error["loc"]), message]))) from None
-    values = parsed.model_dump(exclude_none=True)
-    for name, settings in values.get("benchmarks", {}).items():
-        allowed = [*_COMMON, *scenario(name).SETTINGS]
-        if extra := [key for key in settings if key not in allowed]:
-            raise Refused(f"{source}: benchmarks.{name}: {unknown('key', extra[0], allowed)}")
-    return Layer(source, values)
+def _with_paths(section: object, layer: Layer, kinds: dict[str, Kind]) -> dict[str, Json]:
+    """The `benchmarks` of a layer. Those that it names by path are added to `kinds`."""
+    entries = {}
+    for written, entry in fields.named(section).items():
+        name = spelling.folded(written)
+        entry = {"path": entry} if entry and isinstance(entry, str) and "/" in entry else entry
+        with _refusing(layer, "benchmarks", written):
+            entries[written] = spelling.mapping(entry)
+            paths = [v for k, v in entries[written].items() if spelling.folded(k) == "path" and v]
+            if paths and (name in catalogue.built_in() or name in _TAKEN):
+                raise ValueError("this name is taken; give your benchmark another")
+            if paths and not re.fullmatch(r"[a-z][a-z0-9_]{0,30}", name):
+                raise ValueError("a benchmark's name has up to 31 letters, digits and underscores")
+            if paths:
+                kinds[name] = catalogue.at_path(spelling.path(paths[0], str(layer.base)))
+    return {
+        name: spelling.mapping(e) for name, e in fields.keyed("benchmark", entries, kinds).items()
+    }
 
 
-def file_layer(path: Path) -> Layer:
-    return layer(config_file.read(path), str(path), path.absolute().parent)
+def validated(layer: Layer, kinds: dict[str, Kind]) -> Layer:
+    """The keys that it sets, spelt and typed as in a resolved config."""
 
+    def typed(section: type[fields.Section], values: Mapping[str, object]) -> Json:
+        parsed = section.model_validate(values, context=str(layer.base))
+        return parsed.model_dump(mode="json", exclude_unset=True)
 
-def _merge(below: Json, above: Json) -> None:
-    for key, value in above.items():
-        if isinstance(value, dict) and isinstance(below.get(key), dict):
-            _merge(below[key], value)
-        else:
-            below[key] = copy.deepcopy(value)
-
-
-def _lay(values: Json, above: Json) -> None:
-    """A layer's top-level keys replace what lower layers said for each benchmark or model."""
-    above = copy.deepcopy(above)
-    for key in schema.Shared.model_fields.keys() & above.keys():
-        for name, settings in values["benchmarks"].items():
-            if key == "baseline":
-                settings.pop(key, None)
-            elif key in (*_COMMON, *scenario(name).SETTINGS):
-                _merge(settings, {key: above[key]})
-    for key in schema.Feeding.model_fields.keys() & above.keys():
-        for model in values["models"].values():
-            if key in ("dims", "ranges"):
-                for name in above[key]:
-                    model.get(key, {}).pop(name, None)
-            elif "path" in model:
-                model.pop(key, None)
-    for section in ("implementations", "models"):
-        for name in list(above.get(section, ())):
-            known = {spelling.folded(other): other for other in values[section]}
-            entry, name = above[section].pop(name), known.get(spelling.folded(name), name)
-            above[section][name], below = entry, values[section].get(name, {})
-            if entry.keys() & set(ENVIRONMENT_KEYS):
-                for key in ENVIRONMENT_KEYS:
-                    below.pop(key, None)
-            if ("path" in entry and "builder" in below) or ("builder" in entry and "path" in below):
-                below.clear()
-    _merge(values, above)
-
-
-class Config:
-    """The resolved config. `values` is itself a valid config file."""
-
-    def __init__(self, layers: list[Layer]) -> None:
-        self.layers = layers
-        preset = self.said("preset") or "default"
-        names = ["builtin.yaml", f"presets/{preset}.yaml"]
-        self.built_in, chosen = (file_layer(_FOLDER / name).values for name in names)
-        self.values: Json = {"preset": preset, "implementations": {}, "models": {}}
-        self.values["benchmarks"] = {name: {} for name in BENCHMARKS}
-        for above in (self.built_in, chosen, *(each.values for each in layers)):
-            _lay(self.values, above)
-        own = self.defined("models")
-        for name, settings in self.values["benchmarks"].items():
-            if own and "models" in settings and not self.said("benchmarks", name, "models"):
-                settings["models"] = own
-            if "models" in settings and all(map(self._is_file, settings["models"])):
-                for key, value in _FOR_FILES.get(name, {}).items():
-                    kept = key == "threads" and preset == "smoke"
-                    if not kept and self.said(key) is self.said("benchmarks", name, key) is None:
-                        settings[key] = value
-        if own and not self.said("run"):
-            configured = {name for each in layers for name in each.values.get("benchmarks", ())}
-            self.values["run"] = [
-                name for name in self["run"] if name in configured or "models" in self.of(name)
-            ]
-
-    def _is_file(self, name: str) -> bool:
-        models = {spelling.folded(key): entry for key, entry in self["models"].items()}
-        return "path" in models.get(spelling.folded(name), {})
-
-    def __getitem__(self, key: str) -> Any:
-        return self.values.get(key)
-
-    def of(self, benchmark: str) -> Json:
-        settings: Json = self.values["benchmarks"][benchmark]
-        return settings
-
-    def _find(self, keys: tuple[str, ...]) -> tuple[Layer, Any] | None:
-        for each in reversed(self.layers):
-            value: Any = each.values
-            for key in keys:
-                entries = value.items() if isinstance(value, dict) else ()
-                value = {spelling.folded(k): v for k, v in entries}.get(spelling.folded(key))
-            if value is not None:
-                return each, value
-        return None
-
-    def said(self, *keys: str) -> Any:
-        """What the user set at this place, or None."""
-        found = self._find(keys)
-        return found[1] if found else None
-
-    def defined(self, section: str) -> list[str]:
-        """The implementations or models that the user added."""
-        entries = self[section].items()
-        return [n for n, entry in entries if n not in self.built_in[section] or "path" in entry]
-
-    def refusal(self, keys: tuple[str, ...], message: str) -> Refused:
-        """An error that names the key, and the file that set it."""
-        places = [keys, keys[-1:], *(keys[:length] for length in range(len(keys) - 1, 0, -1))]
-        found = next(filter(None, map(self._find, places)), None)
-        source = found[0].source if found else f"the preset {self['preset']}"
-        return Refused(f"{source}: {_place(keys)}: {message}")
-
-    @contextmanager
-    def at(self, *keys: str) -> Iterator[None]:
-        """Turn a ValueError into a refusal of the value at this place."""
-        try:
-            yield
-        except ValueError as error:
-            raise self.refusal(keys, str(error)) from None
-
-    def resolved(self) -> Json:
-        benchmarks = {name: self.of(name) for name in self["run"]}
-        return {**self.values, "benchmarks": benchmarks}
-
-
-def load(paths: Iterable[Path], *more: Layer) -> Config:
-    """config/config.yaml, then the files, then the other layers."""
-    return Config([*map(file_layer, [_FOLDER / "config.yaml", *paths]), *more])
+    owners = {key: n for n, kind in catalogue.built_in().items() for key in kind.definition.flags}
+    with _refusing(layer):
+        known = [*schema.Top.model_fields, "benchmarks", *owners]
+        top = fields.keyed("key", _selections(layer.values), known)
+    with _refusing(layer, "benchmarks"):
+        sections = _with_paths(top.pop("benchmarks", None), layer, kinds)
+    flagged = {key: value for key in owners if (value := top.pop(key, None)) is not None}
+    with _refusing(layer):
+        values = typed(schema.Top, top)
+    with _refusing(layer, "run"):
+        if "run" in values:
+            chosen = (spelling.choose("benchmark", name, kinds) for name in values["run"])
+            values["run"] = list(dict.fromkeys(chosen))
+    values["benchmarks"] = {}
+    for key, value in flagged.items():
+        with _refusing(layer):
+            own = typed(kinds[owners[key]].definition.settings_type, {key: value})
+        values["benchmarks"].setdefault(owners[key], {}).update(own)
+        values.setdefault("flagged", []).append(owners[key])
+    for name, section in sections.items():
+        with _refusing(layer, "benchmarks", name):
+            own = typed(kinds[name].definition.settings_type, section)
+        values["benchmarks"].setdefault(name, {}).update(own)
+    values["files"] = list(layer.files) or None
+    return Layer(layer.source, values, layer.base)

@@ -8,21 +8,40 @@ import os
 import shutil
 from pathlib import Path
 
-from onnxbench import layout
+from onnxbench import catalogue, layout, records
 from onnxbench.errors import Refused
+from onnxbench.report import receipts
 
 _held: dict[str, int] = {}
 
 
+def _is_ours() -> bool:
+    if os.path.exists(layout.LOCK) or any(Path(layout.RAW).glob("*/*/*/a*-r*-t*.json")):
+        return True
+    with contextlib.suppress(OSError, records.Damaged):
+        content = Path(layout.MANIFEST).read_bytes()
+        return bool(records.parse(content, layout.MANIFEST, ("onnxbench", "comparisons")))
+    return False
+
+
 def _check_folder_is_ours(folder: str) -> None:
     """`results` is a common name, and a run overwrites its own outputs there."""
-    if not any(map(os.path.exists, (layout.STATE, layout.RAW))):
-        for pattern in ("manifest.json", "config.yaml", "summary.*", "report.html"):
-            for path in Path(folder).glob(pattern):
-                raise Refused(
-                    f"{path} does not come from onnxbench, and a run could overwrite it. "
-                    "Use another folder with --directory."
-                )
+    figures = (f"figures/{name}.png" for name in catalogue.built_in())
+    patterns = ("manifest.json", "config.yaml", "summary.*", "report.html", *figures)
+    found = [path for pattern in patterns for path in Path(folder).glob(pattern)]
+    if found and not _is_ours():
+        raise Refused(
+            f"{found[0]} does not come from onnxbench, and a run could overwrite it. "
+            "Use another folder with --directory."
+        )
+
+
+def withdraw_outcome() -> None:
+    """After a refusal. A live run's outcome is its own, and a stranger's folder is left alone."""
+    with contextlib.suppress(Refused, OSError):
+        if os.path.exists(layout.SUMMARY) and _is_ours():
+            acquire()
+            receipts.withdraw_outcome(Path(layout.RESULTS))
 
 
 def acquire() -> None:

@@ -12,13 +12,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TextIO
 
+from onnxbench.analysis.wording import duration
+
 _QUIETED = ("job_info", "job_started", "job_finished", "shellcmd", "progress")
 _BAR = 24
-
-
-def _duration(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes} min {seconds:02d} s" if minutes else f"{seconds} s"
 
 
 class Progress(logging.Filter):
@@ -76,7 +73,7 @@ class Progress(logging.Filter):
             return
         self.last_drawn, left_s = self.clock(), self.left_s()
         text = f"{done} of {total} jobs done"
-        text += f", about {_duration(left_s)} left" if left_s is not None else ""
+        text += f", about {duration(left_s)} left" if left_s is not None else ""
         filled = _BAR * done // max(total, 1)
         bar = f"\r\x1b[K[{'#' * filled}{'.' * (_BAR - filled)}] "
         self.stream.write(bar + text if live else text + "\n")

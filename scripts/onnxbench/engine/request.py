@@ -8,36 +8,57 @@ import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from onnxbench import files
-from onnxbench.config import layers as config
+from onnxbench.config import layers, resolved
+from onnxbench.config.layers import Layer
+from onnxbench.contracts.manifest import Settings
 from onnxbench.engine import VARIABLE
-from onnxbench.records import Json, read_json
+from onnxbench.engine.internals import Workflow
+from onnxbench.records import read_json
+
+
+class Handover(TypedDict):
+    """What `onnxbench run` tells the Snakefile."""
+
+    flags: Settings
+    files: list[str]
+    """The names of the models that were given as arguments."""
+    folder: str
+    """Where the command was given."""
+    directory: str | None
+    configfiles: list[str]
+    command: str
+    answer_file: str
 
 
 @dataclass(frozen=True)
 class Request:
-    config: config.Config
+    config: resolved.Config
     command: str
     answer_file: str | None
     """Where `onnxbench run` looks to learn which plan ran."""
 
 
-def _plain(value: Any) -> Any:
-    return json.loads(json.dumps(value, default=str))
+def resolve(asked: Handover, paths: list[Path], *more: Layer) -> resolved.Config:
+    """The folder in which the command is given may be any project's, with a config of its own."""
+    flags = Layer(layers.FLAGS, dict(asked["flags"]), Path(asked["folder"]), tuple(asked["files"]))
+    folder = Path(asked["directory"]) if asked["directory"] else None
+    return resolved.load([*map(Path, asked["configfiles"]), *paths], *more, flags, folder=folder)
 
 
-def read(workflow: Any, given: Json) -> Request:
+def _layer(source: str, values: object) -> Layer:
+    return Layer(source, json.loads(json.dumps(values, default=str)), Path.cwd())
+
+
+def read(workflow: Workflow, given: object) -> Request:
     """Files are read again, as Snakemake's merged `config` hides duplicates and their folders."""
-    asked = read_json(os.environ.pop(VARIABLE)) if VARIABLE in os.environ else {}
-    paths = [*map(Path, asked.get("configfiles", ()))]
-    if Path(str(workflow.main_snakefile)).resolve().parent == files.WORKFLOW:
-        paths += map(Path, workflow.overwrite_configfiles or ())
-        layers = [config.layer(_plain(workflow.config_settings.config), "--config", Path.cwd())]
-    else:
-        layers = [config.layer(_plain(given), "the module's config", Path.cwd())]
-    if asked:
-        layers.append(config.layer(asked["flags"], config.FLAGS, Path(asked["folder"])))
-    command = asked.get("command") or shlex.join(["snakemake", *sys.argv[1:]])
-    return Request(config.load(paths, *layers), command, asked.get("answer_file"))
+    command = shlex.join(["snakemake", *sys.argv[1:]])
+    if workflow.snakefile.parent != files.WORKFLOW:
+        return Request(resolved.load([], _layer("the module's config", given)), command, None)
+    paths, arguments = workflow.config_files, _layer("--config", workflow.config_arguments)
+    if VARIABLE not in os.environ:
+        return Request(resolved.load(paths, arguments, folder=Path.cwd()), command, None)
+    asked: Handover = read_json(os.environ.pop(VARIABLE))
+    return Request(resolve(asked, paths, arguments), asked["command"], asked["answer_file"])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import shlex
+import signal
 import sys
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -16,139 +16,182 @@ from typing import Any
 from snakemake.io import ancient
 from snakemake.logging import logger
 
-from onnxbench import layout, lifetime, records
-from onnxbench.engine import lock, pacing, request
+from onnxbench import layout, lifetime, records, streams
+from onnxbench.engine import VARIABLE, jobs, lock, request
+from onnxbench.engine.internals import Purpose, Workflow
 from onnxbench.engine.progress import Progress
 from onnxbench.errors import Refused
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import NO_TELEMETRY
-from onnxbench.plan import jobs, manifest
+from onnxbench.plan import specs
 from onnxbench.plan.cases import Expander
+from onnxbench.plan.environments import Environment
+from onnxbench.plan.jobs import MAX_JOBS
 from onnxbench.plan.memo import Memo
-from onnxbench.records import Json
-from onnxbench.report import pages
 
 MACHINE = 100
 """The resource `machine`: a sample takes all of it, any other job 1."""
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    """Snakemake would wrap an exception in a traceback, and exit with 1."""
-    try:
-        yield
-    except (Refused, OSError) as error:
-        print(f"onnxbench: {error}", file=sys.stderr, flush=True)
-        os._exit(2)
-
-
-def _write_anew(key: str, spec: Json) -> str:
-    """With the time in it, since Snakemake ignores a newer input whose checksum it knows."""
-    records.write_json(layout.spec_path(key), {**spec, "written_at": time.time()})
-    return layout.spec_path(key)
+_MEASURING = ("measure", "measure_comparison", "settle")
+_PREPARING = ("build_model", "materialize", "take_in_model", "reference")
+_UNPACED = (
+    "onnxbench: pacing could not take hold in this version of Snakemake. Samples still run alone "
+    "and in order, but Snakemake may use some CPU beside them. Use the pinned version."
+)
 
 
 class Run:
-    def __init__(self, workflow: Any, config: Json) -> None:
+    def __init__(self, workflow: Any, config: object) -> None:
         os.environ.update(NO_TELEMETRY)
-        self.workflow = workflow
-        self.cores = workflow.resource_settings.cores or 1  # `--report` is given none
-        self.specs: dict[str, Json] = {}
-        self.ranks: dict[str, int] = {}
-        self.pending: Counter[str] = Counter()
-        self.to_build: list[str] | None = None
-        self.manifest: Json = {}
-        self.manifest_needs: list[Any] = []
-        self.progress = Progress(lambda: self.pending)
-        workflow.register_resource("machine", MACHINE)
-        if workflow.is_main_process:  # a job on a cluster reads its spec, and plans nothing
-            with _refusing():
-                self.request = request.read(workflow, config)
-                if self.request.answer_file:
-                    lifetime.end_with_parent()
-                lock.acquire()
-                self.memo = Memo()
+        streams.make_usable()
+        self.workflow, self.given = Workflow(workflow), config
+        self.cores = self.workflow.cores
+        self.checkpoint: Any = None
+        self.planned: dict[Purpose, jobs.Jobs] = {}
+        self.environment_specs: dict[str, str] = {}
+        self.progress = Progress(self._pending)
+        self.workflow.register_resource("machine", MACHINE)
+        if self.workflow.is_main_process and VARIABLE in os.environ:
+            lifetime.end_with_parent()
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        """Snakemake would wrap an exception in a traceback, and exit with 1."""
+        try:
+            yield
+        except (Refused, OSError) as error:
+            print(f"onnxbench: {streams.plain(str(error))}", file=sys.stderr, flush=True)
+            if self.workflow.purpose is Purpose.RUN:
+                lock.withdraw_outcome()
+            os._exit(2)
+        except KeyboardInterrupt:
+            os._exit(130)
 
     @cached_property
-    def on_cluster(self) -> bool:
-        """Known once the DAG is being built. A dry run hides its executor, but not its settings."""
-        workflow = self.workflow
-        if workflow.dryrun and workflow.resource_settings.nodes is not None:
-            return bool(workflow.execution_settings.use_threads)
-        return bool(workflow.non_local_exec)
+    def request(self) -> request.Request:
+        return request.read(self.workflow, self.given)
 
     @cached_property
     def expander(self) -> Expander:
-        return Expander(self.request.config, self.memo, self.on_cluster)
+        """Only a run locks the folder and downloads models."""
+        is_run, config = self.workflow.purpose is Purpose.RUN, self.request.config
+        if is_run:
+            lock.acquire()
+        return Expander(config, Memo(), self.workflow.on_cluster, download=is_run)
 
-    def _environments(self) -> list[str]:
-        """Those that are not there yet, or that failed last time."""
-        if self.to_build is None:
-            found = map(self.expander.implementations.environment, self.expander.needed())
-            wanted = {e.key: e for e in found if e and not e.obstacle and e.problem()}
-            for key, environment in wanted.items():
-                if os.path.exists(environment.status_file):
-                    os.remove(environment.status_file)
-                spec = {**environment.spec(), "output": environment.status_file}
-                _write_anew(key, spec)
-            self.to_build = list(wanted)
-        return self.to_build
+    @cached_property
+    def desk(self) -> jobs.Desk:
+        return jobs.Desk(self.workflow.purpose is Purpose.RUN)
 
-    def _plan(self, checkpoint: Any) -> None:
-        """Fingerprints need the environments, so planning waits for the checkpoint."""
-        if self.manifest:
-            return
-        has_run = all(map(os.path.exists, (layout.MANIFEST, layout.SUMMARY)))
-        if self.workflow.executor_plugin is None and has_run:
-            # `--report`, `--dag` and the like: the last run is meant, whatever its config was.
-            self.manifest = records.read_json(layout.MANIFEST)
-            return
-        with _refusing():
-            keys = self._environments()
-        for key in keys:
-            checkpoint.get(key=key)
-        with _refusing():
-            self._make_jobs(jobs.make(self.expander, self.memo))
-            self.memo.save()
+    @cached_property
+    def environments(self) -> list[Environment]:
+        """Those that the run uses and that can be built."""
+        found = map(self.expander.implementations.environment, self.expander.needed())
+        return list({each.key: each for each in found if each and not each.obstacle}.values())
 
-    def _make_jobs(self, plan: jobs.Plan) -> None:
-        timeout_s = self.request.config["timeout_s"]
-        self.specs = jobs.write_specs(plan, timeout_s)
-        self.ranks = {slot.path: rank for rank, slot in enumerate(plan.missing)}
-        self.pending = Counter(slot.case.key for slot in plan.missing)
-        self.manifest_needs = list(self.ranks)
-        if self.on_cluster:
-            blocks = jobs.write_blocks(plan, timeout_s)
-            self.manifest_needs = [block["output"] for block in blocks.values()]
-        self.manifest = manifest.draft(self.expander, plan)
-        spec = {"manifest": self.manifest, "command": self.request.command}
-        path = _write_anew("manifest", {**spec, "output": layout.MANIFEST})
-        is_current = not plan.missing and manifest.is_current(self.manifest)
-        if not is_current and not self.workflow.dryrun:
-            # Left in place, it would pass for finished if anything kept its rule from running.
-            for stale in (layout.MANIFEST, layout.SUMMARY):
-                Path(stale).unlink(missing_ok=True)
-        self.manifest_needs.append(ancient(path) if is_current else path)
-        if self.request.answer_file and not self.workflow.dryrun:
-            records.write_json(self.request.answer_file, {"digest": self.manifest["digest"]})
+    @cached_property
+    def unbuilt(self) -> list[str]:
+        """The keys of the environments that are not there yet, or that failed last time."""
+        for environment in (each for each in self.environments if each.problem()):
+            if self.workflow.purpose is Purpose.RUN:
+                Path(environment.status_file).unlink(missing_ok=True)
+            spec = {**environment.spec(), "output": environment.status_file}
+            self.environment_specs[environment.key] = self.desk.write_anew(environment.key, spec)
+        return list(self.environment_specs)
 
-    def samples(self, checkpoint: Any) -> Callable[[Any], list[Any]]:
-        """Only missing records are jobs, so that no trigger can make Snakemake delete one."""
+    def waits_for(self, checkpoint: Any) -> None:
+        """Fingerprints need the environments, so a run plans only after this checkpoint."""
+        self.checkpoint = checkpoint
 
-        def needs(_: Any) -> list[Any]:
-            self._plan(checkpoint)
-            return self.manifest_needs
+    def _jobs(self) -> jobs.Jobs:
+        purpose = self.workflow.purpose
+        if purpose is Purpose.REPORT and purpose not in self.planned:
+            with self._refusing():
+                self.planned |= {purpose: last} if (last := jobs.of_last_run()) else {}
+        if purpose in self.planned:
+            return self.planned[purpose]
+        with self._refusing():
+            keys = self.unbuilt
+        for key in keys if purpose in (Purpose.RUN, Purpose.DRY_RUN) else ():
+            self.checkpoint.get(key=key)
+        with self._refusing():
+            on_cluster, again = (
+                self.workflow.on_cluster,
+                self.workflow.forces(*_MEASURING, *_PREPARING),
+            )
+            found = jobs.of_plan(self.request, self.expander, self.desk, purpose, on_cluster, again)
+        if purpose is Purpose.OVERVIEW:
+            found.finished += [each.status_file for each in self.environments]
+        return self.planned.setdefault(purpose, found)
 
-        return needs
+    def _pending(self) -> Counter[str]:
+        found = self.planned.get(Purpose.RUN)
+        return found.pending if found else Counter()
 
-    def figures(self, checkpoint: Any) -> Callable[[Any], list[str]]:
-        def paths(_: Any) -> list[str]:
-            self._plan(checkpoint)
-            return [f"{layout.FIGURES}/{name}.png" for name in pages.of(self.manifest)]
+    def _refuse(self, message: str) -> None:
+        print(f"onnxbench: {streams.plain(message)}", file=sys.stderr, flush=True)
+        os._exit(2)
 
-        return paths
+    # The inputs of rules. What identifies a file is in its path, so its age means nothing.
+
+    def environment_spec(self, wildcards: Any) -> list[str]:
+        path = self.environment_specs.get(wildcards.key)
+        return [path] if path else []
+
+    def samples(self, _: Any) -> list[Any]:
+        found = self._jobs()
+        return [*map(ancient, found.finished), *found.awaited]
+
+    def figures(self, _: Any) -> list[str]:
+        return list(self._jobs().figures())
+
+    def tables(self, _: Any) -> list[str]:
+        return self._jobs().tables()
+
+    def _job(self, wildcards: Any) -> specs.Job:
+        key = wildcards.get("case") or wildcards.key
+        if not self.workflow.is_main_process:
+            return specs.read_job(key)
+        return self._jobs().by_key.get(key, specs.Job())
+
+    def needs(self, wildcards: Any) -> list[Any]:
+        return [ancient(path) for path in self._job(wildcards).needs]
+
+    def sample_needs(self, wildcards: Any) -> list[Any]:
+        path, purpose = self._record(wildcards), self.workflow.purpose
+        if purpose not in (Purpose.OVERVIEW, Purpose.REPORT) and not self._rank(path):
+            if not os.path.exists(path):
+                return self._needs_of_target(wildcards)
+            if self.workflow.forces_anything or purpose is Purpose.OTHER:
+                self._refuse(f"{path} is never overwritten. `--forcerun measure` measures again.")
+            return []
+        return self.needs(wildcards)
+
+    def _needs_of_target(self, wildcards: Any) -> list[Any]:
+        if (path := self._record(wildcards)) not in self._jobs().ranks:
+            self._refuse(
+                f"{path} is no sample of this config. `snakemake -n` lists those that are."
+            )
+        return self.needs(wildcards)
+
+    def _planned(self, path: str, paths: list[str], kind: str) -> list[str]:
+        if path not in paths:
+            self._refuse(
+                f"this config makes no {path}. Its {kind} are: {', '.join(paths) or 'none'}. "
+                "Choose other benchmarks with `--config run=NAME`."
+            )
+        return [layout.SUMMARY]
+
+    def figure_needs(self, wildcards: Any) -> list[str]:
+        path = f"{layout.FIGURES}/{wildcards.benchmark}{wildcards.page}.png"
+        return self._planned(path, self.figures(None), "figures")
+
+    def table_needs(self, wildcards: Any) -> list[str]:
+        """Another workflow may have tables of its own in results/, which are none of ours."""
+        is_ours = f"{layout.RESULTS}/{wildcards.name}.csv" in self.tables(None)
+        return [layout.SUMMARY] if is_ours else [f"{layout.STATE}/a-benchmark-that-makes-it"]
 
     # Commands are functions, since Snakemake would take braces in a path for wildcards.
+
     def task(self, _: Any) -> str:
         return shlex.join([sys.executable, BOOT, "tasks"])
 
@@ -156,46 +199,48 @@ class Run:
         return shlex.join([sys.executable, "-I", "-S", BOOT, "measure.launcher"])
 
     def caption(self, wildcards: Any) -> str:
-        return pages.caption(wildcards.benchmark)
-
-    def spec(self, wildcards: Any) -> Json:
-        key = wildcards.get("case") or wildcards.key
-        if key not in self.specs:
-            self.specs[key] = records.read_json(layout.spec_path(key))
-        return self.specs[key]
-
-    def needs(self, wildcards: Any) -> list[Any]:
-        """Identity is in the path, so a file's age means nothing."""
-        return [ancient(path) for path in self.spec(wildcards)["needs"]]
+        benchmark = self._jobs().benchmarks[wildcards.benchmark]
+        return benchmark.caption or benchmark.question
 
     def mem_mb(self, wildcards: Any) -> int:
-        return int(self.spec(wildcards)["mem_mb"])
+        return self._job(wildcards).mem_mb
 
     def runtime(self, wildcards: Any) -> int:
-        return int(self.spec(wildcards)["runtime"])
+        return self._job(wildcards).runtime
 
     def slurm_extra(self, wildcards: Any) -> str:
-        node = self.spec(wildcards)["node"]
+        node = self._job(wildcards).node
         return "--exclusive" + (f" --nodelist={node}" if node else "")
 
+    def _record(self, wildcards: Any) -> str:
+        return f"{layout.RAW}/{wildcards.place}/{wildcards.case}/{wildcards.sample}.json"
+
+    def _rank(self, path: str) -> int | None:
+        """From 1, for a missing record, once there is a plan."""
+        found = self.planned.get(self.workflow.purpose)
+        return found.ranks[path] + 1 if found and path in found.ranks else None
+
     def priority(self, wildcards: Any) -> int:
-        path = f"{layout.RAW}/{wildcards.place}/{wildcards.case}/{wildcards.sample}.json"
-        return jobs.MAX_JOBS - self.ranks.get(path, 0)
+        return MAX_JOBS + 1 - (self._rank(self._record(wildcards)) or 0)
 
     def start(self) -> None:
         """For `onstart:`."""
-        if not self.workflow.is_main_process or self.on_cluster:
+        if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:  # `onnxbench run` starts it so
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        if not self.workflow.is_main_process or self.workflow.on_cluster:
             return
-        pacing.pace(self.workflow, lambda job: self.ranks.get(next(iter(job.output), "")))
-        settings = self.workflow.output_settings
-        if not (settings.verbose or settings.printshellcmds):
+        if not self.workflow.pace(self._rank):
+            logger.warning(_UNPACED)
+        if not self.workflow.is_verbose:
             logger.addFilter(self.progress)
 
     def finish(self) -> None:
         """For `onsuccess:`. `onnxbench run` prints the table itself, even if no job ran."""
         self.progress.close_line()
-        if self.workflow.is_main_process and not self.request.answer_file and self.manifest:
+        if Purpose.RUN in self.planned and not self.request.answer_file:
             from onnxbench.report import terminal
 
             if os.path.exists(layout.SUMMARY):
-                terminal.show(records.read_json(layout.SUMMARY))
+                folder = os.path.relpath(layout.RESULTS, self.workflow.started_in)
+                shown = os.path.abspath(layout.RESULTS) if folder.startswith("..") else folder
+                terminal.show(records.read_json(layout.SUMMARY), shown)

@@ -6,8 +6,12 @@ import os
 import sys
 
 from onnxbench.measure import variables
-from onnxbench.records import Json
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onnxbench.contracts.record import Hardware, Host
+
+CGROUPS = "/sys/fs/cgroup"
 _VECTOR_PREFIXES = (
     "sse",
     "ssse",
@@ -38,13 +42,38 @@ def usable_cores() -> int:
     return max(1, min(count, int(quota))) if quota else count
 
 
+def _control_groups() -> list[str]:
+    """The folders of this process's cgroups and of their parents, whose limits bind it too."""
+    folders = []
+    for line in _read("/proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        parts = [part for part in group.split("/") if part]
+        if not controllers or {"cpu", "memory"} & set(controllers.split(",")):
+            root = f"{CGROUPS}/{controllers}".rstrip("/")
+            folders += ["/".join([root, *parts[:depth]]) for depth in range(len(parts) + 1)]
+    return folders
+
+
 def cpu_quota() -> float | None:
-    """The cgroup's limit in cores, if there is one."""
-    group = _read("/proc/self/cgroup").partition("0::")[2].strip()
-    fields = (_read(f"/sys/fs/cgroup{group}/cpu.max") or _read("/sys/fs/cgroup/cpu.max")).split()
-    if not fields:
-        fields = [_read(f"/sys/fs/cgroup/cpu/cpu.cfs_{n}_us").strip() for n in ("quota", "period")]
-    return int(fields[0]) / int(fields[1]) if fields[0].isdigit() else None
+    """The tightest cgroup limit in cores, if there is one."""
+    quotas = []
+    for folder in _control_groups():
+        fields = _read(f"{folder}/cpu.max").split() or [
+            _read(f"{folder}/cpu.cfs_{name}_us").strip() for name in ("quota", "period")
+        ]
+        quotas += [int(fields[0]) / int(fields[1])] if fields[0].isdigit() else []
+    return min(quotas, default=None)
+
+
+def available_mib() -> float | None:
+    """The memory that new processes can still get, on the machine and within its cgroups."""
+    free = [int(n) * 1024 for n in _read("/proc/meminfo").partition("MemAvailable:")[2].split()[:1]]
+    for folder in _control_groups():
+        limit = (_read(f"{folder}/memory.max") or _read(f"{folder}/memory.limit_in_bytes")).strip()
+        if limit.isdigit():  # the page cache counts as used, but gives way
+            used = dict(line.split() for line in _read(f"{folder}/memory.stat").splitlines())
+            free.append(int(limit) - int(used.get("anon") or used.get("total_rss") or 0))
+    return min(free) / 2**20 if free else None
 
 
 def _processor() -> tuple[str, int, list[str]]:
@@ -66,7 +95,7 @@ def _processor() -> tuple[str, int, list[str]]:
     return first.get("model name", arm.strip()), len(cores), vector
 
 
-def hardware() -> Json:
+def hardware() -> Hardware:
     """What must be equal for two samples to be pooled."""
     name, physical, instruction_sets = _processor()
     return {
@@ -98,7 +127,7 @@ def node() -> str:
     return os.environ.get("SLURMD_NODENAME") or os.uname().nodename
 
 
-def describe(path: str) -> Json:
+def describe(path: str) -> Host:
     """The host of a sample whose files are at `path`."""
     system = os.uname()
     return {

@@ -1,4 +1,8 @@
-"""Take one sample and write its record: `boot.py measure.launcher RECORD`."""
+"""Take one sample and write its record: `boot.py measure.launcher RECORD [LOG]`.
+
+Rivals that take turns are measured by the job of the first. It sets the others' records aside,
+and their own jobs move them into place, so that each record is still the output of one job.
+"""
 
 from __future__ import annotations
 
@@ -7,132 +11,132 @@ import sys
 import time
 
 from onnxbench import layout, records
-from onnxbench.measure import host, page_cache
-from onnxbench.measure.outcome import JobError, failed_metrics, interpret, overall
-from onnxbench.measure.process import Abandoned, run_worker
-from onnxbench.records import Json
+from onnxbench.measure import alone, host
+from onnxbench.measure.outcome import JobError, failed_metrics, overall
+from onnxbench.measure.process import Abandoned
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onnxbench.contracts.case import Case
+    from onnxbench.contracts.record import Record, Result
 
 
-def _empty(folder: str) -> None:
-    if os.listdir(folder):
-        import shutil
-
-        shutil.rmtree(folder)
-        os.mkdir(folder)
-
-
-def _check_unchanged(case: Json) -> None:
+def _check_unchanged(case: Case) -> None:
     for path, signature in case["model_signatures"].items():
         status = os.stat(path)
         if [status.st_size, status.st_mtime_ns] != signature:
             raise JobError(f"{path} changed during the run. Run again to measure the new file.")
 
 
-def _measure(case: Json) -> Json:
-    _check_unchanged(case)
-    files = [case["model_path"]] if case["model"] else []
-    files += [f"{os.path.dirname(files[0])}/{name}" for name in case["model"].get("data_files", ())]
-    for discarded in (0, 1):
-        cache = (page_cache.evict if case["cache"] == "evicted" else page_cache.warm)(files)
-        before_s = host.user_cpu_s()
-        outcome = run_worker(case)
-        after_s = host.user_cpu_s()
-        _empty(case["scratch"])
-        result = interpret(outcome, case)
-        # A process that had to compile bytecode is not a fair first load, whatever it measured.
-        if discarded or not case["one_shot"] or result.get("bytecode") != "compiled":
-            break
-    others_s = None
-    if before_s is not None and after_s is not None:
-        others_s = round(max(after_s - before_s - outcome.user_cpu_s, 0.0), 3)
+def _key(path: str) -> str:
+    return path.split("/")[-2]
+
+
+def _read_case(path: str) -> Case:
+    case: Case = records.read_json(layout.spec_path(_key(path)))
+    case["model"] = records.read_json(case["model_file"]) if case["model_file"] else {}
+    case["reference"] = records.read_json(case["reference_file"]) if case["reference_file"] else {}
+    case["other_references"] = {n: records.read_json(p) for n, p in case["other_files"].items()}
+    case["scratch"] = f"{layout.SCRATCH}/{_key(path)}-{os.getpid()}"
+    return case
+
+
+def _timeout_marker(path: str, case: Case) -> str:
+    return f"{layout.SCRATCH}/{_key(path)}-{case['run_id']}.timed-out"
+
+
+def _not_started(path: str, case: Case) -> Result | None:
+    """The result of a sample that has no model, or would only wait for a time-out again."""
+    now = time.time()
+    result: Result = {"started_at": now, "ended_at": now}
+    if "unavailable" in case["model"]:
+        metrics = failed_metrics(case, "unavailable", case["model"]["unavailable"])
+    elif os.path.exists(marker := _timeout_marker(path, case)):
+        reason = f"not started, as an earlier sample gave: {records.read_json(marker)['reason']}"
+        metrics, result["skipped"] = failed_metrics(case, "timed_out", reason), True
+    else:
+        return None
+    return {**overall(metrics), **result, "metrics": metrics}
+
+
+def _measure(cases: dict[str, Case]) -> dict[str, Result]:
+    results = {path: found for path, case in cases.items() if (found := _not_started(path, case))}
+    paths = [path for path in cases if path not in results]
+    for path in paths:
+        _check_unchanged(cases[path])
+    if paths and cases[paths[0]]["turns"]:
+        from onnxbench.measure import turns
+
+        round_ = layout.record_numbers(paths[0])[1]
+        measured = turns.measure([cases[path] for path in paths], round_)
+    else:
+        measured = [alone.measure(cases[path]) for path in paths]
+    for path, result in zip(paths, measured, strict=True):
+        if any(entry["status"] == "timed_out" for entry in result["metrics"].values()):
+            records.write_json(_timeout_marker(path, cases[path]), {"reason": result["reason"]})
+        results[path] = result
+    return results
+
+
+def _record(path: str, case: Case, result: Result) -> Record:
+    attempt, round_, retry = layout.record_numbers(path)
     return {
+        "format_version": records.FORMAT_VERSION,
+        **case["identity"],
+        "run_id": case["run_id"],
+        "attempt": attempt,
+        "round": round_,
+        "retry": retry,
         **result,
-        "started_at": outcome.started_at,
-        "ended_at": outcome.ended_at,
-        "cache": cache,
-        "discarded_processes": discarded,
-        "cpu_s": outcome.user_cpu_s + outcome.system_cpu_s,
-        "other_cpu_s": others_s,
-        "output_bytes": outcome.output_bytes,
+        "model_sha256": case["model"].get("sha256"),
+        "model_bytes": case["model"].get("bytes"),
+        "inputs": case["reference"].get("summary"),
+        "host": host.describe(case["model_path"] or layout.RESULTS),
     }
 
 
-def _measure_with_fallback(case: Json) -> Json:
-    """A second try gets a process of its own, so that the first neither warms nor delays it."""
-    first = _measure(case)
-    options = first.pop("fallback_options", None)
-    if not options or first["status"] != "unsupported":
-        return first
-    second = _measure({**case, "options": {**case["options"], **options}})
-    if second["status"] == "unsupported":
-        return first
-    second.pop("fallback_options", None)
-    return {**second, "fallback": {"options": options, "reason": first["reason"]}}
+def _is_taken(path: str) -> bool:
+    return os.path.exists(path) or os.path.exists(layout.waiting_path(path))
 
 
-def _not_started(metrics: Json) -> Json:
-    now = time.time()
-    return {**overall(metrics), "metrics": metrics, "started_at": now, "ended_at": now}
-
-
-def _after_timeout(case: Json, marker: str) -> Json:
-    """Repeat the time-out of an earlier sample of this run rather than wait for it again."""
-    earlier = records.read_json(marker)
-    reason = f"not started, as an earlier sample gave: {earlier['reason']}"
-    metrics = failed_metrics(case, "timed_out", reason)
-    return {**_not_started(metrics), "skipped": True}
-
-
-def take_sample(path: str) -> None:
-    key = path.split("/")[-2]
-    case = records.read_json(layout.spec_path(key))
-    attempt, round_, retry = layout.record_numbers(path)
-    case["model"] = records.read_json(case["model_file"]) if case["model_file"] else {}
-    case["reference"] = records.read_json(case["reference_file"]) if case["reference_file"] else {}
-    case["scratch"] = f"{layout.SCRATCH}/{key}-{os.getpid()}"
-    marker = f"{layout.SCRATCH}/{key}-{case['run_id']}.timed-out"
-    os.makedirs(case["scratch"], exist_ok=True)
+def take_round(paths: list[str]) -> None:
+    """Take these samples, in turns if they are several, and set their records aside."""
+    cases = {path: _read_case(path) for path in paths}
+    for case in cases.values():
+        os.makedirs(case["scratch"], exist_ok=True)
     try:
-        if "unavailable" in case["model"]:
-            result = _not_started(failed_metrics(case, "unavailable", case["model"]["unavailable"]))
-        elif os.path.exists(marker):
-            result = _after_timeout(case, marker)
-        else:
-            result = _measure_with_fallback(case)
-            if any(entry["status"] == "timed_out" for entry in result["metrics"].values()):
-                records.write_json(marker, {"reason": result["reason"]})
-        record = {
-            "format_version": records.FORMAT_VERSION,
-            **case["identity"],
-            "run_id": case["run_id"],
-            "attempt": attempt,
-            "round": round_,
-            "retry": retry,
-            **result,
-            "model_sha256": case["model"].get("sha256"),
-            "model_bytes": case["model"].get("bytes"),
-            "inputs": case["reference"].get("summary"),
-            "host": host.describe(case["model_path"] or layout.RESULTS),
-        }
-        records.write_json(path, record, staging=case["scratch"])
+        for path, result in _measure(cases).items():
+            record = _record(path, cases[path], result)
+            records.write_json(layout.waiting_path(path), record, staging=cases[path]["scratch"])
     finally:
-        _empty(case["scratch"])
-        os.rmdir(case["scratch"])
+        for case in cases.values():
+            alone.empty(case["scratch"])
+            os.rmdir(case["scratch"])
 
 
-def take_samples(paths: list[str]) -> int:
-    """Take those of the samples that have no record yet, in order, and return an exit status."""
-    try:
-        for path in paths:
-            if not os.path.exists(path):
-                take_sample(path)
-    except (KeyboardInterrupt, Abandoned):
-        return 130
-    except (JobError, OSError) as error:
-        print(f"onnxbench: could not measure {path}: {error}", file=sys.stderr)
-        return 1
-    return 0
+def take_sample(path: str, rivals: list[str] | None = None) -> None:
+    """`rivals` are the records of its round that take turns. By default, its spec lists them."""
+    if not _is_taken(path):
+        if rivals is None:
+            rounds = records.read_json(layout.spec_path(_key(path)))["rounds"]
+            rivals = rounds.get(os.path.basename(path), [path])
+        take_round([each for each in rivals if not _is_taken(each)])
+    if not os.path.exists(path):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        os.replace(layout.waiting_path(path), path)
 
 
 def main(arguments: list[str]) -> int:
-    os._exit(take_samples(arguments))  # the interpreter's shutdown would add to every gap
+    status = 0
+    try:
+        take_sample(arguments[0])
+    except (KeyboardInterrupt, Abandoned):
+        status = 130
+    except (JobError, OSError) as error:
+        status, message = 1, f"onnxbench: could not measure {arguments[0]}: {error}"
+        print(message, file=sys.stderr, flush=True)
+        if not isinstance(error, OSError):
+            for log in arguments[1:]:
+                with open(log, "w", encoding="utf-8", errors="replace") as file:
+                    print(message, file=file)
+    os._exit(status)  # the interpreter's shutdown would add to every gap

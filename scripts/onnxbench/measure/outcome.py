@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from onnxbench.records import STATUSES, Json
+from onnxbench.records import STATUSES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from onnxbench.measure.process import Outcome
+    from onnxbench.contracts.case import Case
+    from onnxbench.contracts.record import Entry, Result
+    from onnxbench.measure.process import Worker
+    from onnxbench.records import Json
 
 _REASON_CHARACTERS = 600
+_FRAME = r"\s*(#?\d+:? +\S|at \S|File \"|0x|\[\d+\] )|Traceback|(?i:.*backtrace)|    "
+_TELLING = r"panicked at|what\(\)|error|fatal|fail|assert|cannot|illegal|exception"
 _INPUT_ADVICE = (
     " (the reference declined these inputs too, so they may be at fault; "
     "set them with --dim, --range or --inputs)"
@@ -24,7 +29,25 @@ def _one_line(text: str) -> str:
     return text if len(text) <= _REASON_CHARACTERS else text[: _REASON_CHARACTERS - 3] + "..."
 
 
-def _death(outcome: Outcome, case: Json, stage: str) -> tuple[str, str]:
+def _printed_cause(outcome: Worker) -> str:
+    """What it printed, from the first line that tells of a failure, without any backtrace."""
+    import re
+
+    kept = [outcome.output_tail]
+    kept[:0] = [outcome.output_head] if outcome.output_bytes > len(kept[0]) else []
+    lines = b"\n".join(kept).decode(errors="replace").splitlines()
+    lines = [line for line in lines if line.strip() and not re.match(_FRAME, line)]
+    first = next((i for i, line in enumerate(lines) if re.search(_TELLING, line, re.I)), None)
+    return "\n".join(lines)[-300:] if first is None else "\n".join(lines[first:])[:400]
+
+
+def _with_cause(failure: tuple[str, str], outcome: Worker) -> str:
+    """An exception with no text of its own gets what the library printed before it."""
+    reason = failure[1].rstrip()
+    return f"{reason} {_printed_cause(outcome)}" if reason.endswith(":") else reason
+
+
+def _death(outcome: Worker, case: Case, stage: str) -> tuple[str, str]:
     if outcome.killed_for == "time":
         return "timed_out", f"no result within {case['timeout_s']:g} s (timeout_s), during {stage}"
     if outcome.killed_for == "memory":
@@ -38,27 +61,26 @@ def _death(outcome: Outcome, case: Json, stage: str) -> tuple[str, str]:
         cause = f"killed by signal {-outcome.exit_code} ({signal.strsignal(-outcome.exit_code)})"
         if outcome.exit_code == -signal.SIGKILL:
             cause += ", most likely out of memory"
-    output = outcome.output_tail.decode(errors="replace")
-    start = output.find("panicked at")
-    said = output[start:] if start >= 0 else output[-300:]
+    said = _printed_cause(outcome)
     return "crashed", f"{cause}, during {stage}" + (f": {said}" if said.strip() else "")
 
 
-def failed_metrics(case: Json, status: str, reason: str) -> Json:
-    entry = {"status": status, "reason": reason}
-    return {name: {**entry, "unit": unit} for name, unit in case["metrics"].items()}
+def failed_metrics(case: Case, status: str, reason: str) -> dict[str, Entry]:
+    units = case["metrics"].items()
+    return {name: {"status": status, "reason": reason, "unit": unit} for name, unit in units}
 
 
-def overall(metrics: Json) -> Json:
+def overall(metrics: dict[str, Entry]) -> Result:
     """The status and reason of a whole sample: those of its worst metric."""
     worst = min(metrics.values(), key=lambda entry: STATUSES.index(entry["status"]))
     return {"status": worst["status"], "reason": worst.get("reason", "")}
 
 
-def interpret(outcome: Outcome, case: Json) -> Json:
+def interpret(outcome: Worker, case: Case) -> Result:
     """The part of a record that comes from the worker."""
     facts: Json = {}
-    measured: Json = {}
+    measured: dict[str, Entry] = {}
+    flags: dict[str, list[str]] = {}
     failures: dict[str, tuple[str, str]] = {}
     passed: set[str] = set(case["metrics"]) if case["role"] == "floor" else set()
     stage, ending, done = "start-up", None, False
@@ -66,7 +88,7 @@ def interpret(outcome: Outcome, case: Json) -> Json:
         if kind == "stage":
             (stage,) = parts
         elif kind == "metric":
-            measured[parts[0]] = {"value": parts[1], **parts[2]}
+            measured[parts[0]] = parts[2] | {"value": parts[1]}
         elif kind == "note":
             for key, value in parts[0].items():
                 facts[key] = {**facts.get(key, {}), **value} if isinstance(value, dict) else value
@@ -79,25 +101,40 @@ def interpret(outcome: Outcome, case: Json) -> Json:
             measured = {} if parts[2] else measured
         elif kind == "error":
             raise JobError(parts[0])
-        else:
+        elif kind == "flag":
+            for name in parts[1]:
+                flags.setdefault(name, []).append(parts[0])
+        elif kind == "done":
             done = True
     if not done:
         ending = _death(outcome, case, stage)
     if ending and ending[0] == "unavailable":
         measured = {}  # not even an import time under the name of a device that is not there
-    metrics: Json = {}
+    metrics: dict[str, Entry] = {}
     for name, unit in case["metrics"].items():
         failure = failures.get(name) or (None if name in measured else ending)
         if failure:
-            reason = _one_line(failure[1])
+            reason = _one_line(_with_cause(failure, outcome))
             if failure[0] == "unsupported" and case.get("reference", {}).get("inputs_declined"):
                 reason += _INPUT_ADVICE
             metrics[name] = {"status": failure[0], "reason": reason, "unit": unit}
         elif name in measured:
             metrics[name] = {"status": "ok", "unit": unit, "checked": name in passed}
             metrics[name].update(measured[name])
+            metrics[name].update({"flags": flags[name]} if name in flags else {})
         else:
-            raise JobError(f"a fault in onnxbench itself: the scenario did not report '{name}'")
+            raise JobError(f"a fault in {case['measure']}: it did not report '{name}'")
     status, reason = ending or ("ok", "")
-    summary = overall(metrics) if metrics else {"status": status, "reason": _one_line(reason)}
-    return {**summary, **facts, "metrics": metrics}
+    summary: Result = (
+        overall(metrics) if metrics else {"status": status, "reason": _one_line(reason)}
+    )
+    result: Result = {
+        **summary,
+        **facts,  # type: ignore[typeddict-item]
+        "metrics": metrics,
+        "started_at": outcome.started_at,
+        "ended_at": outcome.ended_at,
+        "cpu_s": outcome.user_cpu_s + outcome.system_cpu_s,
+        "output_bytes": outcome.output_bytes,
+    }
+    return result

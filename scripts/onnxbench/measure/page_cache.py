@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 
-from onnxbench.records import Json
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onnxbench.contracts.record import CacheState
 
 _EVICTED_BELOW = 0.02
 
 
-def warm(paths: list[str]) -> Json:
+def warm(paths: list[str]) -> CacheState:
     for path in paths:
         with open(path, "rb", buffering=0) as file:
             buffer = bytearray(min(os.fstat(file.fileno()).st_size, 1 << 20) or 1)
@@ -39,7 +41,7 @@ def resident_share(paths: list[str]) -> float:
     return resident / max(total, 1)
 
 
-def evict(paths: list[str]) -> Json:
+def evict(paths: list[str]) -> CacheState:
     for path in paths:
         descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -10,15 +10,27 @@ import json
 import os
 import re
 import sys
-from typing import Any
+from typing import Any, TypedDict
 
 from onnxbench.adapters import adapter_class
 
 _ADAPTERS = "onnxbench.adapters."
 
 
-def declarations(name: str) -> dict[str, Any]:
+class Declared(TypedDict, total=False):
     """What an adapter's class says of itself."""
+
+    roles: list[str]
+    modules: list[str]
+    threaded: list[str]
+    benchmarks: list[str] | None
+    accelerates: str | None
+    checks_options: bool
+    options: dict[str, str | list[str]]
+    sources: list[str]
+
+
+def declarations(name: str) -> Declared:
     adapter = adapter_class(name)
     loads = all(hasattr(adapter, method) for method in ("load", "weights", "save"))
     roles = ["loader"] * loads + ["runtime"] * hasattr(adapter, "open")

@@ -9,29 +9,20 @@ import select
 import sys
 import time
 
+from onnxbench.family import children
 from onnxbench.measure.variables import for_worker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from onnxbench.contracts.case import Case
+
 BOOT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "boot.py")
 _SIGKILL = 9
 _WATCH_S = 0.2
-_TAIL_BYTES = 4096
-
-
-class Outcome:
-    """What became of a worker."""
-
-    def __init__(self) -> None:
-        self.messages: list[list[Any]] = []
-        self.output_tail = b""
-        self.output_bytes = 0
-        self.killed_for: str | None = None
-        self.exit_code = 0
-        self.user_cpu_s = self.system_cpu_s = 0.0
-        self.started_at = self.ended_at = 0.0
+_SUSPENDED_FROM_S = 3.0
+_KEPT_BYTES = 4096
 
 
 class Abandoned(Exception):
@@ -52,85 +43,141 @@ def _tie_to_us(pid: int, lifeline: int) -> None:
 
 
 def _resident_mib(pid: int) -> float:
+    """Of a process and those below it."""
     try:
         with open(f"/proc/{pid}/statm", "rb") as file:
-            return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+            own = int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
     except OSError:
         return 0.0
+    return own + sum(map(_resident_mib, children(pid)))
 
 
-def _watch(pid: int, results: int, output: int, case: dict[str, Any], outcome: Outcome) -> None:
-    parent = os.getppid()
-    deadline = time.monotonic() + case["timeout_s"]
-    received = b""
-    readers = [results, output]
-    while results in readers:
-        for descriptor in select.select(readers, [], [], _WATCH_S)[0]:
-            data = os.read(descriptor, 1 << 16)
-            if not data:
-                readers.remove(descriptor)
-            elif descriptor == results:
-                received += data
-            else:
-                outcome.output_bytes += len(data)
-                outcome.output_tail = (outcome.output_tail + data)[-_TAIL_BYTES:]
-        if os.getppid() != parent:
-            raise Abandoned
-        if time.monotonic() > deadline:
-            outcome.killed_for = "time"
-            break
-        if case.get("memory_limit_mib") and _resident_mib(pid) > case["memory_limit_mib"]:
-            outcome.killed_for = "memory"
-            break
-    position = 0
-    while position + 4 <= len(received):
-        start = position + 4
-        position = start + int.from_bytes(received[position:start], "little")
-        if position <= len(received):
-            outcome.messages.append(marshal.loads(received[start:position]))
+def _pipe() -> tuple[int, int]:
+    """One that lies above the standard streams, even if those are closed."""
+    ends = os.pipe()
+    first, second = (fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 3) for end in ends)
+    for end in ends:
+        os.close(end)
+    return first, second
 
 
-def run_worker(case: dict[str, Any]) -> Outcome:
-    """Run `case` in a new process. `case["scratch"]` is an empty folder that it may use."""
-    python = case["python"] or sys.executable
-    variables = for_worker(case["python"], case["threads"])
-    variables["XDG_CACHE_HOME"] = os.path.abspath(case["scratch"])  # no personal tuning cache
-    (requests, to_worker), (results, from_worker) = os.pipe(), os.pipe()
-    (output, printed), (lifeline, held) = os.pipe(), os.pipe()
-    for descriptor in (requests, from_worker, lifeline):
-        os.set_inheritable(descriptor, True)
-    actions = [
-        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-        (os.POSIX_SPAWN_DUP2, printed, 1),
-        (os.POSIX_SPAWN_DUP2, printed, 2),
-    ]
-    command = [python, BOOT, "measure.worker", str(requests), str(from_worker)]
-    outcome = Outcome()
-    outcome.started_at = time.time()
-    spawned_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
-    pid = os.posix_spawn(python, command, variables, file_actions=actions, setpgroup=0)
-    try:
-        _tie_to_us(pid, lifeline)
+class Worker:
+    """A worker, and what became of it. `case["scratch"]` is an empty folder that it may use."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, self.parent = case, os.getppid()
+        self.messages: list[list[Any]] = []
+        self.output_head = self.output_tail = self._received = b""
+        self.output_bytes = self.exit_code = 0
+        self.killed_for: str | None = None
+        self.was_suspended = self.has_ended = False
+        self.running_s = self.user_cpu_s = self.system_cpu_s = self.ended_at = 0.0
+        python = case["python"] or sys.executable
+        variables = for_worker(case["python"], case["threads"])
+        variables["XDG_CACHE_HOME"] = os.path.abspath(case["scratch"])  # no personal tuning cache
+        (requests, self._orders), (self._results, from_worker) = _pipe(), _pipe()
+        (self._output, printed), (lifeline, self._held) = _pipe(), _pipe()
+        self._readers = [self._results, self._output]
+        for descriptor in (requests, from_worker, lifeline):
+            os.set_inheritable(descriptor, True)
+        actions = [
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+            (os.POSIX_SPAWN_DUP2, printed, 1),
+            (os.POSIX_SPAWN_DUP2, printed, 2),
+        ]
+        command = [python, BOOT, "measure.worker", str(requests), str(from_worker)]
+        self.started_at = time.time()
+        spawned_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+        self.pid = os.posix_spawn(python, command, variables, file_actions=actions, setpgroup=0)
+        _tie_to_us(self.pid, lifeline)
         for descriptor in (requests, from_worker, printed, lifeline):
             os.close(descriptor)
-        stamps = {"spawned_ns": spawned_ns, "started_at": outcome.started_at}
+        stamped = {**case, "spawned_ns": spawned_ns, "started_at": self.started_at}
+        self.order(marshal.dumps(stamped, 4))
+
+    def order(self, content: bytes) -> None:
+        view = memoryview(len(content).to_bytes(4, "little") + content)
         try:
-            with open(to_worker, "wb") as pipe:
-                pipe.write(marshal.dumps({**case, **stamps}, 4))
+            while view:
+                view = view[os.write(self._orders, view) :]
         except BrokenPipeError:
-            pass  # it died at once, and its output will say why
-        _watch(pid, results, output, case, outcome)
-    finally:
+            pass  # it has died, and its output will say why
+
+    def resident_mib(self) -> float:
+        return _resident_mib(self.pid)
+
+    def _keep(self, printed: bytes) -> None:
+        """The cause of a crash may be the first thing that it printed, or the last."""
+        self.output_bytes += len(printed)
+        self.output_head += printed[: _KEPT_BYTES - len(self.output_head)]
+        self.output_tail = (self.output_tail + printed)[-_KEPT_BYTES:]
+
+    def _receive(self, data: bytes) -> None:
+        received, position = self._received + data, 0
+        while position + 4 <= len(received):
+            end = position + 4 + int.from_bytes(received[position : position + 4], "little")
+            if end > len(received):
+                break
+            self.messages.append(marshal.loads(received[position + 4 : end]))
+            position = end
+        self._received = received[position:]
+
+    def watch(self) -> bool:
+        """Let it run until it waits for its turn (True), or has ended (False)."""
+        seen, before = len(self.messages), time.monotonic()
+        limit_mib = self.case.get("memory_limit_mib")
+        while self._results in self._readers:
+            for descriptor in select.select(self._readers, [], [], _WATCH_S)[0]:
+                if data := os.read(descriptor, 1 << 16):
+                    (self._receive if descriptor == self._results else self._keep)(data)
+                else:
+                    self._readers.remove(descriptor)
+            now = time.monotonic()
+            if now - before > _SUSPENDED_FROM_S:  # we were stopped, or the machine slept
+                self.was_suspended, before = True, now
+            self.running_s, before = self.running_s + now - before, now
+            if os.getppid() != self.parent:
+                raise Abandoned
+            last = self.messages[-1][0] if len(self.messages) > seen else None
+            if last == "done":  # a child that it forked may keep the pipe open
+                break
+            if self.running_s > self.case["timeout_s"]:
+                self.killed_for = "time"
+            elif limit_mib and self.resident_mib() > limit_mib:
+                self.killed_for = "memory"
+            if self.killed_for:
+                break
+            if last == "waiting":
+                return True
+        self.end()
+        return False
+
+    def signal(self, number: int) -> None:
         try:
-            os.killpg(pid, _SIGKILL)
+            os.killpg(self.pid, number)
         except OSError:
             pass
-        _, status, usage = os.wait4(pid, 0)
-        outcome.ended_at = time.time()
-        if select.select([output], [], [], 0)[0]:
-            outcome.output_tail = (outcome.output_tail + os.read(output, 1 << 16))[-_TAIL_BYTES:]
-        for descriptor in (results, output, held):
+
+    def end(self) -> None:
+        if self.has_ended:
+            return
+        self.has_ended = True
+        self.signal(_SIGKILL)
+        _, status, usage = os.wait4(self.pid, 0)
+        self.ended_at = time.time()
+        if select.select([self._output], [], [], 0)[0]:
+            self._keep(os.read(self._output, 1 << 16))
+        for descriptor in (self._orders, self._results, self._output, self._held):
             os.close(descriptor)
-    outcome.exit_code = os.waitstatus_to_exitcode(status)
-    outcome.user_cpu_s, outcome.system_cpu_s = usage.ru_utime, usage.ru_stime
-    return outcome
+        self.exit_code = os.waitstatus_to_exitcode(status)
+        self.user_cpu_s, self.system_cpu_s = usage.ru_utime, usage.ru_stime
+
+
+def run_worker(case: Case) -> Worker:
+    """Run a case that takes no turns, to its end."""
+    worker = Worker(case)
+    try:
+        worker.watch()
+    finally:
+        worker.end()
+    return worker

@@ -10,13 +10,15 @@ import marshal
 import os
 import sys
 
-from onnxbench.worker import scenario
+from onnxbench import modules
+from onnxbench.family import children
 from onnxbench.worker.sample import Failure, Sample
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_CHILD_CPU_S = 0.1  # some imports ask a short command for the platform
 _DISK_FULL = (27, 28, 69, 122)  # EFBIG, ENOSPC, and EDQUOT on macOS and on Linux
 
 
@@ -48,7 +50,7 @@ def _bytecode_state(started_at: float) -> str:
 def _take(sample: Sample) -> None:
     case = sample.case
     try:
-        module = scenario(case["scenario"])
+        module = modules.load(case["measure"], "benchmark")
         (module.floor if case["role"] == "floor" else module.measure)(sample)
     except Failure as failure:
         sample.send("ended", failure.status, failure.reason, failure.spoils)
@@ -63,14 +65,18 @@ def _take(sample: Sample) -> None:
         python=sys.version.split()[0],
         interpreter=sys.executable,
         bytecode=_bytecode_state(case["started_at"]),
+        child_processes=bool(children(os.getpid())) or sum(os.times()[2:4]) > _CHILD_CPU_S,
     )
 
 
 def main(arguments: list[str]) -> int:
     requests, results = map(int, arguments[:2])
-    with open(requests, "rb") as pipe:
-        case = marshal.loads(pipe.read())
-    os.set_inheritable(results, False)
+    orders = open(requests, "rb")  # noqa: SIM115  (it stays open for the turns)
+    for descriptor in (requests, results):
+        os.set_inheritable(descriptor, False)
+
+    def receive() -> bytes:
+        return orders.read(int.from_bytes(orders.read(4), "little"))
 
     def send(*message: Any) -> None:
         data = marshal.dumps(_plain(message), 4)
@@ -78,16 +84,22 @@ def main(arguments: list[str]) -> int:
         while view:
             view = view[os.write(results, view) :]
 
+    case = marshal.loads(receive())
     try:
-        _take(Sample(case, send))
+        _take(Sample(case, send, receive))
     except Exception as error:
         if isinstance(error, OSError) and error.errno in _DISK_FULL:
             send("error", f"the disk is full ({error.strerror}). Free some space and run again.")
         else:
             import traceback
 
-            send(
-                "error", f"a fault in onnxbench itself; please report it.\n{traceback.format_exc()}"
-            )
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == case["measure"]]
+            if case["measure"].endswith(".py"):
+                where = case["measure"] + "".join(f", line {line}" for line in lines[-1:])
+                said = f"the benchmark {where}: {type(error).__name__}: {error}"
+            else:
+                said = f"onnxbench itself; please report it.\n{traceback.format_exc()}"
+            send("error", f"a fault in {said}")
     send("done")
     os._exit(0)  # a library's teardown can be slow, or hang, and tells nothing

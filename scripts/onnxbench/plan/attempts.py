@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from onnxbench import layout
 from onnxbench.analysis import interleaving
-from onnxbench.plan import stored
 from onnxbench.plan.cases import Case
-from onnxbench.plan.stored import Stored
+from onnxbench.plan.stored import Store, Stored
 
 _WORTH_RETRYING = {"crashed", "timed_out", "unavailable"}
 
@@ -25,14 +24,19 @@ class Slot:
     """None while it is missing."""
 
 
-class _Chooser:
-    def __init__(self, cases: list[Case], samples: int, retry_failed: bool) -> None:
-        self.cases, self.samples, self.retry_failed = cases, samples, retry_failed
-        self.found = {case.key: stored.read(case.folder) for case in cases}
-        self.attempts = sorted({a for found in self.found.values() for a in found}) or [0]
+@dataclass(frozen=True)
+class Wishes:
+    together: bool
+    retry_failed: bool
+    again: bool
 
-    def count(self, case: Case, attempt: int) -> int:
-        return sum(round_ < self.samples for round_ in self.found[case.key].get(attempt, ()))
+
+class _Chooser:
+    def __init__(self, cases: list[Case], store: Store, samples: int, retry_failed: bool) -> None:
+        self.cases, self.samples, self.retry_failed = cases, samples, retry_failed
+        self.found = {case.key: store.read(case.folder) for case in cases}
+        self.attempts = sorted({a for found in self.found.values() for a in found}) or [0]
+        self.unused_attempt = self.attempts[-1] + any(self.found.values())
 
     def slots(self, case: Case, attempt: int) -> list[Slot]:
         rounds, slots = self.found[case.key].get(attempt, {}), []
@@ -52,12 +56,15 @@ class _Chooser:
         changed = there.environment != case.spec["identity"]["environment"]
         return changed and "unavailable" in there.statuses
 
-    def fullest(self) -> list[list[Slot]]:
-        """The newest of the most complete attempts, unless a case is further along in another."""
-        best = max(self.attempts, key=lambda a: (sum(self.count(c, a) for c in self.cases), a))
+    def newest(self) -> list[list[Slot]]:
+        """Each case's newest attempt, so that one which was interrupted goes on."""
+        latest = self.attempts[-1]
+        begun = [max(self.found[case.key], default=latest) for case in self.cases]
+        # An attempt that was cut short in its first round has not reached every case yet.
+        is_young = all(len(found.get(latest, ())) <= 1 for found in self.found.values())
         return [
-            self.slots(case, max(self.attempts, key=lambda a: (self.count(case, a), a == best, a)))
-            for case in self.cases
+            self.slots(case, latest if is_young and self.samples > 1 else attempt)
+            for case, attempt in zip(self.cases, begun, strict=True)
         ]
 
     def whole(self, attempt: int) -> list[list[Slot]]:
@@ -82,12 +89,12 @@ def _would_interleave(table: list[list[Slot]]) -> bool:
     return not any(itertools.starmap(interleaving.apart, itertools.combinations(moments, 2)))
 
 
-def choose(cases: list[Case], samples: int, together: bool, retry_failed: bool) -> list[Slot]:
-    """Every sample of the cases that can run. Old records are never touched, only passed over."""
-    chooser = _Chooser([case for case in cases if not case.unavailable], samples, retry_failed)
-    table = chooser.fullest()
-    if together and not _would_interleave(table):
+def choose(cases: list[Case], store: Store, samples: int, wishes: Wishes) -> list[Slot]:
+    """Every sample of these cases. Old records are never touched, only passed over."""
+    chooser = _Chooser(cases, store, samples, wishes.retry_failed)
+    table = chooser.whole(chooser.unused_attempt) if wishes.again else chooser.newest()
+    if wishes.together and not _would_interleave(table):
         table = chooser.whole(chooser.attempts[-1])
         if not _would_interleave(table):
-            table = chooser.whole(chooser.attempts[-1] + 1)
+            table = chooser.whole(chooser.unused_attempt)
     return [slot for row in table for slot in row]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from onnxbench import layout
 from onnxbench.config import spelling
-from onnxbench.config.layers import Config
+from onnxbench.config.resolved import Config
 from onnxbench.errors import Refused
 from onnxbench.plan import code, rivals, steps
 from onnxbench.plan.implementations import Implementations
@@ -20,8 +20,7 @@ from onnxbench.records import CONTROL, FLOOR, Json
 from onnxbench.workloads.own.intake import MAX_INPUT_BYTES
 
 MAX_POINTS = 10_000
-_UNARY_RANGES = {"Exp": [-4.0, 4.0], "Log": [0.01, 10.0]}
-_UNARY_TOLERANCE = {"rtol": 2e-5, "atol": 2e-6}
+_MAKER = "onnxbench.workloads.reference"
 _EVALUATOR: Json = {"adapter": "onnx_reference", "options": {}, "python": None}
 _VECTOR: Json = {"symbols": ["N"], "driven": [], "inputs": {"X": "float32"}, "decoder": False}
 _QWEN3: Json = {
@@ -68,12 +67,14 @@ def _check_range(bounds: list[float], dtype: str) -> None:
 class Feeds:
     def __init__(self, config: Config, implementations: Implementations, memo: Memo) -> None:
         self.config, self.implementations, self.memo = config, implementations, memo
+        self.code = code.digest(memo, _MAKER, "onnxbench.worker.reference")
+        self.top = config.top.model_dump(mode="json", exclude={"implementations"})
         self.seen: dict[str, list[str]] = {"dims": [], "ranges": [], "driven": []}
 
     def _facts(self, model: Model, feed: Json) -> Json:
         if model.recipe:
             return _QWEN3 if model.recipe["builder"] in ("qwen3", "export") else _VECTOR
-        question = ["facts", model.provenance["sha256"], self._identity(feed), code.feeding()]
+        question = ["facts", model.provenance["sha256"], self._identity(feed), self.code]
         facts: Json = self.memo.get(question, lambda: _inspect(model.graph, feed))
         return facts
 
@@ -85,8 +86,8 @@ class Feeds:
         self.seen[key] += known
         self.seen["driven"] += driven
         folded = set(map(spelling.folded, known))
-        shared = {n: v for n, v in (self.config[key] or {}).items() if spelling.folded(n) in folded}
-        own = self.config["models"][model.name].get(key, {})
+        shared = {n: v for n, v in (self.top[key] or {}).items() if spelling.folded(n) in folded}
+        own = self.top["models"][model.name][key] or {}
         with self.config.at("models", model.name, key):
             entries = {**shared, **own}.items()
             return {_choose(key, name, known, driven): value for name, value in entries}
@@ -95,14 +96,15 @@ class Feeds:
         """A top-level dimension or range must belong to some model."""
         for key in ("dims", "ranges"):
             with self.config.at(key):
-                for name in self.config[key] or ():
+                for name in self.top[key] or ():
                     _choose(key, name, sorted(set(self.seen[key])), self.seen["driven"])
 
     def reference_of(self, name: str) -> str | None:
         """The implementation that the user named as this model's reference."""
-        own = rivals.named(self.config, "models", name, "reference")
-        is_file = "path" in self.config["models"][name]
-        return next(iter(own or (rivals.named(self.config, "reference") if is_file else ())), None)
+        entry = self.config.top.models[name]
+        own = rivals.named(self.config, entry.reference, "models", name, "reference")
+        shared = rivals.at_top(self.config, "reference") if entry.path else []
+        return next(iter(own or shared), None)
 
     def _references(self, model: Model) -> Json:
         """Who computes the outputs, in the order of trying. Nobody: NumPy does."""
@@ -113,14 +115,14 @@ class Feeds:
                 raise self.config.refusal(keys, f"'{name}' cannot run models")
             if chosen.unavailable:
                 raise self.config.refusal(keys, f"'{name}' is unavailable: {chosen.unavailable}")
-            workers = {name: chosen.worker()}
+            workers: Json = {name: chosen.worker()}
         elif not model.recipe:
             plain = {**_EVALUATOR, "adapter": "onnxruntime"}
             workers = {"onnxruntime, unoptimized,": plain, "onnx's evaluator": _EVALUATOR}
         else:
             by_numpy = model.recipe["builder"] == "gemm_chain"
             workers = {} if by_numpy else {"onnx's evaluator": _EVALUATOR}
-        limit = {"timeout_s": max(self.config["timeout_s"], 300)}
+        limit = {"timeout_s": max(self.config.top.timeout_s, 300)}
         return {label: {**worker, **limit} for label, worker in workers.items()}
 
     def _step(self, model: Model, feed: Json, tolerance: Json, references: Json, size: int) -> Step:
@@ -130,32 +132,28 @@ class Feeds:
                 f"the inputs of {model.name} with {feed['dims'] or 'its declared shapes'} take "
                 f"{size / 2**30:.1f} GiB; the limit is 4 GiB. Set smaller dimensions."
             )
-        identity = [model.step.key, self._identity(feed), tolerance, [*references], code.feeding()]
+        identity = [model.step.key, self._identity(feed), tolerance, [*references], self.code]
         key = steps.key(model.name, identity)
-        folder = f"{layout.REFERENCES}/{key}"
-        spec: Json = {"folder": folder, "model_path": model.path, "recipe": model.recipe}
+        output = f"{layout.REFERENCES}/{key}/reference.json"
+        spec: Json = {"model_path": model.path, "recipe": model.recipe}
         spec |= {"feed": feed, "tolerance": tolerance, "references": references}
-        spec["model_bytes"] = model.nbytes + 3 * size
-        return Step(key, f"{folder}/reference.json", spec, (model.step,), 3 * size)
+        return Step(key, output, _MAKER, spec, (model.step,), 3 * size, model.nbytes + 3 * size)
 
-    def unary(self, model: Model, size: int) -> Feed:
-        feed = {"seed": self.config["seed"], "dims": {"N": size}, "file": None}
-        feed["ranges"] = {"X": _UNARY_RANGES[model.name]}
-        return Feed(str(size), self._step(model, feed, _UNARY_TOLERANCE, {}, 4 * size))
-
-    def sweep(self, model: Model, settings: Json, whole: bool) -> list[Feed]:
+    def sweep(
+        self, model: Model, prefill_tokens: int, decode_tokens: int, whole: bool
+    ) -> list[Feed]:
         """Every point of the sweep, or only its first."""
         if model.unavailable:
-            self.seen["dims"] += [] if model.recipe else list(self.config["dims"] or ())
-            self.seen["ranges"] += [] if model.recipe else list(self.config["ranges"] or ())
+            self.seen["dims"] += [] if model.recipe else list(self.top["dims"] or ())
+            self.seen["ranges"] += [] if model.recipe else list(self.top["ranges"] or ())
             return [Feed("", decoder=bool(model.recipe))]
-        entry = self.config["models"][model.name]
-        shared = {} if model.recipe else self.config.values
-        file, tolerance = (entry.get(key, shared.get(key)) for key in ("inputs", "tolerance"))
+        entry, shared = self.top["models"][model.name], {} if model.recipe else self.top
+        file, limits = (entry[key] or shared.get(key) for key in ("inputs", "tolerance"))
+        tolerance = {key: limit for key, limit in (limits or {}).items() if limit is not None}
         if file and not os.path.isfile(file):
             raise self.config.refusal(("models", model.name, "inputs"), f"{file} does not exist")
-        feed = {"seed": self.config["seed"], "dims": {}, "ranges": {}, "file": file}
-        tokens = {key: settings.get(key, 0) for key in ("prefill_tokens", "decode_tokens")}
+        feed: Json = {"seed": self.config.top.seed, "dims": {}, "ranges": {}, "file": file}
+        tokens = {"prefill_tokens": prefill_tokens, "decode_tokens": decode_tokens}
         facts = self._facts(model, {**feed, **tokens})
         feed |= tokens if facts["decoder"] else {}
         feed["ranges"] = self._by_name(model, "ranges", list(facts["inputs"]), [])
@@ -174,7 +172,7 @@ class Feeds:
             fed = {**feed, "dims": dict(zip(names, point, strict=True))}
             size = 4 * math.prod(point) * (model.recipe or {}).get("dim", 1)
             size = self._facts(model, fed).get("input_bytes", size)
-            step = self._step(model, fed, tolerance or {}, self._references(model), size)
+            step = self._step(model, fed, tolerance, self._references(model), size)
             label = ",".join(f"{name}={size}" for name, size in fed["dims"].items())
             feeds.append(Feed(label, step, facts["decoder"]))
         return feeds

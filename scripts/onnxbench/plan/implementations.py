@@ -14,11 +14,14 @@ from pathlib import Path
 
 from onnxbench import digests, files
 from onnxbench.config import spelling
-from onnxbench.config.layers import ENVIRONMENT_KEYS, Config
+from onnxbench.config.resolved import Config
+from onnxbench.config.schema import ENVIRONMENT_KEYS
+from onnxbench.contracts.case import Options, Worker
 from onnxbench.measure import probe
+from onnxbench.measure.probe import Declared
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import for_worker
-from onnxbench.plan import environments, options
+from onnxbench.plan import code, environments, options
 from onnxbench.plan.environments import Environment
 from onnxbench.plan.memo import Memo
 from onnxbench.records import CONTROL, FLOOR, Json
@@ -30,18 +33,18 @@ _PROBE_LIMIT_S = 120
 class Implementation:
     name: str
     adapter: str | None
-    declared: Json
+    declared: Declared
     """What the adapter says of itself."""
-    options: Json = field(default_factory=dict)
+    options: Options = field(default_factory=dict)
     python: str | None = None
     """None for the workflow's own interpreter."""
     digest: str = ""
     """Of the adapter's code, the options, the library's files and dependencies, and Python."""
     python_version: str = ""
-    packages: Json = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)
     unavailable: str | None = None
 
-    def worker(self) -> Json:
+    def worker(self) -> Worker:
         return {"adapter": self.adapter, "options": self.options, "python": self.python}
 
 
@@ -88,10 +91,10 @@ class Implementations:
         self.config, self.memo = config, memo
         self.resolved: dict[str, Implementation] = {}
         self.answers: dict[tuple[str | None, str], Json] = {}
-        self.entries = {name: self._entry(name) for name in config["implementations"]}
+        self.entries = {name: self._entry(name) for name in config.top.implementations}
 
     def _entry(self, name: str) -> Json:
-        entry = dict(self.config["implementations"][name])
+        entry = self.config.top.implementations[name].model_dump(mode="json", exclude_none=True)
         with self.config.at("implementations", name):
             if spelling.folded(name) in (FLOOR, CONTROL):
                 raise ValueError(f"these rows come by themselves; `{name}: false` turns them off")
@@ -107,9 +110,10 @@ class Implementations:
             elif not os.path.isfile(adapter):
                 raise ValueError(f"{adapter} does not exist")
         if not entry.keys() & set(ENVIRONMENT_KEYS):
-            usual = self.config.built_in["implementations"].get(adapter, {})
-            entry = {key: usual[key] for key in ("env", "python_version") if key in usual} | entry
-        if name in self.config.built_in["implementations"]:
+            usual = self.config.built_in.implementations.get(adapter)
+            keys = {"env", "python_version"}
+            entry = (usual.model_dump(include=keys, exclude_none=True) if usual else {}) | entry
+        if name in self.config.built_in.implementations:
             said = self.config.said("implementations", name)
             entry |= {"enabled": said.get("enabled", True)} if said is not None else {}
         return entry
@@ -117,7 +121,7 @@ class Implementations:
     def enabled(self) -> list[str]:
         return [name for name, entry in self.entries.items() if entry.get("enabled", True)]
 
-    def known_declarations(self, name: str) -> Json | None:
+    def known_declarations(self, name: str) -> Declared | None:
         """Those of a built-in adapter, which need no environment."""
         adapter = self.entries[name]["adapter"]
         return None if adapter.endswith(".py") else probe.declarations(adapter)
@@ -191,13 +195,13 @@ class Implementations:
         return found
 
     def _identify(
-        self, name: str, adapter: str, python: str | None, answer: Json, chosen: Json
+        self, name: str, adapter: str, python: str | None, answer: Json, chosen: Options
     ) -> Implementation:
         """A rebuilt library keeps its version string, so its files count too."""
         declared, packages = answer["adapters"][adapter], answer["packages"]
         roots = [root for module in declared["modules"] for root in declared["locations"][module]]
         identity = [
-            sorted(map(digests.of_file, declared["sources"])),
+            sorted(code.of_file(Path(path), self.memo)[0] for path in declared["sources"]),
             chosen,
             {package: packages[package] for package in declared["packages"]},
             self.memo.trees([*roots, *(f"{root}.libs" for root in roots)]),
@@ -216,6 +220,6 @@ class Implementations:
     def _floor(self) -> Implementation:
         answer = self._probe(None, "")
         python, packages = answer["python"], answer["packages"]
-        declared = {"roles": [FLOOR], "threaded": ["load", "save", "save_external"]}
+        declared = Declared(roles=[FLOOR], threaded=[])
         digest = digests.of_value([python, packages.get("numpy")])
         return Implementation(FLOOR, None, declared, {}, None, digest, python, packages)

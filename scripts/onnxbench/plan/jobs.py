@@ -1,23 +1,24 @@
-"""The plan: which samples are missing, in which order they run, and what they need first."""
+"""The plan: which samples are missing, in which order they run, and what they need first.
+
+Making it reads the results folder, and changes nothing in it.
+"""
 
 from __future__ import annotations
 
-import math
 import os
 import shutil
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from onnxbench import digests, layout, records
+from onnxbench import layout
+from onnxbench.contracts.manifest import GatePlan
 from onnxbench.errors import Refused
-from onnxbench.plan import attempts, gate, steps
+from onnxbench.plan import attempts, gate, order
 from onnxbench.plan.attempts import Slot
 from onnxbench.plan.cases import Comparison, Expander
 from onnxbench.plan.memo import Memo
 from onnxbench.plan.steps import Step
-from onnxbench.records import Json
-from onnxbench.worker import scenario
+from onnxbench.plan.stored import Store
 
 MAX_JOBS = 200_000
 _RECORD_BYTES = 2**15
@@ -25,62 +26,94 @@ _REPORT_BYTES = 2**24
 
 
 @dataclass(frozen=True)
+class Contest:
+    """The comparisons whose rivals are interleaved: one, or a group. It stays on one node."""
+
+    comparisons: list[Comparison]
+    slots: list[Slot]
+    """All of its samples, round after round, in the order of running."""
+
+    @property
+    def missing(self) -> list[Slot]:
+        return [slot for slot in self.slots if not slot.stored]
+
+
+@dataclass(frozen=True)
 class Plan:
     comparisons: list[Comparison]
-    slots: list[list[Slot]]
-    """For each comparison, all of its samples."""
+    contests: list[Contest]
     missing: list[Slot]
     """In the order of running."""
     steps: list[Step]
-    """Those that must run first."""
-    done: list[Step]
-    """Those whose results are needed and there."""
-    gate: Json | None
+    """Those that must run first, each after those that it needs."""
+    gate: GatePlan | None
+    samples: dict[str, int | str]
+    """For each benchmark: as set, or as the gate needs."""
+    damaged: dict[str, str]
+    """The records that cannot be read, each with the reason."""
 
 
-def _in_order(comparisons: list[Comparison], slots: list[list[Slot]], seed: int) -> list[Slot]:
-    """Round after round; in a round each comparison's rivals stand together, shuffled."""
-    ranked = []
-    for index, comparison in enumerate(comparisons):
-        for slot in slots[index]:
-            if not slot.stored:
-                who = [comparison.label, slot.case.implementation, slot.case.threads]
-                ranked.append(
-                    ((slot.round, index, digests.of_value([seed, slot.round, who])), slot)
-                )
-    return [slot for _, slot in sorted(ranked, key=lambda pair: pair[0])]
+def _grouped(comparisons: list[Comparison]) -> Iterable[list[Comparison]]:
+    groups: dict[object, list[Comparison]] = {}
+    for index, each in enumerate(comparisons):
+        groups.setdefault((each.benchmark.name, each.point.group or index), []).append(each)
+    return groups.values()
 
 
-def _sort_steps(wanted: Iterable[Step], memo: Memo) -> tuple[list[Step], list[Step]]:
-    """Those that must run, each after what it needs, and those that are done."""
-    undone: dict[str, Step] = {}
-    done: dict[str, Step] = {}
-
-    def visit(step: Step) -> None:
-        if step.key in undone or step.key in done:
-            return
-        if step.is_done(memo):
-            done[step.key] = step
-            return
-        for needed in step.needs:
-            visit(needed)
-        undone[step.key] = step
-
-    for step in wanted:
-        visit(step)
-    return list(undone.values()), list(done.values())
+def _in_order(comparisons: list[Comparison], slots: list[Slot], seed: int) -> list[Slot]:
+    who = {
+        c.key: [each.label, c.implementation, c.threads] for each in comparisons for c in each.cases
+    }
+    rounds: dict[int, list[Slot]] = {}
+    for slot in slots:
+        rounds.setdefault(slot.round, []).append(slot)
+    ordered = []
+    for round_, own in sorted(rounds.items()):
+        places = order.places([who[slot.case.key] for slot in own], seed, round_)
+        ordered += [own[index] for index in sorted(range(len(own)), key=places.__getitem__)]
+    return ordered
 
 
-def _check_disk(plan: Plan) -> None:
+def with_needs(wanted: Iterable[Step]) -> Iterator[Step]:
+    """These steps and all below them, each once and after those that it needs."""
+    seen: set[str] = set()
+
+    def visit(steps: Iterable[Step]) -> Iterator[Step]:
+        for step in steps:
+            if step.key not in seen:
+                seen.add(step.key)
+                yield from visit(step.needs)
+                yield step
+
+    return visit(wanted)
+
+
+def _undone(wanted: Iterable[Step], memo: Memo) -> list[Step]:
+    found: dict[str, Step | None] = {}
+
+    def visit(steps: Iterable[Step]) -> None:
+        for step in steps:
+            if step.key not in found and step.is_done(memo):
+                found[step.key] = None
+            elif step.key not in found:
+                visit(step.needs)
+                found[step.key] = step
+
+    visit(wanted)
+    return [step for step in found.values() if step]
+
+
+def check_disk(plan: Plan) -> None:
     saved = [
         comparison.model.nbytes
-        for comparison, slots in zip(plan.comparisons, plan.slots, strict=True)
-        if getattr(scenario(comparison.benchmark), "SAVES", False)
-        and not all(slot.stored for slot in slots)
+        for contest in plan.contests
+        if contest.missing
+        for comparison in contest.comparisons
+        if comparison.benchmark.saves_model
     ]
     needed = sum(step.disk_bytes for step in plan.steps) + max(saved, default=0)
     needed += len(plan.missing) * _RECORD_BYTES + _REPORT_BYTES
-    free = shutil.disk_usage(layout.RESULTS).free
+    free = shutil.disk_usage(layout.RESULTS if os.path.isdir(layout.RESULTS) else ".").free
     if plan.missing and needed > free:
         raise Refused(
             f"this run needs about {needed / 2**20:,.0f} MiB of disk space in "
@@ -97,83 +130,45 @@ def _check_jobs(count: int) -> None:
         )
 
 
-def make(expander: Expander, memo: Memo) -> Plan:
+def _expand(expander: Expander) -> list[Comparison]:
     config, comparisons, count = expander.config, [], 0
-    for benchmark in config["run"]:
+    for benchmark in config.benchmarks.values():
+        samples = benchmark.settings.samples
         for comparison in expander.expand(benchmark):
             comparisons.append(comparison)
-            count += len(comparison.cases) * config.of(benchmark)["samples"]
+            count += len(comparison.cases) * (samples if isinstance(samples, int) else 8)
             _check_jobs(count)
     if not comparisons:
-        keys = ("only",) if config["only"] else ("run",)
         raise config.refusal(
-            keys, f"no chosen implementation takes part in {', '.join(config['run'])}"
+            ("only",) if config.top.only else ("run",),
+            f"no chosen implementation takes part in {', '.join(config.benchmarks)}",
         )
     expander.feeds.check_all_used()
+    return comparisons
+
+
+def make(expander: Expander, again: bool = False) -> Plan:
+    """With `again`, every comparison gets a new attempt."""
+    config, comparisons, store = expander.config, _expand(expander), Store()
+    samples = {name: each.settings.samples for name, each in config.benchmarks.items()}
     gated = None
-    if config["fail_on_worse"]:
-        gated = dict(zip(("candidates", "tests"), gate.prepare(expander, comparisons), strict=True))
-    together = config["together"] or config["fail_on_worse"]
-    slots = [
-        attempts.choose(
-            c.cases, config.of(c.benchmark)["samples"], together, config["retry_failed"]
-        )
-        for c in comparisons
-    ]
-    missing = _in_order(comparisons, slots, config["seed"])
-    undone, done = _sort_steps((step for slot in missing for step in slot.case.needs), memo)
-    plan = Plan(comparisons, slots, missing, undone, done, gated)
-    _check_disk(plan)
+    if config.is_gate:
+        gated, raised = gate.prepare(expander, comparisons)
+        samples |= raised
+    wishes = attempts.Wishes(
+        together=config.top.together or config.is_gate,
+        retry_failed=config.top.retry_failed,
+        again=again or config.top.again,
+    )
+    contests = []
+    for group in _grouped(comparisons):
+        cases = [case for each in group for case in each.cases if not case.unavailable]
+        count = samples[group[0].benchmark.name]
+        slots = attempts.choose(cases, store, count if isinstance(count, int) else 8, wishes)
+        contests.append(Contest(group, _in_order(group, slots, config.top.seed)))
+    missing = [slot for contest in contests for slot in contest.missing]
+    missing.sort(key=lambda slot: slot.round)
+    undone = _undone((step for slot in missing for step in slot.case.needs), expander.memo)
+    plan = Plan(comparisons, contests, missing, undone, gated, samples, store.damaged)
+    check_disk(plan)
     return plan
-
-
-def _resources(model_bytes: int, seconds: float) -> Json:
-    """What a cluster is asked for. Loaders and runtimes hold up to five copies of a model."""
-    return {"mem_mb": 1500 + math.ceil(6 * model_bytes / 1e6), "runtime": math.ceil(seconds / 60)}
-
-
-def write_specs(plan: Plan, timeout_s: float) -> dict[str, Json]:
-    """Tell each job what to do, and clear the way for the steps that must run."""
-    # Snakemake asks the rule of every file that is needed, even if the file is there.
-    specs = {step.key: {"needs": [], **_resources(0, 60)} for step in plan.done}
-    run_id = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(3).hex()}"
-    for step in plan.steps:
-        if os.path.exists(step.output):
-            os.remove(step.output)
-        size = step.spec["model_bytes"]
-        asked = _resources(size, 600 + timeout_s + size / 5e6)
-        needs = [needed.output for needed in step.needs]
-        specs[step.key] = {**step.spec, **asked, "output": step.output, "needs": needs}
-    for case in {slot.case.key: slot.case for slot in plan.missing}.values():
-        needs = [step.output for step in case.needs]
-        specs[case.key] = {**case.spec, "run_id": run_id, "needs": needs}
-    for key, spec in specs.items():
-        records.write_json(layout.spec_path(key), spec)
-    return specs
-
-
-def write_blocks(plan: Plan, timeout_s: float) -> dict[str, Json]:
-    """For a cluster: one job for the missing samples of each comparison, on their node if any."""
-    rank = {slot.path: index for index, slot in enumerate(plan.missing)}
-    blocks = {}
-    for comparison, slots in zip(plan.comparisons, plan.slots, strict=True):
-        paths = sorted((slot.path for slot in slots if not slot.stored), key=rank.__getitem__)
-        if not paths:
-            continue
-        size = comparison.model.nbytes + (
-            comparison.feed.step.disk_bytes if comparison.feed.step else 0
-        )
-        seconds = 300 + len(paths) * (5 + size / 1e7) + len(comparison.cases) * timeout_s
-        earlier = [slot.stored.moment for slot in slots if slot.stored]
-        key = steps.key(steps.slug(*comparison.label.values()), [paths, time.time_ns()])
-        blocks[key] = {
-            **_resources(size, seconds),
-            "records": paths,
-            "output": f"{layout.BLOCKS}/{key}.json",
-            "needs": sorted(
-                {s.output for slot in slots if not slot.stored for s in slot.case.needs}
-            ),
-            "node": max(earlier, key=lambda m: m.started_at).node if earlier else None,
-        }
-        records.write_json(layout.spec_path(key), blocks[key])
-    return blocks

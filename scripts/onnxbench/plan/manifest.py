@@ -7,59 +7,91 @@ import hashlib
 import importlib.metadata
 import json
 import subprocess
+from collections.abc import Sequence
 
 from onnxbench import digests, files, layout, records
+from onnxbench.analysis.intervals import ALPHA
+from onnxbench.contracts.block import Receipt
+from onnxbench.contracts.manifest import (
+    BenchmarkFacts,
+    Draft,
+    ListedCase,
+    ListedComparison,
+    Manifest,
+)
+from onnxbench.definition import AnyDefinition
 from onnxbench.measure import host
-from onnxbench.plan import code
+from onnxbench.plan import code, jobs
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.jobs import Plan
-from onnxbench.records import FLOOR, Json
+from onnxbench.records import FLOOR
 from onnxbench.version import VERSION
-from onnxbench.worker import scenario
 
 
-def _benchmark(expander: Expander, name: str) -> Json:
-    module = scenario(name)
+def describe(benchmark: AnyDefinition, baselines: dict[str, str]) -> BenchmarkFacts:
     return {
-        "question": module.QUESTION,
-        "metrics": {metric: vars(described) for metric, described in module.METRICS.items()},
-        "baselines": expander.baselines[name],
-        "settings": expander.config.of(name),
+        "question": benchmark.question,
+        "metrics": {
+            name: {
+                "unit": metric.unit,
+                "meaning": metric.meaning,
+                "better": metric.better,
+                "deferrable": metric.deferrable,
+                "by_role": metric.by_role,
+                "fewest_calls": metric.fewest_calls,
+            }
+            for name, metric in benchmark.metrics.items()
+        },
+        "baselines": baselines,
+        "settings": benchmark.settings.model_dump(mode="json", exclude_none=True),
+        "caption": benchmark.caption,
+        "headline": list(benchmark.headline),
+        "ranked": benchmark.ranked,
     }
 
 
-def _comparisons(plan: Plan) -> list[Json]:
-    listed = []
-    for comparison, slots in zip(plan.comparisons, plan.slots, strict=True):
-        cases: Json = {
-            case.key: {
-                "implementation": case.implementation,
-                "role": case.role,
-                "threads": case.threads,
-                "metrics": list(case.spec["metrics"]),
-                "unavailable": case.unavailable,
-                "records": [],
-            }
-            for case in comparison.cases
+def _comparisons(plan: Plan) -> list[ListedComparison]:
+    paths: dict[str, list[str]] = {}
+    for slot in (slot for contest in plan.contests for slot in contest.slots):
+        paths.setdefault(slot.case.key, []).append(slot.path.removeprefix(f"{layout.RESULTS}/"))
+    return [
+        {
+            **comparison.label,
+            "parameters": comparison.point.parameters(listed_only=True),
+            "group": comparison.point.group,
+            "alpha": ALPHA,
+            "cases": [
+                ListedCase(
+                    implementation=case.implementation,
+                    role=case.role,
+                    threads=case.threads,
+                    metrics=list(case.spec["metrics"]),
+                    unavailable=case.unavailable,
+                    records=paths.get(case.key, []),
+                    needs=[step.output for step in case.needs],
+                )
+                for case in comparison.cases
+            ],
         }
-        for slot in slots:
-            cases[slot.case.key]["records"].append(slot.path.removeprefix(f"{layout.RESULTS}/"))
-        listed.append({**comparison.label, "cases": list(cases.values())})
-    return listed
+        for comparison in plan.comparisons
+    ]
 
 
-def draft(expander: Expander, plan: Plan) -> Json:
-    """What follows from the plan alone. Its `digest` changes when the reports must be redone."""
-    used = {case.implementation for comparison in plan.comparisons for case in comparison.cases}
-    own = expander.implementations[FLOOR]
-    described = {
+def draft(expander: Expander, plan: Plan) -> Draft:
+    cases = [case for comparison in plan.comparisons for case in comparison.cases]
+    used, own = {case.implementation for case in cases}, expander.implementations[FLOOR]
+    benchmarks = {each.benchmark.name: each.benchmark for each in plan.comparisons}
+    steps = jobs.with_needs(step for case in cases for step in case.needs)
+    described: Draft = {
         "format_version": records.FORMAT_VERSION,
-        "config": expander.config.resolved(),
+        "config": expander.config.as_file(plan.samples),
         "python": own.python_version,
         "packages": own.packages,
         "implementations": {
             name: {
-                **found.worker(),
+                "adapter": found.adapter,
+                "options": found.options,
+                "python": found.python,
                 "python_version": found.python_version,
                 "packages": found.packages if found.python else {},
                 "accelerates": found.declared.get("accelerates"),
@@ -68,25 +100,28 @@ def draft(expander: Expander, plan: Plan) -> Json:
             for name, found in expander.implementations.resolved.items()
             if name in used
         },
-        "models": {c.workload: c.model.provenance for c in plan.comparisons},
+        "models": {c.label["workload"]: c.model.provenance for c in plan.comparisons},
         "benchmarks": {
-            name: _benchmark(expander, name)
-            for name in dict.fromkeys(comparison.benchmark for comparison in plan.comparisons)
+            name: describe(each, expander.baselines[name]) for name, each in benchmarks.items()
         },
         "comparisons": _comparisons(plan),
         "gate": plan.gate,
+        "steps": {step.output: [needed.output for needed in step.needs] for step in steps},
+        "digest": "",
     }
-    return {**described, "digest": digests.of_value([described, code.reporting()])}
+    folders = [each.settings.path for each in benchmarks.values() if each.settings.path]
+    described["digest"] = digests.of_value([described, code.reporting(expander.memo, folders)])
+    return described
 
 
-def _records_digest(manifest: Json) -> str:
+def _records_digest(manifest: Draft) -> str:
     digest = hashlib.sha256()
     for path in records.listed(manifest):
         digest.update(digests.of_file(f"{layout.RESULTS}/{path}").encode())
     return digest.hexdigest()
 
 
-def is_current(drafted: Json) -> bool:
+def is_current(drafted: Draft) -> bool:
     """Whether the manifest on disk describes this plan, and these very records."""
     try:
         with open(layout.MANIFEST, "rb") as file:
@@ -113,7 +148,7 @@ def _commit() -> str | None:
     return commit
 
 
-def complete(spec: Json) -> Json:
+def complete(drafted: Draft, command: str, receipts: Sequence[Receipt] = ()) -> Manifest:
     """Add what is known only once the samples are taken."""
     try:
         with open(layout.JOB_SPANS) as file:
@@ -121,11 +156,11 @@ def complete(spec: Json) -> Json:
     except OSError:
         spans = []
     return {
-        **spec["manifest"],
-        "records_digest": _records_digest(spec["manifest"]),
+        **drafted,
+        "records_digest": _records_digest(drafted),
         "created_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "command": spec["command"],
+        "command": command,
         "onnxbench": {"version": VERSION, "commit": _commit()},
         "host": host.describe(layout.RESULTS),
-        "job_spans": [[s[0], float(s[1]), float(s[2])] for s in spans if len(s) == 3],
+        "job_spans": [(s[0], float(s[1]), float(s[2])) for s in spans if len(s) == 3],
     }

@@ -42,11 +42,15 @@ class Memo:
             self.entries[key], self.changed = answer(), True
         return self.entries[key]
 
+    def about(self, kind: str, paths: list[str], answer: Callable[[], Any]) -> Any:
+        """What follows from the content of these files."""
+        return self.get([kind, *map(_signature, paths)], answer)
+
     def forget(self, question: Any) -> None:
         del self.entries[digests.of_value(question)]
 
     def model(self, paths: list[str]) -> str:
-        return str(self.get(["model", *map(_signature, paths)], lambda: digests.of_model(paths)))
+        return str(self.about("model", paths, lambda: digests.of_model(paths)))
 
     def trees(self, roots: Iterable[str], skipped: tuple[str, ...] = ()) -> str:
         """A digest of the names and contents under each root, wherever the roots lie."""
@@ -55,7 +59,7 @@ class Memo:
         def read() -> str:
             return digests.of_value([[p[len(root) :], digests.of_file(p)] for root, p in found])
 
-        return str(self.get(["trees", *(_signature(path) for _, path in found)], read))
+        return str(self.about("trees", [path for _, path in found], read))
 
     def save(self) -> None:
         if self.changed:

@@ -6,12 +6,14 @@ import os
 from dataclasses import dataclass, field
 
 from onnxbench import digests, layout
-from onnxbench.config.layers import Config
+from onnxbench.config import schema
+from onnxbench.config.resolved import Config
+from onnxbench.contracts.manifest import Settings
+from onnxbench.contracts.model import ModelJob, Recipe
 from onnxbench.plan import code, rivals, steps
 from onnxbench.plan.implementations import Implementations
 from onnxbench.plan.memo import Memo
 from onnxbench.plan.steps import Step
-from onnxbench.records import Json
 from onnxbench.workloads.own import hub, intake
 
 _RECIPES = {
@@ -20,6 +22,8 @@ _RECIPES = {
     "export": ("source",),
 }
 _RECIPE_KEYS = {key for keys in _RECIPES.values() for key in keys}
+_MAKER = "onnxbench.workloads.models"
+_BUILDERS = "onnxbench.workloads.built_in"
 _EXPORTED_BYTES = 2**28  # an allowance: the size is known only once it is built
 
 
@@ -29,45 +33,27 @@ class Model:
     layout: str = "single-file"
     step: Step | None = None
     nbytes: int = 0
-    recipe: Json | None = None
+    recipe: Recipe | None = None
     """None for a user's file."""
     graph: str = ""
     """The user's file, which has the graph even if a copy is measured."""
-    signatures: Json = field(default_factory=dict)
-    provenance: Json = field(default_factory=dict)
+    signatures: dict[str, list[int]] = field(default_factory=dict)
+    provenance: Settings = field(default_factory=dict)
     unavailable: str | None = None
 
     @property
     def path(self) -> str:
-        return self.step.spec["path"] if self.step else ""
+        return str(self.step.spec["path"]) if self.step else ""
 
 
-def _step(kind: str, name: str, identity: object, spec: Json, nbytes: int, *needs: Step) -> Step:
+def _step(kind: str, name: str, identity: object, job: ModelJob, nbytes: int, *needs: Step) -> Step:
     key = steps.key(name, [kind, identity])
     folder = f"{layout.MODELS}/{kind}/{key}"
-    spec = {"folder": folder, "path": f"{folder}/model.onnx", "model_bytes": nbytes, **spec}
-    return Step(key, f"{folder}/model.json", spec, needs, 0 if spec["action"] == "use" else nbytes)
+    spec, disk_bytes = {"path": f"{folder}/model.onnx", **job}, nbytes * (job["action"] != "use")
+    return Step(key, f"{folder}/model.json", _MAKER, spec, needs, disk_bytes, nbytes)
 
 
-def _filled(
-    name: str, source: str, identity: object, stored: str, nbytes: int, seed: int, *needs: Step
-) -> Step:
-    spec = {"action": "materialize", "source": source, "seed": seed, "layout": stored}
-    identity = [identity, seed, code.building("materialize")]
-    return _step("materialized", name, identity, spec, nbytes, *needs)
-
-
-def _built(name: str, recipe: Json, nbytes: int) -> Step:
-    identity = [recipe, code.building(recipe["builder"])]
-    return _step("built", name, identity, {"action": "build", "recipe": recipe}, nbytes)
-
-
-def unary(operator: str) -> Model:
-    recipe = {"builder": "unary", "operator": operator}
-    return Model(operator, step=_built(operator, recipe, 0), recipe=recipe, provenance=recipe)
-
-
-def _qwen3_bytes(recipe: Json) -> int:
+def _qwen3_bytes(recipe: Recipe) -> int:
     if recipe["heads"] % recipe["kv_heads"] or recipe["head"] % 2:
         raise ValueError("`heads` must be a multiple of `kv_heads`, and `head` must be even")
     attention = 2 * (recipe["heads"] + recipe["kv_heads"]) * recipe["head"]
@@ -75,80 +61,102 @@ def _qwen3_bytes(recipe: Json) -> int:
     return int(rows * recipe["dim"] * (2 if recipe["precision"] == "float16" else 4))
 
 
+def wants_filling(config: Config, entry: schema.Model) -> bool:
+    return bool(config.top.materialize if entry.materialize is None else entry.materialize)
+
+
 class Models:
-    def __init__(self, config: Config, implementations: Implementations, memo: Memo) -> None:
+    def __init__(
+        self, config: Config, implementations: Implementations, memo: Memo, download: bool
+    ) -> None:
         self.config, self.implementations, self.memo = config, implementations, memo
+        self.download, self.seed = download, config.top.seed
         self.files: dict[str, Model] = {}
-        for name, entry in config["models"].items():
+        for name, entry in config.top.models.items():
             with config.at("models", name):
-                if ("path" in entry) == ("builder" in entry):
+                if bool(entry.path) == bool(entry.builder):
                     raise ValueError("give either `path` or `builder`")
-                allowed = _RECIPES.get(entry.get("builder"), ())
-                if extra := sorted(entry.keys() & _RECIPE_KEYS - set(allowed)):
+                allowed = _RECIPES.get(entry.builder or "", ())
+                if extra := sorted(entry.model_fields_set & _RECIPE_KEYS - set(allowed)):
                     raise ValueError(f"`{extra[0]}` does not apply to this kind of model")
 
     def has_layouts(self, name: str) -> bool:
         """Whether it can be built in any layout. Other models are loaded as they are."""
-        return bool(self.config["models"][name].get("builder") == "gemm_chain")
+        return self.config.top.models[name].builder == "gemm_chain"
 
     def get(self, name: str, stored: str | None = None) -> Model:
-        entry = self.config["models"][name]
-        if "path" in entry:
+        entry = self.config.top.models[name]
+        if not (builder := entry.builder):
             if name not in self.files:
                 self.files[name] = self._from_file(name, entry)
             return self.files[name]
-        builder = entry["builder"]
-        usual = next(e for e in self.config.built_in["models"].values() if e["builder"] == builder)
-        recipe = {key: entry.get(key, usual[key]) for key in ("builder", *_RECIPES[builder])}
+        usual = next(e for e in self.config.built_in.models.values() if e.builder == builder)
+        keys = ("builder", *_RECIPES[builder])
+        recipe = {key: getattr(entry, key) or getattr(usual, key) for key in keys}
         with self.config.at("models", name):
             if builder == "gemm_chain":
                 return self._gemm_chain(name, recipe, stored)
             return self._weightless(name, recipe)
 
-    def _gemm_chain(self, name: str, recipe: Json, stored: str | None) -> Model:
+    def built(self, name: str, builder: str, recipe: Recipe, nbytes: int, *needs: Step) -> Step:
+        identity = [recipe, code.digest(self.memo, builder), [step.key for step in needs]]
+        job = ModelJob(action="build", builder=builder, recipe=recipe)
+        return _step("built", name, identity, job, nbytes, *needs)
+
+    def _filled(
+        self, name: str, source: str, identity: object, stored: str, nbytes: int, *needs: Step
+    ) -> Step:
+        job = ModelJob(action="materialize", source=source, seed=self.seed, layout=stored)
+        filling = code.digest(self.memo, "onnxbench.workloads.own.materialize")
+        return _step("materialized", name, [identity, self.seed, filling], job, nbytes, *needs)
+
+    def _gemm_chain(self, name: str, recipe: Recipe, stored: str | None) -> Model:
         nbytes = recipe["layers"] * recipe["dim"] ** 2 * 4
         if stored == "single-file" != intake.layout_for(nbytes):
             raise ValueError("it is too large for one file; leave `single-file` out of `layouts`")
         stored = stored or intake.layout_for(nbytes)
-        whole = {**recipe, "seed": self.config["seed"], "layout": stored}
-        return Model(name, stored, _built(name, whole, nbytes), nbytes, whole, provenance=recipe)
+        whole = {**recipe, "seed": self.seed, "layout": stored}
+        step = self.built(name, f"{_BUILDERS}.gemm_chain", whole, nbytes)
+        return Model(name, stored, step, nbytes, whole, provenance=recipe)
 
-    def _weightless(self, name: str, recipe: Json) -> Model:
+    def _weightless(self, name: str, recipe: Recipe) -> Model:
         if recipe["builder"] == "qwen3":
-            nbytes, graph = _qwen3_bytes(recipe), _built(name, recipe, 0)
+            nbytes, graph = _qwen3_bytes(recipe), self.built(name, f"{_BUILDERS}.qwen3", recipe, 0)
         else:
             source = self.implementations[self.source_of(name) or ""]
             if source.unavailable:
                 reason = f"this model comes from {source.name}: {source.unavailable}"
                 return Model(name, recipe=recipe, provenance=recipe, unavailable=reason)
-            worker = {**source.worker(), "timeout_s": self.config["timeout_s"]}
-            spec = {"action": "export", "worker": worker}
-            nbytes, graph = _EXPORTED_BYTES, _step("built", name, source.digest, spec, 0)
-        stored, seed = intake.layout_for(nbytes), self.config["seed"]
-        step = _filled(name, graph.spec["path"], graph.key, stored, nbytes, seed, graph)
+            job = ModelJob(action="export", worker=source.worker())
+            job["worker"]["timeout_s"] = self.config.top.timeout_s
+            nbytes, graph = _EXPORTED_BYTES, _step("built", name, source.digest, job, 0)
+        stored = intake.layout_for(nbytes)
+        step = self._filled(name, str(graph.spec["path"]), graph.key, stored, nbytes, graph)
         return Model(name, stored, step, nbytes, recipe, provenance=recipe)
 
     def source_of(self, name: str) -> str | None:
         """The implementation that exports this model, if one does."""
-        return next(iter(rivals.named(self.config, "models", name, "source")), None)
+        written = self.config.top.models[name].source
+        return next(iter(rivals.named(self.config, written, "models", name, "source")), None)
 
-    def _from_file(self, name: str, entry: Json) -> Model:
-        path, provenance = entry["path"], {"path": entry["path"]}
+    def _from_file(self, name: str, entry: schema.Model) -> Model:
+        path = entry.path or ""
+        provenance: dict[str, object] = {"path": path}
         if path.startswith(hub.PREFIX):
             try:
-                path, provenance["revision"] = hub.fetch(path)
+                path, provenance["revision"] = hub.fetch(path, self.download)
             except hub.NotFetched as reason:
                 return Model(name, provenance=provenance, unavailable=str(reason))
-        found = intake.inspect(path, entry.get("materialize", self.config["materialize"]))
+        found = intake.inspect(path, wants_filling(self.config, entry))
         files = digests.model_files(path, found.data_files)
         provenance["sha256"] = identity = self.memo.model(files)
         nbytes, signatures = found.total_bytes, {}
         if found.weightless:
-            step = _filled(name, path, identity, found.layout, nbytes, self.config["seed"])
+            step = self._filled(name, path, identity, found.layout, nbytes)
             provenance["materialized"] = True
         elif found.linked:
-            spec = {"action": "copy", "source": path, "data_files": found.data_files}
-            step = _step("own", name, [identity, "copy"], spec, nbytes)
+            job = ModelJob(action="copy", source=path, data_files=found.data_files)
+            step = _step("own", name, [identity, "copy"], job, nbytes)
         else:
             step = _step("own", name, identity, {"action": "use", "path": path}, nbytes)
             signatures = {p: [os.stat(p).st_size, os.stat(p).st_mtime_ns] for p in files}

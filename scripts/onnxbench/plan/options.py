@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from onnxbench.config import spelling
-from onnxbench.config.layers import Config
-from onnxbench.records import Json
+from onnxbench.config.resolved import Config
+from onnxbench.contracts.case import Options
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     "bool": spelling.truth,
@@ -19,10 +19,10 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def typed(config: Config, name: str, declared: Json) -> Json:
+def typed(config: Config, name: str, declared: Mapping[str, str | list[str]]) -> Options:
     """`declared` gives each option a type's name, or a list of the allowed words."""
     options = {}
-    for written, value in config["implementations"][name].get("options", {}).items():
+    for written, value in (config.top.implementations[name].options or {}).items():
         with config.at("implementations", name, "options", written):
             option = spelling.choose("option", written, declared)
             kind = declared[option]

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from onnxbench import digests, records
 from onnxbench.plan.memo import Memo
-from onnxbench.records import Json
 
 
 def slug(*parts: object) -> str:
@@ -26,21 +26,32 @@ def key(label: str, identity: object) -> str:
 class Step:
     key: str
     output: str
-    spec: Json
+    """The JSON file that it writes last, in a folder of its own."""
+    maker: str
+    """The module whose `make(spec)` fills that folder, and returns the file's content."""
+    spec: Mapping[str, object]
+    """The maker also finds `folder` in it, and under `needs` the outputs of the steps below."""
     needs: tuple[Step, ...] = ()
     disk_bytes: int = 0
+    memory_bytes: int = 0
+    """The size of the model and the inputs that it holds."""
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.output)
 
     def is_done(self, memo: Memo) -> bool:
         """False too if what it wrote was deleted or altered since."""
         try:
-            made, folder = records.read_json(self.output), os.path.dirname(self.output)
+            made = records.read_json(self.output)
             if "unavailable" in made or any(
-                os.path.getsize(f"{folder}/{name}") != size for name, size in made["files"].items()
+                os.path.getsize(f"{self.folder}/{name}") != size
+                for name, size in made["files"].items()
             ):
                 return False
             if "sha256" not in made or not made["files"]:
                 return True
-            paths = digests.model_files(self.spec["path"], made["data_files"])
+            paths = digests.model_files(str(self.spec["path"]), made["data_files"])
             return bool(memo.model(paths) == made["sha256"])
         except (OSError, ValueError, KeyError):
             return False

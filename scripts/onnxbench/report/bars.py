@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-from onnxbench.analysis.wording import number
-from onnxbench.records import CONTROL, FLOOR, Json
+from onnxbench.analysis.wording import listing, number
+from onnxbench.contracts.summary import Row
+from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import cells, style
 
+if TYPE_CHECKING:
+    from onnxbench.definition import Metric
 
-def _note(row: Json) -> str:
+_MOST_BARS = 40
+
+
+def _note(row: Row) -> str:
     text = number(row["median"])
     if row["ratio"] and not cells.is_baseline(row):
         text += f"  {number(row['ratio'])}x {row['verdict'] or ''}".rstrip()
@@ -19,7 +26,7 @@ def _note(row: Json) -> str:
     return f"{text} ({', '.join(marks)})" if marks else text
 
 
-def rivals(rows: list[Json]) -> list[str]:
+def rivals(rows: list[Row]) -> list[str]:
     """Loaders, then runtimes, then the control and the floor."""
     ordered = sorted(
         rows, key=lambda r: (r["role"] == FLOOR, r["role"], r["implementation"] == CONTROL)
@@ -27,9 +34,18 @@ def rivals(rows: list[Json]) -> list[str]:
     return list(dict.fromkeys(map(cells.who, ordered)))
 
 
-def _panel(axes: Any, rows: list[Json], metric: str, colours: dict[str, str], split: str) -> None:
+def note(rows: list[Row]) -> str:
+    named = listing(row["baseline"] for row in rows if row["baseline"])
+    return f"Ratios are over the baseline: {named or 'none'}."
+
+
+def inches(rows: list[Row]) -> float:
+    return 1.15 + 0.24 * min(len(rivals(rows)), _MOST_BARS)
+
+
+def _panel(axes: Any, rows: list[Row], metric: str, colours: Mapping[str, str], split: str) -> None:
     names, own = rivals(rows), [row for row in rows if row["metric"] == metric]
-    firsts: Json = {cells.who(row): row["median"] for row in rows if row["metric"] == split}
+    firsts = {cells.who(row): row["median"] for row in rows if row["metric"] == split}
     for row in own:
         place, colour = names.index(cells.who(row)), colours[row["implementation"]]
         first = min(firsts.get(cells.who(row)) or row["median"], row["median"])
@@ -55,8 +71,15 @@ def _panel(axes: Any, rows: list[Json], metric: str, colours: dict[str, str], sp
     axes.grid(axis="x")
 
 
-def draw(part: Any, rows: list[Json], metrics: Json, colours: dict[str, str], split: Json) -> None:
+def draw(
+    part: Any,
+    rows: list[Row],
+    metrics: Mapping[str, Metric],
+    colours: Mapping[str, str],
+    split: Mapping[str, str] | None = None,
+) -> None:
     """`split` names, for a metric, the one that makes up the first part of its bar."""
+    split = split or {}
     shown = [metric for metric in metrics if any(row["metric"] == metric for row in rows)]
     if not shown:
         style.nothing(part.subplots())
@@ -67,4 +90,4 @@ def draw(part: Any, rows: list[Json], metrics: Json, colours: dict[str, str], sp
         _panel(axes, rows, metric, colours, split.get(metric, ""))
         parts = f": {split[metric]} solid, the rest hatched" if metric in split else ""
         axes.set_title(metric + parts, loc="left")
-        axes.set_xlabel(f"{metrics[metric]['unit']}, {metrics[metric]['better']} is better")
+        axes.set_xlabel(f"{metrics[metric].unit}, {metrics[metric].better} is better")

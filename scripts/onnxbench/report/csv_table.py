@@ -1,12 +1,13 @@
-"""summary.csv."""
+"""summary.csv, and the tables that benchmarks add."""
 
 from __future__ import annotations
 
 import csv
+from collections.abc import Iterable
 from pathlib import Path
 
-from onnxbench.analysis.rows import COLUMNS
-from onnxbench.records import Json
+from onnxbench.analysis.rows import COLUMNS, cell
+from onnxbench.contracts.summary import Summary, Table
 
 
 def _cell(value: object) -> object:
@@ -18,8 +19,18 @@ def _cell(value: object) -> object:
     return value
 
 
-def write(summary: Json, path: Path) -> None:
+def _write(columns: list[str], rows: Iterable[list[object]], path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS)
-        writer.writerows([_cell(row[column]) for column in COLUMNS] for row in summary["rows"])
+        writer.writerow(columns)
+        writer.writerows(map(_cell, row) for row in rows)
+
+
+def write(summary: Summary, path: Path) -> None:
+    columns = [*COLUMNS, *summary["more_columns"]]
+    _write(columns, ([cell(row, column) for column in columns] for row in summary["rows"]), path)
+
+
+def write_table(table: Table, path: Path) -> None:
+    columns = table["columns"]
+    _write(columns, ([row.get(column) for column in columns] for row in table["rows"]), path)

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from typing import TYPE_CHECKING
+
+from matplotlib.figure import Figure
 
 from onnxbench.analysis import wording
-from onnxbench.records import CONTROL, Json
-from onnxbench.report import bars, lines, pages, provenance, style
+from onnxbench.contracts.summary import Row, Summary
+from onnxbench.records import CONTROL
+from onnxbench.report import provenance, style
 
-_BARS = {
-    "cold_start": ("end_to_end", "first_load", "first_result", "peak_rss"),
-    "session_init": ("first_result", "peak_rss"),
-    "inference": ("latency", "prefill_rate", "decode_rate", "peak_rss"),
-}
-_SPLITS = {"session_init": {"first_result": "init"}}
-_LINES = ("load_save", "kernels")
-_LINE_HEIGHT = 3.7
-_MOST_BARS = 40
+if TYPE_CHECKING:
+    from onnxbench.definition import AnyDefinition, Place
 
 
-def _notes(summary: Json, benchmark: str, rows: list[Json]) -> list[str]:
+def notes(summary: Summary, rows: list[Row], how_to_read: str) -> list[str]:
+    """The footer of a figure of these rows."""
     measured = [row for row in rows if row["status"] == "ok"]
     samples = min((row["samples"] for row in measured), default=0)
     spread = (
@@ -28,11 +25,7 @@ def _notes(summary: Json, benchmark: str, rows: list[Json]) -> list[str]:
     notes = [
         f"Medians of {wording.count(samples, 'sample')}, one process each; error bars: {spread}."
     ]
-    if benchmark in _LINES:
-        notes[0] += f" {lines.NOTE}"
-    else:
-        named = (row["baseline"] for row in measured if row["baseline"])
-        notes[0] += f" Ratios are over the baseline: {wording.listing(named) or 'none'}."
+    notes[0] += f" {how_to_read}"
     versions = (
         f"{r['implementation']} {r['version']}"
         for r in measured
@@ -48,43 +41,28 @@ def _notes(summary: Json, benchmark: str, rows: list[Json]) -> list[str]:
     return notes
 
 
-def _heading(place: tuple[str, str, str], rows: list[Json]) -> str:
+def _heading(place: Place, rows: list[Row]) -> str:
     nbytes = max((row["model_bytes"] or 0 for row in rows), default=0)
     size = f"{wording.number(nbytes / 2**20)} MiB" if nbytes >= 2**14 else f"{nbytes:,} bytes"
     return style.shortened(wording.case(*place), 110) + (f", a model of {size}" if nbytes else "")
 
 
-def draw(summary: Json, name: str, path: Path) -> None:
-    benchmark, places = pages.of(summary)[name]
-    described = summary["benchmarks"][benchmark]
+def of_panels(benchmark: AnyDefinition, places: list[Place], summary: Summary) -> Figure:
     colours = style.colours(summary["implementations"])
-    own = [
-        r for r in summary["rows"] if r["benchmark"] == benchmark and pages.panel_row(r) in places
-    ]
+    own = [row for row in summary["rows"] if row["benchmark"] == benchmark.name]
+    own = [row for row in own if benchmark.place(row) in places]
     measured = [row for row in own if row["status"] == "ok"]
-    places = [place for place in places if place in map(pages.panel_row, measured)] or places[:1]
-    groups = [[row for row in measured if pages.panel_row(row) == place] for place in places]
-    heights = [
-        _LINE_HEIGHT
-        if benchmark in _LINES
-        else 1.15 + 0.24 * min(len(bars.rivals(rows)), _MOST_BARS)
-        for rows in groups
-    ]
-    title = f"{benchmark}: {described['question']}"
-    figure, parts = style.framed(title, heights, _notes(summary, benchmark, own))
+    places = [place for place in places if place in map(benchmark.place, measured)] or places[:1]
+    groups = [[row for row in measured if benchmark.place(row) == place] for place in places]
+    figure, parts = style.framed(
+        f"{benchmark.name}: {summary['benchmarks'][benchmark.name]['question']}",
+        [benchmark.panel_inches(rows) for rows in groups],
+        notes(summary, own, benchmark.panel_note(measured)),
+    )
     for part, place, rows in zip(parts, places, groups, strict=True):
         part.suptitle(_heading(place, rows), x=0.005, ha="left", weight="bold", size=10)
-        if not rows:
-            style.nothing(part.subplots())
-        elif benchmark == "load_save":
-            lines.against_threads(part, rows, colours)
-        elif benchmark == "kernels":
-            threshold = described["settings"]["parallel_from"].get(place[0])
-            lines.against_size(part, rows, colours, threshold)
+        if rows:
+            benchmark.draw_panels(part, rows, colours)
         else:
-            metrics = {
-                m: described["metrics"][m] for m in _BARS.get(benchmark, described["metrics"])
-            }
-            first = [row for row in rows if row["size"] == rows[0]["size"]]
-            bars.draw(part, first, metrics, colours, _SPLITS.get(benchmark, {}))
-    style.save(figure, path)
+            style.nothing(part.subplots())
+    return figure

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from onnxbench.records import CONTROL, Json
+from onnxbench.contracts.summary import Summary
+from onnxbench.records import CONTROL
 from onnxbench.report import cells, provenance
 
 _MOST_SENTENCES = 12
@@ -28,7 +29,7 @@ def _row(texts: Iterable[str]) -> str:
     return f"| {' | '.join(map(_escaped, texts))} |"
 
 
-def render(summary: Json) -> str:
+def render(summary: Summary) -> str:
     versions = dict.fromkeys(
         f"{each['implementation']} {each['version']}"
         for each in summary["libraries"]

@@ -8,11 +8,11 @@ from pathlib import Path
 import jinja2
 
 from onnxbench.analysis import wording
-from onnxbench.records import Json
-from onnxbench.report import cells, pages, provenance
+from onnxbench.contracts.summary import Summary
+from onnxbench.report import cells, provenance
 
 
-def write(summary: Json, folder: Path) -> None:
+def write(summary: Summary, folder: Path) -> None:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -22,8 +22,8 @@ def write(summary: Json, folder: Path) -> None:
     )
     images = [
         (benchmark, base64.b64encode((folder / "figures" / f"{name}.png").read_bytes()).decode())
-        for name, (benchmark, _) in pages.of(summary).items()
+        for name, benchmark in summary["figures"].items()
     ]
-    helpers = {"cells": cells, "pages": pages, "provenance": provenance, "wording": wording}
+    helpers = {"cells": cells, "provenance": provenance, "wording": wording}
     text = templates.get_template("report.html").render(summary=summary, images=images, **helpers)
     (folder / "report.html").write_text(text, encoding="utf-8")

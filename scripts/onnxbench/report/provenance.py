@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 
 from onnxbench.analysis import wording
-from onnxbench.records import Json
+from onnxbench.contracts.summary import Inputs, Summary
 
 
-def machine(summary: Json) -> str:
+def machine(summary: Summary) -> str:
     kinds = (host["hardware"] for host in summary["hosts"])
     return "; ".join(
         dict.fromkeys(
@@ -27,7 +27,7 @@ def _text(value: object) -> str:
     return "not known" if value is None else str(value)
 
 
-def _inputs(described: Json) -> str:
+def _inputs(described: Inputs) -> str:
     shapes = (f"{name} {shape or '[]'}" for name, shape in described["shapes"].items())
     parts = [wording.listing(shapes, most=8) or "no inputs"]
     if described["guessed"] and not described["built_in"]:
@@ -49,11 +49,11 @@ def _inputs(described: Json) -> str:
     return "; ".join(parts)
 
 
-def inputs(summary: Json) -> list[tuple[str, str]]:
+def inputs(summary: Summary) -> list[tuple[str, str]]:
     return list(dict.fromkeys((each["workload"], _inputs(each)) for each in summary["inputs"]))
 
 
-def guesses(summary: Json) -> list[str]:
+def guesses(summary: Summary) -> list[str]:
     """One sentence for each user's model that was fed guessed sizes."""
     own = (each for each in summary["inputs"] if each["guessed"] and not each["built_in"])
     return list(
@@ -66,7 +66,7 @@ def guesses(summary: Json) -> list[str]:
     )
 
 
-def sections(summary: Json) -> dict[str, list[tuple[str, str]]]:
+def sections(summary: Summary) -> dict[str, list[tuple[str, str]]]:
     found = {
         "Run": [
             ("command", summary["command"]),
@@ -77,7 +77,10 @@ def sections(summary: Json) -> dict[str, list[tuple[str, str]]]:
         ]
     }
     for index, host in enumerate(summary["hosts"], 1):
-        facts = {**host["hardware"], **{k: v for k, v in host.items() if k != "hardware"}}
+        facts: dict[str, object] = {
+            **host["hardware"],
+            **{k: v for k, v in host.items() if k != "hardware"},
+        }
         facts["cpu_quota"] = facts["cpu_quota"] or "none"
         facts["variables"] = host.get("variables") or "none"
         title = "Machine" if len(summary["hosts"]) == 1 else f"Machine {index}"

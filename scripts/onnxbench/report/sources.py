@@ -8,12 +8,14 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import yaml
 
 from onnxbench import layout, records
+from onnxbench.contracts.manifest import Manifest, Settings
+from onnxbench.contracts.record import Record
 from onnxbench.errors import Refused
-from onnxbench.records import Json
 
 MANIFEST = os.path.basename(layout.MANIFEST)
 _MANIFEST_KEYS = ("comparisons", "benchmarks", "config", "host", "digest", "job_spans")
@@ -21,8 +23,8 @@ _MANIFEST_KEYS = ("comparisons", "benchmarks", "config", "host", "digest", "job_
 
 @dataclass(frozen=True)
 class Source:
-    manifest: Json
-    records: dict[str, Json]
+    manifest: Manifest
+    records: dict[str, Record]
     contents: dict[str, bytes]
     """The manifest and the records, byte for byte, by their paths in a results folder."""
 
@@ -35,7 +37,7 @@ def results_folder(path: Path) -> Path:
 def _read(name: Path, fetch: Callable[[str], bytes]) -> Source:
     contents: dict[str, bytes] = {}
 
-    def parse(member: str, *required: tuple[str, ...]) -> Json:
+    def parse(member: str, *required: tuple[str, ...]) -> Any:
         try:
             if PurePosixPath(member).is_absolute() or ".." in PurePosixPath(member).parts:
                 raise records.Damaged("it lies outside the run")
@@ -68,13 +70,11 @@ def read(path: Path) -> Source:
         ) from None
 
 
-def config_text(manifest: Json) -> str:
-    return yaml.safe_dump(
-        manifest["config"], sort_keys=False, allow_unicode=True, default_flow_style=None
-    )
+def config_text(config: Settings) -> str:
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
-def _frozen(manifest: Json) -> dict[str, str]:
+def _frozen(manifest: Manifest) -> dict[str, str]:
     """A requirements file for the workflow, and one for each other environment."""
     others = manifest["implementations"].items()
     environments = {"workflow": manifest["packages"]}
@@ -90,7 +90,7 @@ def _frozen(manifest: Json) -> dict[str, str]:
 
 
 def write_archive(source: Source, path: Path) -> None:
-    texts = {"config.yaml": config_text(source.manifest), **_frozen(source.manifest)}
+    texts = {"config.yaml": config_text(source.manifest["config"]), **_frozen(source.manifest)}
     partial = path.with_name(f".{path.name}.part")
     try:
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:

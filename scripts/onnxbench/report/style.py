@@ -12,7 +12,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from onnxbench.records import CONTROL, FLOOR, Json
+from onnxbench.contracts.summary import Figures
+from onnxbench.records import CONTROL, FLOOR
 
 matplotlib.rcParams.update(
     {
@@ -49,9 +50,9 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     return {**_FIXED, **dict(zip(others, itertools.cycle(_OTHERS), strict=False))}
 
 
-def reach(row: Json) -> tuple[float, float]:
+def reach(row: Figures) -> tuple[float, float]:
     """How far the error bar goes below and above the median."""
-    low, high = (row["ci_low"], row["ci_high"]) if row["ci_low"] else (row["min"], row["max"])
+    low, high = row["ci_low"] or row["min"], row["ci_high"] or row["max"]
     return row["median"] - low, high - row["median"]
 
 

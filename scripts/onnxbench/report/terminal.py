@@ -11,16 +11,21 @@ from rich.table import Table
 from rich.text import Text
 
 from onnxbench import layout
-from onnxbench.records import Json
+from onnxbench.contracts.summary import Summary
 from onnxbench.report import cells, provenance
 
 _STYLES = {"better": "green", "worse": "red"}
 _MOST_LINES = 12
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1, which means a regression
+
+
 def console() -> Console:
     """Users' text is never read as markup, and a file or a pipe gets no folded cells."""
-    made = Console(markup=False, highlight=False, emoji=False)
+    made = _Console(markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = 400
     return made
@@ -46,7 +51,7 @@ def lines(out: Console, title: str, said: Iterable[str], most: int = _MOST_LINES
         out.print("\n".join(f"  {line}" for line in listed), soft_wrap=True)
 
 
-def show(summary: Json, folder: str = layout.RESULTS) -> None:
+def show(summary: Summary, folder: str = layout.RESULTS) -> None:
     out = console()
     raised: set[str] = set()
     for title, rows in cells.short_tables(summary):

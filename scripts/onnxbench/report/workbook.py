@@ -13,9 +13,9 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from onnxbench.analysis.rows import COLUMNS, SPREAD_COLUMNS
+from onnxbench.analysis.rows import COLUMNS, SPREAD_COLUMNS, cell
 from onnxbench.analysis.summary import SAMPLE_COLUMNS
-from onnxbench.records import Json
+from onnxbench.contracts.summary import Summary
 from onnxbench.report import provenance
 
 _SHEET_ROWS = 1_000_000
@@ -56,20 +56,25 @@ def _sheet(
         sheet.append([_cell(sheet, value) for value in row])
 
 
-def write(summary: Json, path: Path) -> None:
+def write(summary: Summary, path: Path) -> None:
     book = Workbook(write_only=True)
     after = COLUMNS.index("flags") + 1
-    columns = [*COLUMNS[:after], *SPREAD_COLUMNS, *COLUMNS[after:]]
+    columns = [*COLUMNS[:after], *SPREAD_COLUMNS, *COLUMNS[after:], *summary["more_columns"]]
     for benchmark in summary["benchmarks"]:
         own = [row for row in summary["rows"] if row["benchmark"] == benchmark]
         own.sort(key=lambda row: row["status"] != "ok")
-        _sheet(book, benchmark, columns, [[row[column] for column in columns] for row in own])
+        _sheet(book, benchmark, columns, [[cell(row, column) for column in columns] for row in own])
+    for name, table in summary["tables"].items():
+        cells = [[row.get(column) for column in table["columns"]] for row in table["rows"]]
+        _sheet(book, f"{name} table" if name in book.sheetnames else name, table["columns"], cells)
     samples = summary["samples"]
     for page, start in enumerate(range(0, len(samples) or 1, _SHEET_ROWS), 1):
         title = "samples" if page == 1 else f"samples {page}"
         _sheet(book, title, SAMPLE_COLUMNS, samples[start : start + _SHEET_ROWS])
     failed = (row for row in summary["rows"] if row["status"] != "ok")
-    _sheet(book, "failures", _FAILURE_COLUMNS, [[r[c] for c in _FAILURE_COLUMNS] for r in failed])
+    _sheet(
+        book, "failures", _FAILURE_COLUMNS, [[cell(r, c) for c in _FAILURE_COLUMNS] for r in failed]
+    )
     notes = [["warning", "", text] for text in summary["warnings"]]
     notes += [["noise", "", text] for text in summary["noise"]]
     notes += [["flag", *advice] for advice in summary["advice"].items()]

@@ -25,7 +25,7 @@ class Agreement:
     quantized models: there a rounding step moves single values a long way.
     """
 
-    def __init__(self, tolerance: dict[str, Any]) -> None:
+    def __init__(self, tolerance: Any) -> None:
         self.tolerance = tolerance
         self.max_error: float | None = None
         self.unchecked: list[str] = []

@@ -1,4 +1,4 @@
-"""Steps shared by the scenarios that load a model: the timed load, and the checks of weights."""
+"""Steps shared by the benchmarks that load a model: the timed load, and the checks of weights."""
 
 from __future__ import annotations
 
@@ -19,6 +19,14 @@ def load(sample: Sample) -> tuple[Any, int]:
         start = time.perf_counter_ns()
         model = sample.adapter.load(sample.path, sample.threads)
         return model, time.perf_counter_ns() - start
+
+
+def read_fully(sample: Sample, model: Any) -> Any:
+    """The model with all of its weights in memory, as one that is to be written must be."""
+    if not hasattr(sample.adapter, "read_fully"):
+        return model
+    with sample.library("read fully"):
+        return sample.adapter.read_fully(model, sample.path, sample.threads)
 
 
 def touch(sample: Sample, model: Any) -> int:
@@ -58,11 +66,11 @@ def check_loaded(sample: Sample, model: Any, metrics: Iterable[str]) -> None:
         sample.note(checks={"weights": {"unchecked": ["the model has no weights to compare"]}})
 
 
-def saved_problem(sample: Sample, path: str) -> str | None:
+def saved_problem(sample: Sample, path: str, layout: str) -> str | None:
     """Read a saved model back, and say what is wrong with it."""
     from onnxbench import modelfile
 
-    folder, layout = os.path.dirname(path), sample.case["layout"]
+    folder = os.path.dirname(path)
     try:
         tensors, nodes = modelfile.scan(path)
         difference = _first_difference(sample, modelfile.weight_digests(path))

@@ -10,10 +10,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from onnxbench.contracts.case import Limits
+    from onnxbench.worker.sample import Feeds
+
 MIN_CALLS = 5
 # Reading the clock costs up to 0.1 us, so shorter calls are timed in batches of this length.
 BATCH_BELOW_NS = 50_000
 BATCH_NS = 200_000
+_SLOW_NS = 100_000_000
 
 
 def median(values: list[float] | list[int]) -> float:
@@ -32,8 +36,8 @@ class Loop:
     def __init__(
         self,
         session: Any,
-        feeds: dict[str, Any],
-        limits: dict[str, Any],
+        feeds: Feeds,
+        limits: Limits,
         clock: Callable[[], int] = time.perf_counter_ns,
     ) -> None:
         self.run, self.reset = session.run, getattr(session, "reset", None)
@@ -70,3 +74,16 @@ class Loop:
     def measure(self, batch: int) -> list[int]:
         """The duration of each batch."""
         return self._until(self.limits["measure_calls"], self.limits["measure_s"], batch, MIN_CALLS)
+
+    def is_slow(self, timings_ns: list[int]) -> bool:
+        """Whether one call fills the measuring time. Cold caches then cost it next to nothing."""
+        return median(timings_ns) >= max(self.limits["measure_s"] * 1e9, _SLOW_NS)
+
+    def turn(self, batch: int, share: float, is_slow: bool) -> list[int]:
+        """The same, in a share of the time. After a rival's turn, the first call is left out."""
+        if share == 1:
+            return self.measure(batch)
+        if not is_slow:
+            self.time_calls(batch)
+        calls = max(int(self.limits["measure_calls"] * share), 1)
+        return self._until(calls, self.limits["measure_s"] * share, batch, 1)

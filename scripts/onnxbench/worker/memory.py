@@ -1,4 +1,4 @@
-"""This process's memory. `ru_maxrss` will not do on Linux: it inherits the parent's peak."""
+"""This process's memory. `ru_maxrss` is a last resort: it inherits the parent's peak."""
 
 from __future__ import annotations
 
@@ -15,10 +15,14 @@ def read() -> dict[str, int]:
     if sys.platform == "linux":
         with open("/proc/self/status", "rb") as file:
             lines = [line.partition(b":") for line in file]
-        return {_FIELDS[k]: int(v.split()[0]) * 1024 for k, _, v in lines if k in _FIELDS}
+        found = {_FIELDS[k]: int(v.split()[0]) * 1024 for k, _, v in lines if k in _FIELDS}
+        if "peak_bytes" in found:
+            return found
+    # macOS, and sandboxes such as gVisor. What it inherits is the launcher's few MiB.
     import resource
 
-    return {"peak_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
+    unit = 1024 if sys.platform == "linux" else 1
+    return {"peak_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit}
 
 
 def note(sample: Sample, moment: str) -> int:
@@ -35,4 +39,4 @@ def reset_peak() -> bool:
             file.write("5")
     except OSError:
         return False
-    return True
+    return "anonymous_bytes" in read()

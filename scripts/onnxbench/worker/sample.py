@@ -1,4 +1,4 @@
-"""What a scenario works with: the case, the library, and a way to send results."""
+"""What a benchmark's worker works with: the case, the library, and a way to send results."""
 
 from __future__ import annotations
 
@@ -10,11 +10,18 @@ from onnxbench.adapters import Request, Unavailable, Unsupported, adapter_class
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from types import TracebackType
     from typing import Any
 
-_PER_UNIT = {"ms": 1e6, "us": 1e3, "MiB": 2.0**20, "tokens/s": 1.0}
+    from onnxbench.contracts.case import Case
+    from onnxbench.contracts.record import TableRow
+
+    Feeds = dict[str, Any]
+    """The inputs of one call, by name."""
+
+_PER_UNIT = {"s": 1e9, "ms": 1e6, "us": 1e3, "KiB": 2.0**10, "MiB": 2.0**20}
+_OURS = ("onnxbench.worker", "onnxbench.benchmarks", "onnxbench_user_benchmark")
 _MISTAKES = (NameError, AttributeError, TypeError, LookupError, ArithmeticError, AssertionError)
 _OUT_OF_MEMORY = ("bad_alloc", "Failed to allocate", "Cannot allocate memory")
 
@@ -49,8 +56,11 @@ class Library:
             text = str(error)
         elif isinstance(error, MemoryError) or any(sign in text for sign in _OUT_OF_MEMORY):
             status, text = "crashed", f"out of memory in {text}"
-        elif isinstance(error, _MISTAKES) and origin.startswith("onnxbench.worker"):
-            return  # our own fault: an error, not a row
+        elif isinstance(error, _MISTAKES) and origin.startswith(_OURS):
+            if not self._is_about_the_adapter(error):
+                return  # our own fault: an error, not a row
+            status = "crashed"
+            text = f"fault in the adapter, which does not fit docs/adapters.md, during {text}"
         elif isinstance(error, _MISTAKES) and origin.startswith("onnxbench"):
             where = f"{os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno}"
             status, text = "crashed", f"fault in the adapter ({where}) during {text}"
@@ -62,12 +72,20 @@ class Library:
             status = "unsupported"
         raise Failure(status, text, self.spoils) from None
 
+    def _is_about_the_adapter(self, error: BaseException) -> bool:
+        """A call with the wrong arguments, or to a missing method, fails in the caller's frame."""
+        is_users = (self.sample.case["adapter"] or "").endswith(".py")
+        own_benchmark = self.sample.case["measure"].endswith(".py")
+        return is_users and not own_benchmark and isinstance(error, (TypeError, AttributeError))
+
 
 class Sample:
     """One process's measurement. Results are sent as they come, so an abort loses only the rest."""
 
-    def __init__(self, case: dict[str, Any], send: Callable[..., None]) -> None:
-        self.case, self.send = case, send
+    def __init__(self, case: Case, send: Callable[..., None], receive: Callable[[], bytes]) -> None:
+        self.case, self.send, self._receive = case, send, receive
+        self.point: Any = type(sys.implementation)(**case.get("parameters", {}))
+        """The parameters of the benchmark's point, as attributes."""
         self.path: str = case["model_path"]
         self.threads: int = case["threads"]
         self.adapter: Any = None
@@ -83,7 +101,7 @@ class Sample:
         """Make the adapter, and return how long the imports took."""
         with self.library("import"):
             start = time.perf_counter_ns()
-            self.adapter = adapter_class(self.case["adapter"])(self.case["options"])
+            self.adapter = adapter_class(self.case["adapter"] or "")(self.case["options"])
             if self.case["role"] == "runtime" and hasattr(self.adapter, "import_runtime"):
                 self.adapter.import_runtime()
             duration_ns = time.perf_counter_ns() - start
@@ -113,9 +131,39 @@ class Sample:
         return metric in self.case["metrics"]
 
     def report(self, metric: str, value: float, **raw: Any) -> None:
-        """Send a value in nanoseconds, bytes or tokens per second, if the case asks for it."""
+        """Send a value, if the case asks for it. Give times in nanoseconds, and sizes in bytes.
+
+        `raw` is stored beside it. Under `turns` it has the value in each turn, in the same unit.
+        """
         if self.wants(metric):
-            self.send("metric", metric, value / _PER_UNIT[self.case["metrics"][metric]], raw)
+            unit = _PER_UNIT.get(self.case["metrics"][metric], 1.0)
+            if turns := raw.pop("turns", None):
+                raw["turns"] = [each / unit for each in turns] if self.case.get("turns") else []
+            self.send("metric", metric, value / unit, raw)
+
+    def flag(self, name: str, metrics: Iterable[str]) -> None:
+        """Raise one of the flags in the benchmark's `advice` on the rows of these metrics."""
+        self.send("flag", name, list(metrics))
+
+    def table(self, name: str, rows: Sequence[TableRow]) -> None:
+        """Store a table in the record, under `tables`."""
+        self.note(tables={name: rows})
+
+    def turns(self, cores_used: float = 1.0, most: int = 1000) -> Iterator[float]:
+        """Wait for each turn, and yield its share of the measuring time: 1 if it runs alone.
+
+        `cores_used` is CPU time over wall time in the warm-up. A library that uses several
+        threads is never pinned to a core.
+        """
+        turns = self.case.get("turns", 0)
+        if not turns:
+            yield 1.0
+            return
+        for index in range(turns + 1):  # checks wait until every rival has had its last turn
+            self.send("waiting", cores_used)
+            self._receive()
+            if index < min(turns, most):
+                yield 1 / turns
 
     def note(self, **facts: Any) -> None:
         """Add fields to the record. Dictionaries are merged with earlier ones."""

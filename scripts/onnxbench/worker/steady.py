@@ -1,18 +1,20 @@
-"""Steady-state latency of one call, as `kernels` and `inference` measure it."""
+"""Steady-state latency of one call, for every benchmark that has one."""
 
 from __future__ import annotations
 
+import time
 from types import SimpleNamespace
 
 from onnxbench.worker import memory
-from onnxbench.worker.loop import Loop, median, percentile_95
+from onnxbench.worker.loop import MIN_CALLS, Loop, median, percentile_95
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from onnxbench.worker.sample import Sample
+    from onnxbench.contracts.case import Limits
+    from onnxbench.worker.sample import Feeds, Sample
 
 
 _LARGEST_HEAP_BLOCK = 2**25 - 2**16
@@ -30,7 +32,7 @@ def _settle_allocator() -> None:
     numpy.empty(_LARGEST_HEAP_BLOCK, "uint8")
 
 
-def start(sample: Sample) -> tuple[Any, dict[str, Any]]:
+def start(sample: Sample) -> tuple[Any, Any]:
     """Import, open, and read the inputs."""
     import_ns = sample.import_library()
     from onnxbench.worker import running
@@ -43,16 +45,38 @@ def start(sample: Sample) -> tuple[Any, dict[str, Any]]:
     return session, running.load_inputs(sample)
 
 
-def time_latency(sample: Sample, session: Any, feeds: dict[str, Any]) -> float:
+def limits(sample: Sample) -> Limits:
+    found = sample.case["loop"]
+    assert found, "this benchmark's points have no `loop`"
+    return found
+
+
+class Load:
+    """How many cores this process has kept busy, on average, since this was made."""
+
+    def __init__(self) -> None:
+        self.cpu_s, self.wall_s = time.process_time(), time.monotonic()
+
+    def cores(self) -> float:
+        return (time.process_time() - self.cpu_s) / max(time.monotonic() - self.wall_s, 1e-4)
+
+
+def time_latency(sample: Sample, session: Any, feeds: Feeds) -> float:
     """Report the latency metrics, and return the median call in nanoseconds."""
-    loop = Loop(session, feeds, sample.case["loop"])
+    loop = Loop(session, feeds, limits(sample))
+    turns_ns: list[list[int]] = []
+    singles_ns: list[int] = []
     with sample.library("run"):
-        first_ns = loop.time_calls()
+        load, first_ns = Load(), loop.time_calls()
         memory.note(sample, "first_run")
         warmup_ns = loop.warm_up()
-        batch = loop.batch_for(warmup_ns or [first_ns])
-        timings_ns = loop.measure(batch)
-        singles_ns = loop.measure(1) if batch > 1 and sample.wants("latency_p95") else timings_ns
+        typical_ns = warmup_ns or [first_ns]
+        batch, is_slow = loop.batch_for(typical_ns), loop.is_slow(typical_ns)
+        for share in sample.turns(load.cores(), MIN_CALLS if is_slow else 1000):
+            turns_ns.append(loop.turn(batch, share, is_slow))
+            wants_singles = batch > 1 and sample.wants("latency_p95")
+            singles_ns += loop.turn(1, share, is_slow) if wants_singles else turns_ns[-1]
+    timings_ns = [timing for turn in turns_ns for timing in turn]
     latency_ns = median(timings_ns) / batch
     sample.report(
         "latency",
@@ -61,6 +85,7 @@ def time_latency(sample: Sample, session: Any, feeds: dict[str, Any]) -> float:
         calls_per_timing=batch,
         first_call_ns=first_ns,
         warmup_calls=len(warmup_ns),
+        turns=[median(turn) / batch for turn in turns_ns],
     )
     sample.report("latency_p95", percentile_95(singles_ns), single_calls=len(singles_ns))
     sample.report("peak_rss", memory.note(sample, "last_run"))

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import shutil
 
-from onnxbench import digests, modelfile, records
-from onnxbench.records import Json
+from onnxbench import digests, modelfile, modules, records
+from onnxbench.contracts.model import ModelFacts, ModelJob
 from onnxbench.workloads import steps
 
 _LARGE_BYTES = 2048  # well above every library's threshold for going external
 
 
-def describe(path: str) -> Json:
+def describe(path: str) -> ModelFacts:
     """What a sample needs to know of a model, to check a load and a save against."""
     tensors, nodes = modelfile.scan(path)
     external = {t.external_range()[0] for t in tensors if t.external is not None}
@@ -40,14 +39,11 @@ def _copy(source: str, data_files: list[str], path: str) -> None:
         shutil.copyfile(original, copy)
 
 
-def _make(spec: Json) -> str | None:
+def _make(spec: ModelJob) -> str | None:
     """Put the model at `spec["path"]`, or say why it is unavailable."""
     path = spec["path"]
     if spec["action"] == "build":
-        builder = importlib.import_module(
-            f"onnxbench.workloads.built_in.{spec['recipe']['builder']}"
-        )
-        builder.build(path, spec["recipe"])
+        modules.load(spec["builder"], "builder").build(path, spec["recipe"])
     elif spec["action"] == "export":
         result = steps.run("export", spec["worker"], model_path=path)
         return result["reason"] or None
@@ -63,7 +59,7 @@ def _make(spec: Json) -> str | None:
     return None
 
 
-def make(spec: Json) -> Json:
+def make(spec: ModelJob) -> ModelFacts:
     """The content of `model.json`."""
     reason = _make(spec)
     return {"unavailable": reason} if reason else describe(spec["path"])

@@ -58,10 +58,8 @@ def _describe(spec: Json, maker: Maker, known: dict[str, int], mode: str) -> Jso
 
 
 def _by_numpy(spec: Json, x: Any) -> Any:
-    """The Gemm chain or the one operator, in float64."""
-    recipe, path, x = spec["recipe"], spec["model_path"], x.astype(np.float64)
-    if "operator" in recipe:
-        return {"Exp": np.exp, "Log": np.log}[recipe["operator"]](x)
+    """The Gemm chain, in float64."""
+    path, x = spec["model_path"], x.astype(np.float64)
     for tensor in sorted(modelfile.scan(path)[0], key=lambda tensor: int(tensor.name[1:])):
         data = b"".join(modelfile.read_tensor(path, tensor))
         x = x @ np.frombuffer(data, np.float32).reshape(tensor.dims).T.astype(np.float64)

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 import tempfile
-from typing import Any
+from typing import Any, cast
 
 from onnxbench import layout
+from onnxbench.contracts.case import Case, Worker
 from onnxbench.measure.outcome import interpret
 from onnxbench.measure.process import run_worker
-from onnxbench.records import Json
 
 
-def run(scenario: str, worker: Json, **fields: Any) -> Json:
-    """`worker` has the adapter, its options, its interpreter and the time limit."""
+def run(name: str, worker: Worker, **fields: Any) -> Any:
+    """Run the module `name` of `worker/`, or another by its full name, and return its result.
+
+    `fields` are added to the case.
+    """
+    measure = name if "." in name else f"onnxbench.worker.{name}"
     os.makedirs(layout.SCRATCH, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=layout.SCRATCH) as scratch:
-        case = {"scenario": scenario, "role": "runtime", "threads": 1, "optimize": False}
-        case |= {"metrics": {}, "scratch": scratch, **worker, **fields}
+        usual = Case(measure=measure, role="runtime", threads=1, optimize=False, metrics={})
+        case = cast(Case, {**usual, "scratch": scratch, **worker, **fields})
         return interpret(run_worker(case), case)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper
 
+from onnxbench.contracts.model import Recipe
 from onnxbench.workloads.storage import store_externally
 
 
-def build(path: str, recipe: dict[str, Any]) -> None:
+def build(path: str, recipe: Recipe) -> None:
     layers, dim, layout = recipe["layers"], recipe["dim"], recipe["layout"]
     names = ["X", *(f"H{index}" for index in range(1, layers)), "Y"]
     nodes = [

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from onnxbench.contracts.model import Recipe
+
 _FLOAT = TensorProto.FLOAT
 
 
 class _Decoder:
-    def __init__(self, recipe: dict[str, Any]) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         self.hidden, self.mlp, self.vocabulary = (recipe[k] for k in ("dim", "mlp", "vocabulary"))
         self.heads, self.kv_heads, self.head = (recipe[k] for k in ("heads", "kv_heads", "head"))
         self.precision = recipe["precision"]
@@ -124,7 +126,7 @@ class _Decoder:
         return self.op("Add", x, self.linear(active, f"layer{layer}_down", self.mlp, self.hidden))
 
 
-def build(path: str, recipe: dict[str, Any]) -> None:
+def build(path: str, recipe: Recipe) -> None:
     net = _Decoder(recipe)
     net.positions("past_key_values_key_0")
     x = net.op("Gather", net.weight("embedding", net.vocabulary, net.hidden), "input_ids")

@@ -20,13 +20,15 @@ def downloads_are_off() -> bool:
     return os.environ.get("ONNXBENCH_NO_DOWNLOADS", "").lower() not in ("", "0", "false")
 
 
-def _download(address: str, repository: str, name: str, revision: str | None) -> str:
+def _download(address: str, repository: str, name: str, revision: str | None, allowed: bool) -> str:
     from huggingface_hub import hf_hub_download
 
-    offline = downloads_are_off()
+    offline = downloads_are_off() or not allowed
     try:
         return str(hf_hub_download(repository, name, revision=revision, local_files_only=offline))
     except Exception as error:  # the library's errors have no common base
+        if not allowed:
+            raise NotFetched(f"{name} of {repository} is not fetched yet; a run does it") from None
         if offline:
             raise NotFetched(
                 f"{name} of {repository} is not in the Hugging Face cache, and "
@@ -39,13 +41,13 @@ def _download(address: str, repository: str, name: str, revision: str | None) ->
         ) from None
 
 
-def fetch(address: str) -> tuple[str, str]:
+def fetch(address: str, download: bool = True) -> tuple[str, str]:
     """The model's path in the cache, with its links unresolved, and its revision."""
     match = _ADDRESS.fullmatch(address)
     if not match:
         raise Refused(f"{address} is not of the form hf://owner/repo[@revision]/path.onnx.")
     repository, revision, name = match.groups()
-    path = _download(address, repository, name, revision)
+    path = _download(address, repository, name, revision, download)
     commit = path.removesuffix(os.path.normpath(name)).rstrip("/").rpartition("/")[2]
     try:
         tensors = modelfile.scan(path)[0]
@@ -54,5 +56,5 @@ def fetch(address: str) -> tuple[str, str]:
     for location in sorted({t.external.get("location", "") for t in tensors if t.external}):
         if location and not os.path.isabs(location) and ".." not in location.split("/"):
             data = os.path.normpath(os.path.join(os.path.dirname(name), location))
-            _download(address, repository, data, commit)
+            _download(address, repository, data, commit, download)
     return path, commit

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from onnxbench.worker import Metric, loading, memory, raw_io
+from onnxbench.worker import loading, memory, raw_io
 from onnxbench.worker.loop import median
 from onnxbench.worker.sample import Failure, Sample
 
@@ -17,36 +17,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-QUESTION = "What do layout and thread count do to load and save?"
-ROLES = ("loader",)
-SETTINGS = ("models", "layouts", "cache", "repeats")
-SAVES = True
-METRICS = {
-    "load": Metric("ms", "The load call alone; a lazy loader reads no weights.", deferrable=True),
-    "load_touched": Metric("ms", "The load, and a byte read from every page of weights."),
-    "peak_rss": Metric("MiB", "Peak resident memory up to the touched load."),
-    "load_warm": Metric("ms", "The median of further touched loads in the same process."),
-    "save": Metric("ms", "Saving a fully read model to an empty folder, into the page cache."),
-    "save_synced": Metric("ms", "The save, and an fsync of every file and of the folder."),
-    "save_peak_rss": Metric("MiB", "Peak resident memory during the save, the model included."),
-    "save_warm": Metric("ms", "The median of further saves, each of a freshly read model."),
-}
-_SAVE = [name for name in METRICS if name.startswith("save")]
-_LOAD = [name for name in METRICS if name not in _SAVE]
+_SAVE = ("save", "save_synced", "save_peak_rss", "save_warm")
+_LOAD = ("load", "load_touched", "peak_rss", "load_warm")
 _PROTOBUF_LIMIT_BYTES = 2**31 - 1
-
-
-def operations(case: dict[str, Any]) -> dict[str, list[str]]:
-    def wanted(names: list[str]) -> list[str]:
-        return [name for name in names if case["repeats"] or not name.endswith("_warm")]
-
-    saving = {"save" if case["layout"] == "single-file" else "save_external": wanted(_SAVE)}
-    return {"load": wanted(_LOAD), **saving} if case["layout"] == case["stored_layout"] else saving
 
 
 def _fits(sample: Sample) -> bool:
     too_large = sample.case["model"]["bytes"] > _PROTOBUF_LIMIT_BYTES
-    if too_large and sample.case["layout"] == "single-file":
+    if too_large and sample.point.layout == "single-file":
         sample.fail(_SAVE, "unsupported", "a single ONNX file cannot exceed 2 GiB")
         return False
     return sample.wants("save")
@@ -88,7 +66,7 @@ def _save(sample: Sample, write: Callable[[str], None], first: bool) -> int:
             sample.report("save_peak_rss", memory.note(sample, "save"))
         else:
             sample.fail(["save_peak_rss"], "unsupported", "this system cannot reset the peak")
-    problem = sample.adapter and loading.saved_problem(sample, path)
+    problem = sample.adapter and loading.saved_problem(sample, path, sample.point.layout)
     if problem:
         _stop_if_disk_is_full(folder, problem)
         sample.fail(_SAVE, "wrong_output", problem)
@@ -97,11 +75,9 @@ def _save(sample: Sample, write: Callable[[str], None], first: bool) -> int:
 
 
 def _save_model(sample: Sample, model: Any, first: bool) -> int:
-    if hasattr(sample.adapter, "read_fully"):
-        with sample.library("read fully"):
-            model = sample.adapter.read_fully(model, sample.path, sample.threads)
+    model = loading.read_fully(sample, model)
     shard_bytes = max(sample.case["model"]["weight_bytes"] // 3, 1)
-    layout, save = sample.case["layout"], sample.adapter.save
+    layout, save = sample.point.layout, sample.adapter.save
     return _save(sample, lambda path: save(model, path, layout, sample.threads, shard_bytes), first)
 
 
@@ -132,7 +108,7 @@ def measure(sample: Sample) -> None:
         _save_model(sample, model, first=True)
         sample.passed(_SAVE)
     loads_ns, saves_ns = [], []
-    for _ in range(sample.case["repeats"]):
+    for _ in range(sample.point.repeats):
         del model
         model, load_ns = loading.load(sample)
         loads_ns.append(load_ns + loading.touch(sample, model))
@@ -146,7 +122,7 @@ def floor(sample: Sample) -> None:
     if not saves and not sample.wants("load"):
         return
     loads_ns, saves_ns = [], []
-    for turn in range(1 + sample.case["repeats"]):
+    for turn in range(1 + sample.point.repeats):
         views, read_ns = raw_io.read(sample)
         loads_ns.append(read_ns)
         if turn == 0:

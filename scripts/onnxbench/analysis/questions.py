@@ -1,0 +1,9 @@
+"""The questions that several benchmarks help to answer."""
+
+FIRST_RESULT = "Which runtime is fastest to a first result?"
+LOADER = "Which loader is fastest?"
+STEADY = "Which runtime is fastest in steady state?"
+MEMORY = "Which needs the least memory?"
+THREADS = "Do threads pay?"
+FAILED = "What failed, and why?"
+USUAL = (FIRST_RESULT, LOADER, STEADY, MEMORY, THREADS)

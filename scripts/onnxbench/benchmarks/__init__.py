@@ -1,0 +1,1 @@
+"""One folder for each benchmark. `onnxbench.definition` says what a folder holds."""

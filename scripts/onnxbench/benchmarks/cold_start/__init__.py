@@ -1,0 +1,1 @@
+"""One load in a new process, with no warm-up."""

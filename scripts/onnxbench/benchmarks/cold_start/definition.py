@@ -1,0 +1,96 @@
+"""The settings, points and metrics of `cold_start`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from onnxbench.analysis import questions
+from onnxbench.config.fields import Caches, Layouts, Tokens, Truth
+from onnxbench.definition import Definition, Metric, OnModels, Point, Ranking
+
+if TYPE_CHECKING:
+    from onnxbench.analysis.series import Series
+    from onnxbench.plan.workloads import Workloads
+
+
+class Settings(OnModels, frozen=True):
+    layouts: Layouts = ("single-file", "2-file")
+    cache: Caches = ("warm",)
+    optimize: Truth = False
+    prefill_tokens: Tokens = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start(Point):
+    layout: str
+
+    def variant(self) -> str:
+        return self.with_cache(self.layout)
+
+
+class Benchmark(Definition[Settings, Start]):
+    question = "What does a new process pay to load a model?"
+    metrics = {
+        "end_to_end": Metric(
+            "ms", "From spawning the process to a loaded model or session.", deferrable=True
+        ),
+        "import": Metric("ms", "Importing the library and all that it imports."),
+        "first_load": Metric(
+            "ms", "The first load or session, after the imports.", deferrable=True
+        ),
+        "first_result": Metric(
+            "ms",
+            "From spawning to a runtime's first output, or to a loader having read every page of "
+            "weights. Reading the inputs is left out.",
+            by_role=True,
+        ),
+        "peak_rss": Metric("MiB", "The process's peak resident memory, up to the first result."),
+    }
+    settings_type = Settings
+    presets = {
+        "full": {"layouts": ["single-file", "2-file", "multi-file"]},
+        "files": {"optimize": True},
+    }
+    order = 1
+    roles = ("loader", "runtime")
+    has_floor = True
+    threaded_floor = ("load",)
+    caption = (
+        "What a new process pays. A lazy loader looks good until its weights are read, so rank on "
+        "the first result, loaders and runtimes apart."
+    )
+    headline = ("first_result",)
+    drawn = ("end_to_end", "first_load", "first_result", "peak_rss")
+    rankings = (
+        Ranking(questions.FIRST_RESULT, "first_result", "runtime", "from a new process"),
+        Ranking(
+            questions.LOADER, "first_result", "loader", "from a new process to all weights read"
+        ),
+        Ranking(questions.MEMORY, "peak_rss", "runtime", "runtimes, up to a first result"),
+    )
+
+    def points(self, workloads: Workloads) -> Iterator[Start]:
+        settings = self.settings
+        for name in workloads.model_names:
+            for model in workloads.in_layouts(name, settings.layouts):
+                feed = workloads.first_feed(model, settings.prefill_tokens)
+                for cache in settings.cache:
+                    yield Start(
+                        model=model,
+                        feed=feed,
+                        cache=cache,
+                        optimize=settings.optimize,
+                        layout=model.layout,
+                    )
+
+    def operations(self, point: Start, role: str) -> dict[str, list[str]]:
+        if role == "floor":
+            return {"load": [name for name in self.metrics if name != "import"]}
+        return {"load" if role == "loader" else "run": list(self.metrics)}
+
+    def raised(self, series: Series) -> Iterator[str]:
+        states = {record.get("bytecode", "cached") for record in series.records}
+        if states != {"cached"} and not series.is_memory:
+            yield "no_bytecode"

@@ -1,0 +1,1 @@
+"""A worker that does nothing, which shows what the harness itself costs."""

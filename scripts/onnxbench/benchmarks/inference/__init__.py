@@ -1,0 +1,1 @@
+"""A whole model in steady state."""

@@ -1,0 +1,105 @@
+"""inference: a whole model in steady state."""
+
+from __future__ import annotations
+
+from onnxbench.worker import memory, raw_io, steady
+from onnxbench.worker.loop import Loop, median, percentile_95
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from onnxbench.contracts.case import Limits
+    from onnxbench.worker.sample import Feeds, Sample
+
+_FEWEST_TURNS = 3
+
+
+def _wants_more(limits: Limits, timings_ns: list[int], share: float) -> bool:
+    calls, spent_s = len(timings_ns), sum(timings_ns) / 1e9
+    return not calls or (
+        calls < limits["measure_calls"] * share and spent_s < limits["measure_s"] * share
+    )
+
+
+def _turns_for(sample: Sample, pass_ns: int) -> int:
+    """A pass that is longer than a turn gets fewer turns, so that it takes no longer than alone."""
+    return max(int(steady.limits(sample)["measure_s"] * 1e9 / max(pass_ns, 1)), _FEWEST_TURNS)
+
+
+def _prefill(sample: Sample, session: Any, feeds: Feeds) -> Any:
+    from onnxbench.worker import running
+
+    limits, load = steady.limits(sample), steady.Load()
+    first_ns = running.run_once(sample, session, feeds, "prefill")[1]
+    memory.note(sample, "first_run")
+    if first_ns < limits["warmup_s"] * 1e9:
+        with sample.library("prefill"):
+            Loop(session, feeds, limits).warm_up()
+    timings_ns: list[int] = []
+    rates, tokens = [], sample.case["reference"]["prefill_tokens"] * 1e9
+    for share in sample.turns(load.cores(), _turns_for(sample, first_ns)):
+        turn_ns: list[int] = []
+        while _wants_more(limits, turn_ns, share):
+            outputs = None
+            outputs, duration_ns = running.run_once(sample, session, feeds, "prefill")
+            turn_ns.append(duration_ns)
+        timings_ns += turn_ns
+        rates.append(tokens / median(turn_ns))
+    rate = tokens / median(timings_ns)
+    sample.report("prefill_rate", rate, timings_ns=timings_ns, first_call_ns=first_ns, turns=rates)
+    return outputs
+
+
+def _decode(sample: Sample, session: Any, steps: list[Feeds]) -> Any:
+    from onnxbench.worker import running
+
+    # Two steps cover both shapes of a step: with an empty cache and with a filled one.
+    step_ns = running.decode(sample, session, steps[:2])[1][-1]
+    passes_ns: list[int] = []
+    steps_ns: list[int] = []
+    rates, latencies, tokens = [], [], sample.case["reference"]["decode_tokens"] * 1e9
+    for share in sample.turns(most=_turns_for(sample, step_ns * len(steps))):
+        turn_ns: list[int] = []
+        before = len(passes_ns)
+        while _wants_more(steady.limits(sample), turn_ns, share):
+            outputs = None
+            outputs, durations_ns = running.decode(sample, session, steps)
+            passes_ns.append(sum(durations_ns))
+            turn_ns += durations_ns
+        steps_ns += turn_ns
+        rates.append(tokens / median(passes_ns[before:]))
+        latencies.append(median(turn_ns))
+    sample.report("decode_rate", tokens / median(passes_ns), timings_ns=passes_ns, turns=rates)
+    sample.report("latency", median(steps_ns), steps_ns=steps_ns, turns=latencies)
+    sample.report("latency_p95", percentile_95(steps_ns), single_calls=len(steps_ns))
+    return outputs
+
+
+def measure(sample: Sample) -> None:
+    if not sample.wants("decode_rate"):
+        steady.measure_latency(sample)
+        return
+    session, inputs = steady.start(sample)
+    from onnxbench.worker import running
+
+    prefilled = _prefill(sample, session, inputs["feeds"])
+    try:
+        decoded = _decode(sample, session, inputs["steps"])
+        sample.report("peak_rss", memory.note(sample, "last_run"))
+    finally:  # the prefill rate stands even if decoding is declined, so it is checked regardless
+        running.note_settings(sample, session, inputs["feeds"])
+        running.check(sample, "outputs", prefilled, ["prefill_rate", "peak_rss"])
+    running.check(sample, "decoded", decoded, ["decode_rate", "latency", "latency_p95", "peak_rss"])
+
+
+def floor(sample: Sample) -> None:
+    """One pass over the model's bytes in memory, on one thread."""
+    import numpy
+
+    views, _ = raw_io.read(sample)
+    # A 64-bit maximum takes AVX-512 to keep up with memory.
+    arrays = [numpy.frombuffer(view, numpy.uint32, len(view) // 4) for view in views]
+    pass_ns = steady.time_floor(sample, lambda: [array.max(initial=0) for array in arrays])
+    if sample.wants("decode_rate"):
+        sample.report("decode_rate", sample.case["reference"]["batch"] * 1e9 / pass_ns)

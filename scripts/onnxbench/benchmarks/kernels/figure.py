@@ -1,0 +1,57 @@
+"""An operator's latency, and its speed-up over the baseline, against its size."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from onnxbench.contracts.summary import Row
+from onnxbench.report import cells, style
+from onnxbench.report.lines import Point, legend, line, log_scale
+
+
+def against_size(
+    part: Any, rows: list[Row], colours: Mapping[str, str], threshold: int | None
+) -> None:
+    time, speed = part.subplots(1, 2)
+    lines, entries = defaultdict(list), {}
+    for row in rows:
+        lines[cells.who(row)].append(row)
+    fewest = {
+        name: min(r["threads"] for r in rows if r["implementation"] == name)
+        for name in {r["implementation"] for r in rows}
+    }
+    for name, own in lines.items():
+        colour = colours[own[0]["implementation"]]
+        dash = ("-", "o") if own[0]["threads"] == fewest[own[0]["implementation"]] else ("--", "s")
+        entries[name] = colour, dash
+        line(time, [(int(r["size"]), r["median"], style.reach(r), r) for r in own], colour, dash)
+        gains: list[Point] = []
+        for row in own:
+            if row["ratio"] and not cells.is_baseline(row):
+                gain, low, high = (
+                    1 / (each or row["ratio"])
+                    for each in (None, row["ratio_high"], row["ratio_low"])
+                )
+                gains.append(
+                    (int(row["size"]), gain, (max(gain - low, 0), max(high - gain, 0)), row)
+                )
+        if gains:
+            line(speed, gains, colour, dash)
+    baseline = next((row["baseline"] for row in rows if row["baseline"]), "a baseline")
+    speed.axhline(1, color=colours.get(baseline, "black"), lw=1)
+    time.set(ylabel="us, lower is better")
+    time.set_title("latency", loc="left")
+    speed.set(ylabel="times as fast, higher is better")
+    speed.set_title(f"speed-up over {baseline}, at the nearest thread count", loc="left")
+    for axes in (time, speed):
+        if threshold:
+            axes.axvline(threshold, color="#555555", ls=":", lw=1)
+        axes.set_xlabel(
+            "elements" + (f" (dotted: parallel from {threshold:,})" if threshold else "")
+        )
+        log_scale(axes.xaxis)
+        log_scale(axes.yaxis, fine=True)
+        axes.grid()
+    legend(speed, entries)

@@ -1,0 +1,1 @@
+"""One load, then one save of a fully read model."""

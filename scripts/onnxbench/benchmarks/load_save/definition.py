@@ -1,0 +1,108 @@
+"""The settings, points and metrics of `load_save`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from onnxbench.analysis import questions
+from onnxbench.config.fields import Caches, Layouts, Repeats, Threads
+from onnxbench.definition import Definition, Metric, OnModels, Place, Point, Ranking
+
+if TYPE_CHECKING:
+    from matplotlib.figure import SubFigure
+
+    from onnxbench.contracts.case import Label
+    from onnxbench.contracts.summary import Row
+    from onnxbench.plan.workloads import Workloads
+
+
+class Settings(OnModels, frozen=True):
+    threads: Threads = (1, "<=2", "<=4")
+    layouts: Layouts = ("single-file", "2-file", "multi-file")
+    cache: Caches = ("warm",)
+    repeats: Repeats = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transfer(Point):
+    layout: str
+    """The one to save in. It is also loaded only if the model is stored in it."""
+    repeats: int
+
+    def variant(self) -> str:
+        return self.with_cache(self.layout)
+
+
+class Benchmark(Definition[Settings, Transfer]):
+    question = "What do layout and thread count do to load and save?"
+    metrics = {
+        "load": Metric(
+            "ms", "The load call alone; a lazy loader reads no weights.", deferrable=True
+        ),
+        "load_touched": Metric("ms", "The load, and a byte read from every page of weights."),
+        "peak_rss": Metric("MiB", "Peak resident memory up to the touched load."),
+        "load_warm": Metric("ms", "The median of further touched loads in the same process."),
+        "save": Metric("ms", "Saving a fully read model to an empty folder, into the page cache."),
+        "save_synced": Metric("ms", "The save, and an fsync of every file and of the folder."),
+        "save_peak_rss": Metric("MiB", "Peak resident memory during the save, the model included."),
+        "save_warm": Metric("ms", "The median of further saves, each of a freshly read model."),
+    }
+    settings_type = Settings
+    presets = {
+        "smoke": {"threads": [1, 2]},
+        "full": {"threads": [1, 2, 3, 4, 8]},
+        "files": {"layouts": ["single-file", "2-file"]},
+    }
+    order = 2
+    roles = ("loader",)
+    has_floor = True
+    threaded_floor = ("load", "save", "save_external")
+    saves_model = True
+    caption = (
+        "Time against threads, a panel for each layout. A flat line with one marker is a library "
+        "with no thread control."
+    )
+    headline = ("load_touched", "save")
+    rankings = (
+        Ranking(
+            questions.LOADER, "load_touched", "loader", "a load that touches every page of weights"
+        ),
+        Ranking(questions.MEMORY, "peak_rss", "loader", "loaders"),
+    )
+
+    def points(self, workloads: Workloads) -> Iterator[Transfer]:
+        settings = self.settings
+        for name in workloads.model_names:
+            models = {each.layout: each for each in workloads.in_layouts(name, settings.layouts)}
+            for layout in dict.fromkeys([*models, *settings.layouts]):
+                model = models.get(layout) or next(iter(models.values()))
+                for cache in settings.cache:
+                    yield Transfer(
+                        model=model, cache=cache, layout=layout, repeats=settings.repeats
+                    )
+
+    def operations(self, point: Transfer, role: str) -> dict[str, list[str]]:
+        names = [name for name in self.metrics if point.repeats or not name.endswith("_warm")]
+        saves = [name for name in names if name.startswith("save")]
+        saving = {"save" if point.layout == "single-file" else "save_external": saves}
+        if point.model and point.layout == point.model.layout:
+            return {"load": [name for name in names if name not in saves], **saving}
+        return saving
+
+    def place(self, label: Label) -> Place:
+        return label["workload"], label["variant"].partition("+")[2], ""
+
+    def panel_note(self, rows: list[Row]) -> str:
+        from onnxbench.report import lines
+
+        return lines.NOTE
+
+    def panel_inches(self, rows: list[Row]) -> float:
+        return 5.4
+
+    def draw_panels(self, part: SubFigure, rows: list[Row], colours: Mapping[str, str]) -> None:
+        from onnxbench.benchmarks.load_save import figure
+
+        figure.draw(part, rows, colours, self.headline)

@@ -1,0 +1,1 @@
+"""A model to bytes and back, in memory."""

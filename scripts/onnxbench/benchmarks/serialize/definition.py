@@ -1,0 +1,37 @@
+"""The settings, points and metrics of `serialize`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from onnxbench.config.fields import Threads
+from onnxbench.definition import Definition, Metric, OnModels, Point
+
+if TYPE_CHECKING:
+    from onnxbench.plan.workloads import Workloads
+
+
+class Settings(OnModels, frozen=True):
+    threads: Threads = (1, "<=2", "<=4")
+
+
+class Benchmark(Definition[Settings, Point]):
+    question = "What does it cost to turn a model into bytes, and back?"
+    metrics = {
+        "serialize": Metric("ms", "A fully read model to one string of bytes, in memory."),
+        "parse": Metric("ms", "Those bytes to a model, and a byte read from each page of weights."),
+        "peak_rss": Metric("MiB", "Peak resident memory up to the parsed model, bytes included."),
+    }
+    settings_type = Settings
+    presets = {"smoke": {"threads": [1, 2]}, "full": {"threads": [1, 2, 3, 4, 8]}}
+    roles = ("loader",)
+    has_floor = True
+    caption = "A model to bytes and back, with no file. The floor copies as many bytes."
+    headline = ("serialize", "parse")
+
+    def points(self, workloads: Workloads) -> Iterator[Point]:
+        return (Point(model=model) for model in workloads.models())
+
+    def operations(self, point: Point, role: str) -> dict[str, list[str]]:
+        return {"serialize": ["serialize"], "parse": ["parse", "peak_rss"]}

@@ -1,0 +1,1 @@
+"""From opening the file to a first output, imports left out."""

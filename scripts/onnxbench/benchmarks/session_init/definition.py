@@ -1,0 +1,84 @@
+"""The settings, points and metrics of `session_init`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from onnxbench.analysis import questions
+from onnxbench.config.fields import Caches, Repeats, Several, Text, Tokens, Truth
+from onnxbench.definition import Definition, Metric, OnModels, Point, Ranking
+
+if TYPE_CHECKING:
+    from matplotlib.figure import SubFigure
+
+    from onnxbench.contracts.summary import Row
+    from onnxbench.plan.workloads import Workloads
+
+
+class Settings(OnModels, frozen=True):
+    models: Several[Text] = ("qwen3_float16", "qwen3_float32", "qwen3_onnx_light")
+    cache: Caches = ("warm",)
+    repeats: Repeats = 0
+    optimize: Truth = False
+    prefill_tokens: Tokens = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Init(Point):
+    repeats: int
+
+    def variant(self) -> str:
+        return self.with_cache("")
+
+
+class Benchmark(Definition[Settings, Init]):
+    question = "How long until a model is ready to run?"
+    metrics = {
+        "init": Metric("ms", "From opening the file to a constructed session.", deferrable=True),
+        "first_run": Metric(
+            "ms", "The first run, with any work put off until then.", deferrable=True
+        ),
+        "first_result": Metric("ms", "Init and first run together: the one to rank on."),
+        "peak_rss": Metric("MiB", "Peak resident memory up to the first result."),
+        "init_warm": Metric(
+            "ms", "The median of further inits in the same process.", deferrable=True
+        ),
+        "first_result_warm": Metric("ms", "The median of further inits, each with its first run."),
+    }
+    settings_type = Settings
+    presets = {"smoke": {"models": ["qwen3_float16", "qwen3_float32"]}, "files": {"optimize": True}}
+    order = 3
+    has_floor = True
+    threaded_floor = ("load",)
+    caption = "From opening the file to a first output, split into init and first run."
+    headline = ("first_result",)
+    rankings = (
+        Ranking(questions.FIRST_RESULT, "first_result", "runtime", "from opening the file"),
+    )
+
+    def points(self, workloads: Workloads) -> Iterator[Init]:
+        settings = self.settings
+        for model in workloads.models():
+            feed = workloads.first_feed(model, settings.prefill_tokens)
+            for cache in settings.cache:
+                yield Init(
+                    model=model,
+                    feed=feed,
+                    cache=cache,
+                    optimize=settings.optimize,
+                    repeats=settings.repeats,
+                )
+
+    def operations(self, point: Init, role: str) -> dict[str, list[str]]:
+        names = [name for name in self.metrics if point.repeats or not name.endswith("_warm")]
+        if role == "floor":
+            return {"load": [name for name in names if name != "first_run"]}
+        return {"run": names}
+
+    def draw_panels(self, part: SubFigure, rows: list[Row], colours: Mapping[str, str]) -> None:
+        from onnxbench.report import bars
+
+        shown = {name: self.metrics[name] for name in ("first_result", "peak_rss")}
+        bars.draw(part, rows, shown, colours, {"first_result": "init"})

@@ -1,0 +1,107 @@
+"""Find benchmarks: the folders in `benchmarks/`, and those that a config names by path."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from onnxbench import files, modules
+from onnxbench.config.settings import Settings
+from onnxbench.definition import AnyDefinition, Definition, Metric
+from onnxbench.errors import Refused
+
+if TYPE_CHECKING:
+    from onnxbench.contracts import manifest
+    from onnxbench.contracts.summary import Summary
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A benchmark before it has settings."""
+
+    definition: type[AnyDefinition]
+    measure: str
+
+    def with_settings(self, name: str, settings: manifest.Settings) -> AnyDefinition:
+        typed = self.definition.settings_type.model_validate(settings, context=os.getcwd())
+        return self.definition(name, typed, self.measure)
+
+
+@cache
+def built_in() -> Mapping[str, Kind]:
+    """Those that run unasked come first, in their order."""
+    found = {}
+    for path in sorted(files.PACKAGE.glob("benchmarks/*/definition.py")):
+        package = f"onnxbench.benchmarks.{path.parent.name}"
+        definition = modules.load(f"{package}.definition", "definition").Benchmark
+        found[path.parent.name] = Kind(definition, f"{package}.measure")
+    return dict(sorted(found.items(), key=lambda item: item[1].definition.order or float("inf")))
+
+
+@contextmanager
+def blaming(*folders: str | None) -> Iterator[None]:
+    """Turn an error in the code of a user's benchmark into a refusal that names its line."""
+    try:
+        yield
+    except Exception as error:
+        theirs = tuple(filter(None, folders))
+        if not theirs or isinstance(error, Refused | OSError):
+            raise
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [f"{f.filename}, line {f.lineno}" for f in frames if f.filename.startswith(theirs)]
+        where = own[-1] if own else theirs[0]
+        raise Refused(
+            f"a fault in the benchmark {where}: {type(error).__name__}: {error}"
+        ) from None
+
+
+def at_path(folder: str) -> Kind:
+    for name in ("definition.py", "measure.py"):
+        if not os.path.isfile(f"{folder}/{name}"):
+            raise ValueError(f"{folder} must be a folder that has a {name}")
+    with blaming(folder):
+        definition = getattr(modules.load(f"{folder}/definition.py", "definition"), "Benchmark", 0)
+    if not (isinstance(definition, type) and issubclass(definition, Definition)):
+        raise ValueError(f"{folder}/definition.py needs a class Benchmark, derived from Definition")
+    if not (definition.question and definition.metrics):
+        raise ValueError(f"the Benchmark in {folder} needs a `question` and `metrics`")
+    return Kind(definition, f"{folder}/measure.py")
+
+
+def _as_described(name: str, facts: manifest.BenchmarkFacts) -> AnyDefinition:
+    """One whose code is not at hand. It gets the usual sentences and bars."""
+
+    class Described(AnyDefinition):
+        question = facts["question"]
+        metrics = {n: Metric(m["unit"], m["meaning"]) for n, m in facts["metrics"].items()}
+        roles = tuple(role for role in facts["baselines"] if role != "all")
+        caption = facts.get("caption", "")
+        headline = tuple(facts.get("headline", ()))
+        ranked = facts.get("ranked", True)
+
+    return Described(name, Settings())
+
+
+def of_run(plan: manifest.Draft | Summary, own_code: bool = False) -> dict[str, AnyDefinition]:
+    """The benchmarks of a stored run. A path in it is followed only with `own_code`.
+
+    An archive may come from anyone, so opening one never runs the code that it names.
+    """
+    found = {}
+    for name, facts in plan["benchmarks"].items():
+        path = facts["settings"].get("path")
+        kind = (at_path(path) if own_code else None) if path else built_in().get(name)
+        try:
+            found[name] = (
+                kind.with_settings(name, facts["settings"]) if kind else _as_described(name, facts)
+            )
+        except ValidationError:  # settings that only a later release knows
+            found[name] = _as_described(name, facts)
+    return found

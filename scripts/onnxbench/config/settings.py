@@ -1,0 +1,49 @@
+"""The settings that benchmarks have in common. Each derives its own from one of these."""
+
+from __future__ import annotations
+
+from onnxbench.config.fields import (
+    Amount,
+    Count,
+    FilePath,
+    Interleave,
+    Samples,
+    Section,
+    Several,
+    Text,
+    Threads,
+    Whole,
+)
+
+
+class Loop(Section, frozen=True):
+    """The steady-state loop. Each phase ends at its count or its time."""
+
+    warmup_calls: Whole = 1000
+    warmup_s: Amount = 0.03
+    measure_calls: Count = 1_000_000
+    measure_s: Amount = 0.1
+
+
+class Settings(Section, frozen=True):
+    """The keys of every benchmark."""
+
+    samples: Samples = 6
+    threads: Threads = (1,)
+    baseline: Text | None = None
+    implementations: Several[Text] | None = None
+    path: FilePath | None = None
+    """The folder of a user's benchmark."""
+
+
+class OnModels(Settings, frozen=True):
+    """Those of a benchmark that runs on the config's models. Users' own replace the default."""
+
+    models: Several[Text] = ("gemm_chain",)
+
+
+class Steady(Settings, frozen=True):
+    """Those of a benchmark that times a call over and over."""
+
+    loop: Loop = Loop()
+    interleave: Interleave = "rounds"

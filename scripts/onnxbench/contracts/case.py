@@ -1,0 +1,98 @@
+"""A case: what the plan tells the launcher, and what the launcher tells the worker."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypedDict
+
+if TYPE_CHECKING:
+    from onnxbench.contracts.model import ModelFacts
+    from onnxbench.contracts.reference import Reference, Tolerance
+
+Options = Mapping[str, Any]
+"""An adapter's options, with the types that it declares."""
+Parameters = Mapping[str, Any]
+"""The fields that a benchmark's point declares."""
+
+
+class Limits(TypedDict):
+    """Of the steady-state loop. Each phase ends at its count or its time."""
+
+    warmup_calls: int
+    warmup_s: float
+    measure_calls: int
+    measure_s: float
+
+
+class Worker(TypedDict, total=False):
+    """Which library a worker runs, and how."""
+
+    adapter: str | None
+    """None for a floor."""
+    options: Options
+    python: str | None
+    """None for the workflow's own interpreter."""
+    timeout_s: float
+
+
+class Label(TypedDict):
+    """Names a comparison."""
+
+    benchmark: str
+    workload: str
+    variant: str
+    size: str
+
+
+class Identity(Label):
+    """The fields that every record of a case has in common."""
+
+    implementation: str
+    threads: int
+    role: str
+    settings: Parameters
+    fingerprint: str
+    implementation_digest: str
+    environment: str
+    hardware_label: str | None
+
+
+class Case(Worker, total=False):
+    measure: str
+    """The module, or the file, whose `measure` or `floor` takes the sample."""
+    role: str
+    threads: int
+    metrics: dict[str, str]
+    """The unit of each metric that is asked for."""
+    parameters: Parameters
+    optimize: bool
+    operator: str | None
+    cache: str
+    loop: Limits | None
+    """None where something is timed once."""
+    turns: int
+    """How many turns it takes with its rivals; 0 if it runs alone."""
+    model_path: str
+    model_file: str | None
+    reference_file: str | None
+    other_files: dict[str, str]
+    """The outputs of the point's `other_references`."""
+    model_signatures: dict[str, list[int]]
+    memory_limit_mib: int | None
+    identity: Identity
+    run_id: str
+    needs: list[str]
+    rounds: dict[str, list[str]]
+    """By the name of each record to take: the records that take turns with it, itself included."""
+
+    # The launcher adds these.
+    model: ModelFacts
+    reference: Reference
+    other_references: dict[str, Reference]
+    scratch: str
+    spawned_ns: int
+    started_at: float
+
+    # Only for the worker that computes a reference.
+    probe_randomness: bool
+    rounding_limits: dict[str, Tolerance]

@@ -1,0 +1,124 @@
+"""A record: one sample, as it is stored. docs/results.md describes the fields."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from onnxbench.contracts.case import Identity, Options
+from onnxbench.contracts.reference import InputsSummary
+
+Effective = Mapping[str, Any]
+"""The settings that took effect, in the adapter's own words."""
+TableRow = Mapping[str, Any]
+"""A row of a table that a benchmark defines."""
+
+
+class Hardware(TypedDict):
+    """What must be equal for two samples to be pooled."""
+
+    processor: str
+    architecture: str
+    logical_cores: int | None
+    physical_cores: int
+    usable_cores: int
+    instruction_sets: list[str]
+    memory_gib: int
+
+
+class Host(TypedDict):
+    node: str
+    hardware: Hardware
+    os: str
+    governor: str | None
+    cpu_quota: float | None
+    file_system: str
+    variables: dict[str, str]
+
+
+class Entry(TypedDict, total=False):
+    """One metric of one sample."""
+
+    status: str
+    reason: str
+    unit: str
+    value: float
+    checked: bool
+    flags: list[str]
+    timings_ns: list[int]
+    calls_per_timing: int
+    first_call_ns: int
+    warmup_calls: int
+    single_calls: int
+    """How many calls a percentile was taken from."""
+    steps_ns: list[int]
+    turns: list[float]
+    """The metric in each turn."""
+
+
+class Check(TypedDict, total=False):
+    max_error: float | None
+    unchecked: list[str]
+
+
+class Fallback(TypedDict):
+    options: Options
+    reason: str
+
+
+class CacheState(TypedDict, total=False):
+    state: str
+    resident_share: float
+    took: bool
+
+
+class Turns(TypedDict, total=False):
+    contest: str
+    """Equal in the records that took turns with each other."""
+    core: int | None
+    """The core that it was pinned to."""
+    declined: str
+    """Why it ran alone after all."""
+
+
+class Result(TypedDict, total=False):
+    """What became of a worker."""
+
+    status: str
+    reason: str
+    metrics: dict[str, Entry]
+    started_at: float
+    ended_at: float
+    skipped: bool
+    version: str
+    module_path: str | None
+    python: str
+    interpreter: str
+    bytecode: str
+    effective: Effective
+    lazy: bool
+    fallback: Fallback
+    fallback_options: Options | None
+    checks: dict[str, Check]
+    memory: dict[str, dict[str, int]]
+    child_processes: bool
+    start_up: dict[str, int]
+    tables: dict[str, list[TableRow]]
+    cache: CacheState
+    turns: Turns
+    discarded_processes: int
+    cpu_s: float
+    other_cpu_s: float | None
+    output_bytes: int
+
+
+class Record(Identity, Result):
+    format_version: int
+    run_id: str
+    attempt: int
+    round: int
+    retry: int
+    model_sha256: str | None
+    model_bytes: int | None
+    inputs: InputsSummary | None
+    host: Host

@@ -1,0 +1,154 @@
+"""Take a round's samples in workers that are all started, and that run in short turns.
+
+A machine changes its speed within a second, so rivals that alternate every few milliseconds meet
+the same machine. Those that wait are stopped, so that no thread pool of theirs can spin.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+
+from onnxbench.measure import alone, host
+from onnxbench.measure.outcome import interpret
+from onnxbench.measure.process import Worker
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onnxbench.contracts.case import Case
+    from onnxbench.contracts.record import Result
+
+_SEVERAL_THREADS_FROM = 1.1
+"""CPU time over wall time, in a worker's warm-up."""
+_LOADING_FACTOR = 2
+"""A worker may need this many times its final memory while it loads."""
+
+
+class _Crowded(Exception):
+    """The rivals do not fit in memory together."""
+
+
+class _Rival:
+    def __init__(self, case: Case) -> None:
+        self.case, self.cache = case, alone.set_cache(case)
+        self.worker = Worker(case)
+        self.declined: tuple[Result, Case] | None = None
+        """The result of a first try, and the case of the second."""
+        self.core: int | None = None
+        self.cpu_s = 0.0
+        """What a first try used."""
+
+    def _run(self) -> None:
+        if self.worker.watch():
+            self.worker.signal(signal.SIGSTOP)
+        elif self.worker.exit_code == -signal.SIGKILL and not self._was_ended_by_us():
+            raise _Crowded("one was killed, most likely for want of memory")
+
+    def _was_ended_by_us(self) -> bool:
+        return bool(self.worker.killed_for) or ["done"] in self.worker.messages[-1:]
+
+    def start(self) -> None:
+        """Let it load and warm up. If its library declines the model, try its other options."""
+        self._run()
+        if self.worker.has_ended:
+            first = interpret(self.worker, self.case)
+            if retried := alone.second_try(self.case, first):
+                alone.empty(self.case["scratch"])
+                self.declined, self.cpu_s = (first, retried), self.worker.user_cpu_s
+                self.worker = Worker(retried)
+                self._run()
+
+    def turn(self) -> None:
+        if not self.worker.has_ended:
+            self.worker.order(b"")
+            self.worker.signal(signal.SIGCONT)
+            self._run()
+
+    def uses_one_thread(self) -> bool:
+        return self.case["threads"] == 1 and self.worker.messages[-1][1] < _SEVERAL_THREADS_FROM
+
+    def result(self) -> Result:
+        result = interpret(self.worker, self.case)
+        if self.declined:
+            return alone.better(self.case, *self.declined, result)
+        return result
+
+
+def _check_room(started: list[_Rival], to_come: bool) -> None:
+    held = [rival.worker.resident_mib() for rival in started if not rival.worker.has_ended]
+    limit_mib, free_mib = started[0].case.get("memory_limit_mib"), host.available_mib()
+    if limit_mib and len(held) > 1 and sum(held) > limit_mib:
+        raise _Crowded(f"together they hold over {limit_mib} MiB (memory_limit_mib)")
+    if to_come and held and free_mib is not None and free_mib < _LOADING_FACTOR * max(held):
+        raise _Crowded(f"only {free_mib:,.0f} MiB were left for the next")
+
+
+def _pin(rivals: list[_Rival], round_: int) -> None:
+    """Put the rivals that have one thread on one core: all of them, or none.
+
+    It comes after their start, so that it cannot change how many threads a library makes.
+    """
+    single = [r for r in rivals if r.case["threads"] == 1 and not r.worker.has_ended]
+    if sys.platform == "linux" and all(rival.uses_one_thread() for rival in single):
+        cores = sorted(os.sched_getaffinity(0))
+        for rival in single:
+            rival.core = cores[round_ // 2 % len(cores)]
+            try:
+                os.sched_setaffinity(rival.worker.pid, {rival.core})
+            except OSError:
+                rival.core = None
+
+
+def _together(cases: list[Case], round_: int) -> tuple[list[Result], bool]:
+    """Their results, and whether the machine was suspended meanwhile."""
+    rivals: list[_Rival] = []
+    before_s = host.user_cpu_s()
+    try:
+        for case in cases:
+            rivals.append(_Rival(case))
+            rivals[-1].start()
+            _check_room(rivals, to_come=len(rivals) < len(cases))
+        _pin(rivals, round_)
+        ordered = list(rivals)
+        while not all(rival.worker.has_ended for rival in rivals):
+            for rival in ordered:
+                rival.turn()
+            ordered.reverse()
+    finally:
+        for rival in rivals:
+            rival.worker.end()
+    others_s = alone.others_cpu_s(before_s, sum(r.cpu_s + r.worker.user_cpu_s for r in rivals))
+    contest, ended_at = os.urandom(6).hex(), max(rival.worker.ended_at for rival in rivals)
+    whole_s = max(ended_at - rivals[0].worker.started_at, 1e-9)
+    results: list[Result] = []
+    for rival in rivals:
+        result = rival.result()
+        share = (result["ended_at"] - result["started_at"]) / whole_s
+        result.update(
+            {
+                "cache": rival.cache,
+                "discarded_processes": 0,
+                "other_cpu_s": others_s and round(others_s * share, 3),
+                "turns": {"contest": contest, "core": rival.core},
+            }
+        )
+        results.append(result)
+    return results, any(rival.worker.was_suspended for rival in rivals)
+
+
+def measure(cases: list[Case], round_: int) -> list[Result]:
+    try:
+        results, was_suspended = _together(cases, round_)
+        if was_suspended:
+            results = _together(cases, round_)[0]
+    except _Crowded as reason:
+        for case in cases:
+            alone.empty(case["scratch"])
+        return [{**alone.measure(case), "turns": {"declined": str(reason)}} for case in cases]
+    for index, case in enumerate(cases):  # a library may decline a model only after its start
+        first = results[index]
+        if retried := alone.second_try(case, first):
+            alone.empty(case["scratch"])
+            results[index] = alone.better(case, first, retried, alone.measure(retried))
+    return results

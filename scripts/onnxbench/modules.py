@@ -1,0 +1,26 @@
+"""Load one of our modules by its name, or a user's by its path. Workers import this."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+USERS = "onnxbench_user_"
+"""How the names of users' modules start."""
+
+
+def load(name: str, kind: str) -> Any:
+    """`kind`, such as `adapter`, names a user's module. Its neighbours become importable."""
+    if not name.endswith(".py"):
+        return __import__(name, fromlist=["_"])
+    # Compiled here rather than imported, so that nothing is written beside the user's file.
+    module = type(sys)(USERS + kind)
+    module.__file__ = name
+    sys.modules[module.__name__] = module
+    sys.path.append(name.rpartition("/")[0])
+    with open(name, "rb") as file:
+        exec(compile(file.read(), name, "exec", dont_inherit=True), module.__dict__)
+    return module
