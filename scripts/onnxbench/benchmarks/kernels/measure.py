@@ -1,20 +1,50 @@
-"""kernels: one operator over a sweep of sizes."""
+"""kernels: one operator, called over and over."""
 
 from __future__ import annotations
 
 from onnxbench.worker import steady
+from onnxbench.worker.sample import Failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from onnxbench.benchmarks.kernels.steps import Work
     from onnxbench.worker.sample import Sample
 
 
 def measure(sample: Sample) -> None:
-    steady.measure_latency(sample)
+    session, inputs = steady.start(sample)
+    from onnxbench.worker import running
+
+    feeds = inputs["feeds"]
+    steady.time_latency(sample, session, feeds)
+    outputs, _ = running.run_once(sample, session, feeds, "run")
+    if hasattr(session, "settings"):
+        with sample.library("settings", spoils=True):
+            effective = session.settings(feeds)
+        sample.note(effective=effective)
+        if effective.get("executed") == []:
+            reason = "the runtime folded the operator away, so there is nothing to time"
+            raise Failure("unsupported", reason, spoils=True)
+    running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
+
+
+def _floor(work: Work, dtype: str) -> Callable[[], object]:
+    """BLAS on the same arithmetic, or a copy, which reads half of the bytes and writes the rest."""
+    import numpy
+
+    if not work["product"]:
+        return numpy.ones(work["moved_bytes"] // 2, "uint8").copy
+    batch, rows, inner, columns = work["product"]
+    dtype = dtype if dtype == "float64" else "float32"
+    left, right = (
+        numpy.ones((batch, rows, inner), dtype),
+        numpy.ones((batch, inner, columns), dtype),
+    )
+    return lambda: left @ right
 
 
 def floor(sample: Sample) -> None:
-    from onnxbench.worker import running
-
-    (array,) = running.load_inputs(sample)["feeds"].values()
-    steady.time_floor(sample, array.copy)
+    work: Work = sample.case["reference"]["summary"]  # type: ignore[assignment]
+    steady.time_floor(sample, _floor(work, sample.point.dtype))

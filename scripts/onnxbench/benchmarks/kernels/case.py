@@ -1,0 +1,151 @@
+"""An operator case: one node, with the type and shape of all that goes in and comes out."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+from dataclasses import dataclass
+
+ELEMENTS = "N"
+"""The one dimension that a model leaves free, so that it serves a whole sweep of sizes."""
+USUAL_OPSET = 20
+"""Every runtime reads it. A case gets another only if its operator needs that."""
+BYTES = {
+    "float32": 4,
+    "float16": 2,
+    "bfloat16": 2,
+    "float64": 8,
+    **{f"{sign}int{bits}": bits // 8 for bits in (32, 64, 8, 16) for sign in ("", "u")},
+    "bool": 1,
+}
+"""The types that a case may have, by NumPy's names, and the size of an element of each."""
+_ONNX_NAMES = {"float32": "float", "float64": "double"}
+
+Attribute = int | float | str | list[int] | list[float] | list[str]
+ATTRIBUTE_KINDS = ("INT", "FLOAT", "STRING", "INTS", "FLOATS", "STRINGS")
+
+
+def onnx_name(dtype: str) -> str:
+    return _ONNX_NAMES.get(dtype, dtype)
+
+
+def dtype_of(name: str) -> str:
+    """NumPy's name for a type that ONNX writes as `FLOAT`, `float` or `tensor(float)`."""
+    name = name.lower().removeprefix("tensor(").removesuffix(")")
+    return {onnx: numpy for numpy, onnx in _ONNX_NAMES.items()}.get(name, name)
+
+
+@dataclass(frozen=True)
+class Operand:
+    """An input or an output of the node."""
+
+    dtype: str
+    shape: list[int | str | None] | None
+    """A dimension is a size or `ELEMENTS`. None stands for what only a run tells of an output."""
+    role: str = ""
+    """Its name in the operator's schema."""
+    constant: bool = False
+    values: list[int | float] | None = None
+    """Its very elements, where they steer the operator. Otherwise they are drawn at random."""
+    bounds: list[float] | None = None
+
+    def sized(self, elements: int) -> list[int]:
+        return [elements if isinstance(n, str) else 1 if n is None else n for n in self.shape or ()]
+
+    def nbytes(self, elements: int) -> int:
+        return math.prod(self.sized(elements)) * BYTES[self.dtype]
+
+
+@dataclass(frozen=True)
+class Node:
+    """All that decides a one-operator model."""
+
+    op: str
+    domain: str
+    opset: int
+    attributes: dict[str, Attribute]
+    inputs: list[Operand | None]
+    """None stands for an optional input that is left out."""
+    outputs: list[Operand]
+
+    def named_inputs(self) -> dict[str, Operand]:
+        return {name: o for name, o in zip(self.input_names(), self.inputs, strict=True) if o}
+
+    def input_names(self) -> list[str]:
+        return [f"X{index or ''}" if operand else "" for index, operand in enumerate(self.inputs)]
+
+    def output_names(self) -> list[str]:
+        return [f"Y{index or ''}" for index in range(len(self.outputs))]
+
+    def stored_bytes(self, elements: int) -> int:
+        """Of the inputs, and of the reference's outputs, which are float64."""
+        fed = sum(o.nbytes(elements) for o in self.named_inputs().values() if not o.constant)
+        return fed + sum(8 * math.prod(output.sized(elements)) for output in self.outputs)
+
+    def to_text(self) -> str:
+        return json.dumps(dataclasses.asdict(self), sort_keys=True)
+
+    @classmethod
+    def from_text(cls, text: str) -> Node:
+        fields = json.loads(text)
+        for key in ("inputs", "outputs"):
+            fields[key] = [operand and Operand(**operand) for operand in fields[key]]
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A node, and how the tables name it."""
+
+    node: Node
+    dtype: str
+    variant: str
+    size: str
+    """Empty if the node has a free dimension, which `sizes` sweeps."""
+    count: int | None = None
+    """How many nodes of the user's model it stands for."""
+
+    def to_text(self) -> str:
+        return json.dumps({**vars(self), "node": self.node.to_text()})
+
+    @classmethod
+    def from_text(cls, text: str) -> Case:
+        fields = json.loads(text)
+        return cls(**{**fields, "node": Node.from_text(fields["node"])})
+
+
+def exp_or_log(op: str) -> Case:
+    """The default cases, spelt out so that planning them needs no onnx."""
+    x, y = Operand("float32", [ELEMENTS], "input"), Operand("float32", [ELEMENTS])
+    return Case(Node(op, "", USUAL_OPSET, {}, [x], [y]), "float32", "", "")
+
+
+def variant(dtype: str, *details: str) -> str:
+    """The `variant` column, in which float32 goes without saying."""
+    return ",".join(filter(None, ["" if dtype == "float32" else dtype, *details]))
+
+
+def details(node: Node) -> list[str]:
+    """What sets a node apart from another of the same operator, type and shapes."""
+    attributes = node.attributes | ({"to": node.outputs[0].dtype} if node.op == "Cast" else {})
+    said = [
+        f"{name}={_listed(value if isinstance(value, list) else [value])}"
+        for name, value in sorted(attributes.items())
+    ]
+    weights = [i for i, o in enumerate(node.inputs) if o and o.constant and o.values is None]
+    return said + [f"constant={_listed(weights)}"] * bool(weights)
+
+
+def shapes(node: Node) -> str:
+    """The `size` column of a case without named dimensions, such as `128x384,384x1536`."""
+    return ",".join(
+        f"[{_listed(o.values)}]"
+        if o.values is not None
+        else "x".join(map(str, o.sized(0))) or "scalar"
+        for o in node.named_inputs().values()
+    )
+
+
+def _listed(values: list[int] | list[float] | list[str] | list[int | float | str]) -> str:
+    return " ".join(f"{value:g}" if isinstance(value, float) else str(value) for value in values)

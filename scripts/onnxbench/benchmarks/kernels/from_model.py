@@ -1,0 +1,197 @@
+"""The distinct cases that hold most of a model's time, by onnxruntime's profile of it."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import statistics
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import onnx
+import onnx.inliner
+from onnx import helper
+
+from onnxbench.benchmarks.kernels import case, limits, named, schemas, trial
+from onnxbench.benchmarks.kernels.case import BYTES, Attribute, Case, Node, Operand
+from onnxbench.benchmarks.kernels.draws import Array
+
+COVERED = 0.95
+_RUNS = 5
+_FEW = 8
+"""A tensor of no more elements may steer an operator, so a case keeps its values."""
+_STEERED_BY_FLOATS = ("Pow", "Resize", "Range")
+_REMOVED = ("Constant", "Cast")
+"""These may vanish from the profile, with nothing in their place."""
+_OF_NO_WORK = ("Shape", "Size")
+"""At fixed shapes these are constants, and so is all that is computed from them alone."""
+
+
+def _staged(path: str, folder: str) -> onnx.ModelProto:
+    """The model with its functions inlined, and each node named by its index."""
+    model = onnx.load(path, format="protobuf")
+    model = onnx.inliner.inline_local_functions(model) if model.functions else model
+    for index, node in enumerate(model.graph.node):
+        node.name = f"node{index}"
+    onnx.save(model, f"{folder}/model.onnx", save_as_external_data=True, location="weights")
+    return model
+
+
+def _times_us(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) -> list[float]:
+    """Each node's median time. The first run is left out."""
+    session = trial.session(f"{folder}/model.onnx", f"{folder}/profile")
+    for _ in range(_RUNS + 1):
+        session.run(None, feeds)
+    events = defaultdict(list)
+    names = {f"{node.name}_kernel_time" for node in model.graph.node}
+    with open(session.end_profiling()) as file:
+        for event in json.load(file):
+            if not event["name"].endswith("_kernel_time"):
+                continue
+            # The casts that it adds around float16 nodes are its own affair.
+            if event["name"] in names or event["args"]["op_name"] != "Cast":
+                events[event["name"].removesuffix("_kernel_time")].append(event["dur"])
+    medians = {name: statistics.median(us[1:] or us) for name, us in events.items()}
+    own_us = {
+        node.name: medians.pop(node.name) for node in model.graph.node if node.name in medians
+    }
+    # A node without a kernel is replaced by its definition, under new names. Such share the rest.
+    replaced = {n.name for n in model.graph.node if n.op_type not in _REMOVED} - set(own_us)
+    own_us |= dict.fromkeys(replaced, sum(medians.values()) / max(len(replaced), 1))
+    return [own_us.get(node.name, 0) for node in model.graph.node]
+
+
+def _tensors(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) -> dict[str, Array]:
+    """Every tensor of one run. A weight of more than a few elements has only its shape and type."""
+    declared = {output.name for output in model.graph.output}
+    inner = [name for node in model.graph.node for name in node.output if name]
+    model.graph.output.extend(
+        helper.make_empty_tensor_value_info(name) for name in inner if name not in declared
+    )
+    onnx.save(model, f"{folder}/exposed.onnx")
+    found = dict(zip(inner, trial.session(f"{folder}/exposed.onnx").run(inner, feeds), strict=True))
+    for tensor in model.graph.initializer:
+        dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
+        is_read = np.prod(tensor.dims) <= _FEW or dtype in (np.int32, np.int64)
+        found[tensor.name] = (
+            onnx.numpy_helper.to_array(tensor, folder)
+            if is_read
+            else np.broadcast_to(np.zeros((), dtype), tensor.dims)
+        )
+    return {name: a for name, a in {**found, **feeds}.items() if isinstance(a, np.ndarray)}
+
+
+def _operand(array: Array, role: str, is_first: bool, constant: bool) -> Operand:
+    dtype, shape = array.dtype.name, [*array.shape]
+    is_index = dtype in ("int32", "int64")
+    if array.size <= _FEW and (constant or (is_index and not is_first)):
+        values = array.reshape(-1).astype(float if "float" in dtype else int).tolist()
+        return Operand(dtype, shape, role, True, values)
+    bounds = [array.min().item(), array.max().item()] if array.size else None
+    # Indices must stay inside their table, and a variance or a scale above zero.
+    keeps = bounds and (is_index or ("float" in dtype and 0 < bounds[0] <= bounds[1] < 1e4))
+    return Operand(dtype, shape, role, constant, None, bounds if keeps else None)
+
+
+def _attributes(node: onnx.NodeProto, opset: int) -> dict[str, Attribute]:
+    """Those that say something: not a default, nor a kernel shape that the weights imply."""
+    known = {} if node.domain else onnx.defs.get_schema(node.op_type, opset).attributes
+    found = {}
+    for attribute in node.attribute:
+        if onnx.AttributeProto.AttributeType.Name(attribute.type) not in case.ATTRIBUTE_KINDS:
+            raise ValueError("it holds a subgraph or a tensor")
+        name, value = attribute.name, helper.get_attribute_value(attribute)
+        usual = known[name].default_value if name in known else onnx.AttributeProto()
+        is_implied = "Conv" in node.op_type and (
+            name == "kernel_shape"
+            or (name in ("dilations", "strides", "pads") and set(value) == {int(name != "pads")})
+        )
+        if value != [] and not is_implied and value != helper.get_attribute_value(usual):
+            found[name] = json.loads(json.dumps(value, default=bytes.decode))
+    return found
+
+
+def _node(
+    node: onnx.NodeProto, opset: int, tensors: Mapping[str, Array], constants: set[str]
+) -> Node:
+    if node.domain not in ("", schemas.CONTRIB) or node.op_type.startswith(named.RANDOM):
+        raise ValueError("it is random, or neither a standard nor a contrib operator")
+    attributes = _attributes(node, opset)
+    for name in filter(None, (*node.input, *node.output)):
+        if name not in tensors or tensors[name].dtype.name not in BYTES:
+            raise ValueError("it takes or gives something other than tensors of plain numbers")
+    op = node.op_type
+    schema = schemas.contrib()[op] if node.domain else schemas.standard(op, opset)[0]
+    inputs = [
+        _operand(tensors[name], schema.parameter(index).name, index == 0, name in constants)
+        if name
+        else None
+        for index, name in enumerate(node.input)
+    ]
+    if all(operand.constant for operand in inputs if operand):
+        raise ValueError("a runtime would fold it away")
+    if not all(node.output[: sum(map(bool, node.output))]):
+        raise ValueError("it leaves out an output before its last")
+    outputs = [Operand(tensors[n].dtype.name, [*tensors[n].shape]) for n in node.output if n]
+    made = Node(op, node.domain, schema.opset, attributes, inputs, outputs)
+    limits.check_size(made, 0)
+    return made
+
+
+def _kind(node: Node) -> str:
+    """What nodes that do the same work have in common: not their weights, scales or ranges."""
+
+    def plain(operand: Operand) -> Operand:
+        steers = operand.dtype in ("int32", "int64") or node.op in _STEERED_BY_FLOATS
+        return dataclasses.replace(operand, bounds=None, values=operand.values if steers else None)
+
+    return dataclasses.replace(node, inputs=[o and plain(o) for o in node.inputs]).to_text()
+
+
+def _case(node: Node, count: int) -> Case:
+    dtypes = [o.dtype for o in node.named_inputs().values() if o.role != "condition"]
+    variant = case.variant(dtypes[0], *case.details(node))
+    return Case(node, dtypes[0], variant, case.shapes(Node.from_text(_kind(node))), count)
+
+
+def cases(path: str, feeds: Mapping[str, object]) -> list[Case]:
+    """From the costliest down, until they hold `COVERED` of the time."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            model = _staged(path, folder)
+            times_us, tensors = _times_us(model, feeds, folder), _tensors(model, feeds, folder)
+        except Exception as error:  # onnxruntime's errors have no common class
+            raise ValueError(f"onnxruntime cannot run it: {' '.join(str(error).split())}") from None
+    opset = next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), 1)
+    constants = {tensor.name for tensor in model.graph.initializer} - set(feeds)
+    kinds: dict[str, list[tuple[Node, float]]] = defaultdict(list)
+    left_out_us: dict[str, float] = defaultdict(float)
+    for node, time_us in zip(model.graph.node, times_us, strict=True):
+        node.domain = "" if node.domain == "ai.onnx" else node.domain
+        has_body = any(attribute.HasField("g") for attribute in node.attribute)
+        if node.op_type in _OF_NO_WORK or (constants >= {*node.input} - {""} and not has_body):
+            constants.update(node.output)  # a runtime computes it once, when it opens the model
+            continue
+        try:
+            made = _node(node, opset, tensors, constants)
+            kinds[_kind(made)].append((made, time_us))
+        except ValueError as error:
+            left_out_us[f"{node.op_type}, which cannot be a case: {error}"] += time_us
+    totals_us = {kind: sum(time_us for _, time_us in nodes) for kind, nodes in kinds.items()}
+    whole_us = sum(totals_us.values()) + sum(left_out_us.values())
+    if not whole_us:
+        raise ValueError("no operator in it takes any time")
+    found: list[Case] = []
+    held_us = 0.0
+    for kind in sorted(kinds, key=lambda kind: -totals_us[kind]):
+        found.append(_case(kinds[kind][0][0], len(kinds[kind])))
+        held_us += totals_us[kind]
+        if held_us >= COVERED * whole_us:
+            return found
+    what, time_us = max(left_out_us.items(), key=lambda pair: pair[1])
+    raise ValueError(
+        f"{time_us / whole_us:.0%} of its time is in {what}. Write `cases` by hand, or use "
+        "`onnxbench explain`"
+    )

@@ -1,0 +1,146 @@
+"""Many cases in few numbers: each implementation's mean, worst case, wins and losses."""
+
+from __future__ import annotations
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from onnxbench.analysis import wording
+from onnxbench.analysis.intervals import MIN_ROUNDS
+from onnxbench.analysis.wording import number
+from onnxbench.records import CONTROL, FLOOR
+
+if TYPE_CHECKING:
+    from onnxbench.contracts.summary import Row, Table
+
+QUESTION = "Who wins on which operators?"
+ALL_TYPES = "all"
+_COLUMNS = (
+    *("implementation", "threads", "baseline", "baseline_threads", "dtype", "cases"),
+    *("geometric_mean_speedup", "worst_speedup", "worst_case"),
+    *("wins", "losses", "equivalent", "undecided", "without_ratio"),
+)
+
+
+def dtype(row: Row) -> str:
+    """Runs that were stored before there were types are all float32."""
+    return str(row["more"].get("dtype") or "float32")
+
+
+def label(row: Row) -> str:
+    return wording.case(row["workload"], row["variant"], row["size"])
+
+
+def speedup(row: Row) -> float | None:
+    """How many times as fast as the baseline it is."""
+    ratio = row.get("ratio")
+    return 1 / ratio if ratio else None
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The rows of one implementation at one thread count."""
+
+    rows: list[Row]
+
+    @property
+    def compared(self) -> list[Row]:
+        return [row for row in self.rows if speedup(row)]
+
+    @property
+    def mean(self) -> float:
+        return statistics.geometric_mean(speedup(row) or 1 for row in self.compared)
+
+    @property
+    def worst(self) -> Row:
+        return min(self.compared, key=lambda row: speedup(row) or 1)
+
+    @property
+    def verdicts(self) -> Counter[str]:
+        decided = ("better", "worse", "equivalent")
+        given = (row.get("verdict") for row in self.compared)
+        return Counter(v if v and v in decided else "undecided" for v in given)
+
+    def score(self) -> str:
+        if not any(row.get("verdict") for row in self.compared):
+            return f"Wins and losses take {MIN_ROUNDS} samples."
+        verdicts = self.verdicts
+        return (
+            f"It wins {verdicts['better']} and loses {verdicts['worse']}, with "
+            f"{verdicts['equivalent']} equivalent and {verdicts['undecided']} undecided."
+        )
+
+    def who(self) -> str:
+        return f"{self.rows[0]['implementation']} on {_threads(self.rows[0]['threads'])}"
+
+    def baseline(self) -> str:
+        first = self.compared[0]
+        return f"{first['baseline']} on {_threads(first['baseline_threads'] or 1)}"
+
+
+def _threads(count: int) -> str:
+    return wording.count(count, "thread")
+
+
+def by_implementation(rows: Iterable[Row]) -> list[Tally]:
+    grouped = defaultdict(list)
+    for row in rows:
+        if row["implementation"] != CONTROL and row["status"] != "unavailable":
+            grouped[row["implementation"], row["threads"]].append(row)
+    return [Tally(own) for own in grouped.values()]
+
+
+def challengers(rows: list[Row]) -> list[Tally]:
+    """Everyone who is compared with the baseline, but for the floor and the control."""
+    left_out = {FLOOR, *(row.get("baseline") for row in rows)}
+    return by_implementation(row for row in rows if row["implementation"] not in left_out)
+
+
+def table(rows: list[Row]) -> Table:
+    lines = []
+    for whole in challengers(rows):
+        dtypes = list(dict.fromkeys(map(dtype, whole.rows)))
+        parts = {name: Tally([r for r in whole.rows if dtype(r) == name]) for name in dtypes}
+        for name, part in {ALL_TYPES: whole, **(parts if len(parts) > 1 else {})}.items():
+            if compared := part.compared:
+                first = compared[0]
+                cells = (
+                    *(first["implementation"], first["threads"]),
+                    *(first["baseline"], first["baseline_threads"], name, len(compared)),
+                    *(part.mean, speedup(part.worst), label(part.worst)),
+                    *(part.verdicts[v] for v in ("better", "worse", "equivalent", "undecided")),
+                    len(part.rows) - len(compared),
+                )
+                lines.append(dict(zip(_COLUMNS, cells, strict=True)))
+    return {"columns": list(_COLUMNS), "rows": list(lines)}
+
+
+def _in_the_model(tally: Tally) -> str:
+    """The cases of `from_model`, each as often as the model has it."""
+    counted = [row for row in tally.rows if row["more"].get("count")]
+    if not counted or not all(map(speedup, counted)):
+        return ""
+    own_ms = [row["more"]["count"] * row["median"] / 1e3 for row in counted]
+    other_ms = [ms * (speedup(row) or 1) for ms, row in zip(own_ms, counted, strict=True)]
+    return (
+        f" As often as the model has them, and unfused, its cases take {number(sum(own_ms))} ms "
+        f"against {number(sum(other_ms))} ms."
+    )
+
+
+def sentences(rows: list[Row]) -> Iterator[str]:
+    """Wins and losses are verdicts. The mean and the worst case are ratios, without an interval."""
+    for tally in challengers(rows):
+        if len(tally.compared) < 2:
+            continue
+        missing = len(tally.rows) - len(tally.compared)
+        yield (
+            f"{tally.who()} is {number(tally.mean)}x as fast as {tally.baseline()}, as the "
+            f"geometric mean of {len(tally.compared)} cases; its worst case is "
+            f"{label(tally.worst)}, at {number(speedup(tally.worst))}x. {tally.score()}"
+            + f" One or both have no figure in {missing} more." * bool(missing)
+            + _in_the_model(tally)
+        )

@@ -1,0 +1,84 @@
+"""What an operator takes, as `onnx.defs` says, or onnxruntime for its contrib operators."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import onnx.defs
+
+from onnxbench.benchmarks.kernels.case import USUAL_OPSET, dtype_of
+
+CONTRIB = "com.microsoft"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    group: str
+    """Inputs of one group have one type."""
+    dtypes: frozenset[str]
+    optional: bool
+
+
+@dataclass(frozen=True)
+class Schema:
+    op: str
+    domain: str
+    opset: int
+    inputs: list[Parameter]
+    """The last one repeats, up to `most_inputs`."""
+    least_inputs: int
+    most_inputs: int
+    least_outputs: int
+    attributes: dict[str, str]
+    """The kind of each: INT, FLOATS and so on."""
+    required: list[str]
+
+    def parameter(self, index: int) -> Parameter:
+        return self.inputs[min(index, len(self.inputs) - 1)]
+
+
+def _read(found: Any, opset: int) -> Schema:
+    """The two libraries have the same class, but for the spelling of one field."""
+    inputs = [
+        Parameter(
+            each.name,
+            each.typeStr if found.domain == CONTRIB else each.type_str,
+            frozenset(map(dtype_of, each.types)),
+            each.option.name == "Optional",
+        )
+        for each in found.inputs
+    ]
+    return Schema(
+        *(found.name, found.domain, opset, inputs),
+        *(found.min_input, found.max_input, max(found.min_output, 1)),
+        attributes={name: each.type.name for name, each in found.attributes.items()},
+        required=[name for name, each in found.attributes.items() if each.required],
+    )
+
+
+@functools.cache
+def standard_names() -> list[str]:
+    return sorted({each.name for each in onnx.defs.get_all_schemas() if not each.domain})
+
+
+@functools.cache
+def standard(op: str, opset: int | None = None) -> list[Schema]:
+    """The operator at each opset that has it, in the order of preference."""
+    newest = onnx.defs.onnx_opset_version()
+    if opset and opset > newest:
+        raise ValueError(f"the newest opset that onnx knows is {newest}")
+    opsets = [opset] if opset else [*range(USUAL_OPSET, newest + 1), *range(USUAL_OPSET - 1, 6, -1)]
+    found = [(onnx.defs.get_schema(op, n), n) for n in opsets if onnx.defs.has(op, n)]
+    if not (schemas := [_read(each, n) for each, n in found if not each.deprecated]):
+        raise ValueError(f"opset {opset} has no {op}")
+    return schemas
+
+
+@functools.cache
+def contrib() -> dict[str, Schema]:
+    from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
+
+    return {s.name: _read(s, 1) for s in get_all_operator_schema() if s.domain == CONTRIB}
