@@ -97,3 +97,11 @@ def test_the_usual_operators_need_no_other_process(monkeypatch):
 def test_a_mistake_is_refused_when_the_run_is_planned(kernels, words):
     with pytest.raises(Refused, match=words):
         plan({**SMALL, **config(**kernels)})
+
+
+def test_a_cast_of_a_size_is_not_a_cast_of_the_type():
+    """tract converts the number of elements, to divide by it."""
+    raw = config(ops="ReduceMean", sizes=64, dtypes="float32,float16")
+    measured = measure(**raw | {"only": "tract"})
+    assert all("Cast" in record["effective"]["executed"] for record in measured.records)
+    assert [(r["status"], "casts" in r["flags"]) for r in measured.rows()] == [("ok", False)] * 2

@@ -93,11 +93,6 @@ class Benchmark(Definition[Settings, CasePoint]):
             "gflop_per_s": flop / median_ns if flop else None,
         }
 
-    def raised(self, series: Series) -> Iterable[str]:
-        executed = series.records[-1].get("effective", {}).get("executed", ())
-        converts = series.label[1] in ("Cast", "CastLike")
-        return ["casts"] if "Cast" in executed and not converts else []
-
     def _rows(self, results: Results) -> list[Row]:
         from onnxbench.analysis import rows
 

@@ -13,6 +13,14 @@ if TYPE_CHECKING:
     from onnxbench.worker.sample import Sample
 
 
+def _runs_through_casts(sample: Sample, executed: list[str]) -> bool:
+    """A lone cast, where the result would need one back, only converts a constant or a size."""
+    dtype, output = sample.point.dtype, sample.case["reference"]["signature"]["outputs"][0]
+    if dtype == "float32" or sample.case["operator"] in ("Cast", "CastLike"):
+        return False
+    return executed.count("Cast") >= (2 if output["dtype"] == dtype else 1)
+
+
 def measure(sample: Sample) -> None:
     session, inputs = steady.start(sample)
     from onnxbench.worker import running
@@ -27,6 +35,8 @@ def measure(sample: Sample) -> None:
         if effective.get("executed") == []:
             reason = "the runtime folded the operator away, so there is nothing to time"
             raise Failure("unsupported", reason, spoils=True)
+        if _runs_through_casts(sample, effective.get("executed") or []):
+            sample.flag("casts", sample.case["metrics"])
     running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
 
 
