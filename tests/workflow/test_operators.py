@@ -6,6 +6,7 @@ import pytest
 
 from onnxbench import catalogue
 from onnxbench.errors import Refused
+from onnxbench.report import provenance
 from support.direct import SMALL, measure, plan, resolve
 
 GEMM = {
@@ -49,6 +50,7 @@ def test_rows_have_rates_floors_flags_and_an_overview():
     )
     assert (whole["worst_speedup"], whole["undecided"]) == (min(speedups), 3)
     assert [(row["dtype"], row["cases"]) for row in by_type] == [("float32", 2), ("float16", 1)]
+    assert "evaluator in float64" in dict(provenance.inputs(measured.summary))["Gemm"]
     kernels = catalogue.of_run(measured.source.manifest)["kernels"]
     assert list(measured.summary["figures"]) == ["kernels-overview", "kernels"]
     for name in measured.summary["figures"]:

@@ -46,6 +46,7 @@ def write_reference(node: Node, seed: int, elements: int, folder: str) -> Refere
     summary: Work = {
         "shapes": {name: operand.sized(elements) for name, operand in fed.items()},
         "guessed": {},
+        "integers": "usual",
         "built_in": True,
         "reference": by,
         "tolerance": tolerance,
