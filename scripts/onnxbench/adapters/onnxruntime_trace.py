@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _SUFFIX = "_kernel_time"
 _PRODUCTS = ("MatMul", "Gemm", "Conv")
+_WITH_SUBGRAPHS = ("If", "Loop", "Scan", "BeamSearch", "GreedySearch", "Sampling")
 
 
 def read(path: str) -> list[Event]:
@@ -52,7 +53,7 @@ def profile(events: list[Event], skipped: int, optimized_path: str | None) -> Pr
             continue
         own_us = event["dur"]
         # The time of an If or a Loop includes that of its subgraph's kernels.
-        if event["args"]["op_name"] in ("If", "Loop", "Scan", "BeamSearch", "GreedySearch"):
+        if event["args"]["op_name"] in _WITH_SUBGRAPHS:
             while finished and finished[-1]["ts"] >= event["ts"]:
                 own_us -= finished.pop()["dur"]
         finished.append(event)
@@ -64,6 +65,7 @@ def profile(events: list[Event], skipped: int, optimized_path: str | None) -> Pr
                 "operator": operator,
                 "duration_ns": 0.0,
                 "product": any(word in operator for word in _PRODUCTS),
+                "without_subgraphs": operator in _WITH_SUBGRAPHS,
                 "inputs": inputs,
                 "outputs": outputs,
             }

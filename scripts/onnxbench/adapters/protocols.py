@@ -144,7 +144,11 @@ class Kernel(TypedDict):
     """What the runtime calls it. The names of the model's nodes or tensors in these place it."""
     operator: str
     duration_ns: float
-    """Its mean time in one call, without that of the kernels inside it."""
+    """Its mean time in one call."""
+    inside: NotRequired[list[str]]
+    """For an If or a Loop that is timed as a whole: the names of the kernels in its subgraphs."""
+    without_subgraphs: NotRequired[bool]
+    """For an If or a Loop: the kernels inside it are listed too, and their time is not in its."""
     product: NotRequired[bool]
     """It computes a matrix product or a convolution, whichever node it is named after."""
     inputs: NotRequired[list[str]]

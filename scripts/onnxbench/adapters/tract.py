@@ -34,15 +34,20 @@ def _read_profile(text: str) -> Profile:
     import json
 
     report = json.loads(text)
+    inside: dict[int, list[str]] = {}  # these have no time of their own
+    for node in report["nodes"]:
+        for owner, _ in node["qualified_id"][0][:1]:
+            inside.setdefault(owner, []).append(node["node_name"])
     kernels: list[Kernel] = [
         {
             "names": [node["node_name"]],
             "operator": node["op_name"],
             "duration_ns": (node.get("secs_per_iter") or 0) * 1e9,
+            "inside": inside.get(node["qualified_id"][1], []),
             "product": node["op_name"] in _PRODUCTS,
         }
         for node in report["nodes"]
-        if node["op_name"] not in _NO_WORK
+        if node["op_name"] not in _NO_WORK and not node["qualified_id"][0]
     ]
     call_s = (report.get("profiling_info") or {}).get("secs_per_iter", 0)
     return {"call_ns": call_s * 1e9, "kernels": kernels}
