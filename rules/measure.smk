@@ -23,7 +23,7 @@ rule measure_comparison:
     input:
         bench.needs,
     output:
-        receipt="results/.state/blocks/{key,[^/]+}.json",
+        receipt="results/.state/blocks/{key,on-[^/]+}.json",
     log:
         "results/logs/measure-{key}.log",
     resources:
@@ -32,6 +32,25 @@ rule measure_comparison:
         slurm_extra=bench.slurm_extra,
         # Without this, the job step gets one core, even on an exclusive node.
         cpus_per_task=-1,
+    params:
+        task=bench.task,
+    shell:
+        "exec {params.task} block {wildcards.key:q} 2> >(tee {log:q} >&2)"
+
+
+# On one machine: the samples that no plan can count, after all others. It measures each comparison
+# of `samples: auto` until it is settled, and then any finalists once more.
+rule settle:
+    input:
+        bench.needs,
+    output:
+        receipt="results/.state/blocks/{key,settle-[^/]+}.json",
+    log:
+        "results/logs/{key}.log",
+    localrule: True
+    threads: bench.cores
+    resources:
+        machine=MACHINE,
     params:
         task=bench.task,
     shell:

@@ -97,7 +97,11 @@ def of_run(plan: manifest.Draft | Summary, own_code: bool = False) -> dict[str, 
     found = {}
     for name, facts in plan["benchmarks"].items():
         path = facts["settings"].get("path")
-        kind = (at_path(path) if own_code else None) if path else built_in().get(name)
+        kind = (
+            (at_path(os.path.expanduser(path)) if own_code else None)
+            if path
+            else built_in().get(name)
+        )
         try:
             found[name] = (
                 kind.with_settings(name, facts["settings"]) if kind else _as_described(name, facts)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, final
 
 from onnxbench.config.settings import Loop, OnModels, Settings, Steady
 
@@ -241,6 +241,21 @@ class Definition(Generic[S, P]):
     def figure_names(self, plan: manifest.Draft) -> Sequence[str]:
         """Each is the benchmark's name, or starts with it and a dash."""
         return list(self.pages(plan["comparisons"]))
+
+    @final
+    def all_figure_names(self, plan: manifest.Draft) -> list[str]:
+        """Its own, and that of a series of versions."""
+        from onnxbench.analysis import versions
+
+        return [*self.figure_names(plan), *versions.figure_names(plan, self.name)]
+
+    @final
+    def any_figure(self, name: str, summary: Summary) -> Figure:
+        from onnxbench.analysis.versions import SUFFIX
+        from onnxbench.report import versions
+
+        is_series = name == self.name + SUFFIX
+        return versions.figure(self.name, summary) if is_series else self.figure(name, summary)
 
     def figure(self, name: str, summary: Summary) -> Figure:
         from onnxbench.report import figures

@@ -37,7 +37,7 @@ def record_path(folder: str, attempt: int, round_: int, retry: int) -> str:
 
 def waiting_path(record: str) -> str:
     """Where a record that was taken in another's job waits for its own."""
-    return f"{WAITING}/{'-'.join(record.split('/')[-2:])}"
+    return f"{WAITING}/{record.replace('/', '+')}"
 
 
 def record_numbers(path: str) -> tuple[int, int, int]:

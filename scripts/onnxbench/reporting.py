@@ -54,7 +54,7 @@ def _figure(summary: Summary, path: Path, name: str, own_code: bool) -> None:
 
     benchmark = catalogue.of_run(summary, own_code)[summary["figures"][name]]
     with catalogue.blaming(benchmark.settings.path):
-        style.save(benchmark.figure(name, summary), path)
+        style.save(benchmark.any_figure(name, summary), path)
 
 
 def part(kind: str, folder: Path, name: str = "", own_code: bool = False) -> None:

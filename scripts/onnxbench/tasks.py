@@ -57,12 +57,12 @@ def run(task: str, key: str) -> None:
     if task == "manifest":
         from onnxbench.plan import manifest
 
-        receipts = [records.read_json(path) for path in spec["blocks"]]
-        made = manifest.complete(spec["manifest"], spec["command"], receipts)
+        made = manifest.complete(spec["manifest"], spec["command"])
     elif task == "block":
         from onnxbench import blocks
 
-        made = blocks.run(spec)
+        blocks.run(spec)
+        made = {"node": host.node()}
     else:
         made = _make(task, spec)
     records.write_json(spec["output"], made)

@@ -8,6 +8,7 @@ from onnxbench.analysis.summary import summarize
 from onnxbench.config import resolved
 from onnxbench.config.layers import Layer
 from onnxbench.measure import launcher
+from onnxbench.plan import blocks as plan_blocks
 from onnxbench.plan import jobs, manifest, specs
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.memo import Memo
@@ -50,13 +51,14 @@ class Measured:
 
 def measure(**raw):
     expander, made = plan({**SMALL, **raw})
-    settling = specs.of_blocks(made, expander.config.top, on_cluster=False)
+    drafted = manifest.draft(expander, made)
+    settling = plan_blocks.of(made, expander.config, drafted, on_cluster=False)
     specs.prepare(made, specs.of_jobs(made, 60))
     for step in made.steps:
         tasks.run("step", step.key)
     for slot in made.missing:
         launcher.take_sample(slot.path)
-    receipts = [blocks.run(spec.content) for spec in settling.values()]
-    drafted = manifest.draft(expander, made)
-    records.write_json(layout.MANIFEST, manifest.complete(drafted, "onnxbench run", receipts))
+    for spec in settling.values():
+        blocks.run(spec.content)
+    records.write_json(layout.MANIFEST, manifest.complete(drafted, "onnxbench run"))
     return Measured(sources.read(Path()))

@@ -19,6 +19,11 @@ def faulty(fault="none", **options):
     return {"adapter": FAULTY, "options": {"fault": fault, **options}}
 
 
+def clocked(cost_us):
+    """An implementation with a clock of its own, so that verdicts do not depend on this machine."""
+    return {"adapter": str(ROOT / "tests/support/clocked.py"), "options": {"cost_us": cost_us}}
+
+
 def kernels(*names, samples=1, sizes=(64,), **more):
     """The smallest config that measures something."""
     settings = {"ops": ["Exp"], "sizes": list(sizes), "implementations": list(names)}

@@ -64,6 +64,11 @@ def _without_figures(series: Series, baseline: Series) -> Test:
     return Test(series, baseline, finding, f"{name} is {baseline.status}: {baseline.reason}")
 
 
+def _said(series: Series, baseline: Series, cost: Ratio) -> str:
+    ratio, low, high, _ = cost.inverted() if series.higher_is_better else cost
+    return f"{ratio:.2f}x {baseline.implementation} ({wording.interval(low, high)})"
+
+
 def test(series: Series, baseline: Series, gate: GatePlan) -> Test:
     if not (series.values and baseline.values):
         return _without_figures(series, baseline)
@@ -71,22 +76,23 @@ def test(series: Series, baseline: Series, gate: GatePlan) -> Test:
         return Test(series, baseline, "blind", "the two met different hardware or inputs")
     if not each.can_be_judged(baseline, series):
         return Test(series, baseline, "exempt", "too few calls, or only one side is lazy")
-    cost, margin = (
-        each.compare_costs(baseline, series, series.alpha / gate["tests"]),
-        gate.get("margin"),
-    )
+    # One false alarm fails a gate, so an alarm is corrected for the number of tests. Passing takes
+    # every test, so a slowdown slips through no more often than its own interval errs.
+    cost, margin = each.compare_costs(baseline, series), gate.get("margin")
+    strict = each.compare_costs(baseline, series, series.alpha / gate["tests"])
     if not (cost.low and cost.high):
         return Test(series, baseline, "open", "too few samples", cost)
-    shown = cost.inverted() if series.higher_is_better else cost
-    said = (
-        f"{shown.ratio:.2f}x {baseline.implementation} ({wording.interval(shown.low, shown.high)})"
-    )
-    if cost.low > 1 + margin / 100 if margin else cost.verdict == "worse":
-        return Test(series, baseline, "regression", said, cost)
+    if strict.low and (strict.low > 1 + margin / 100 if margin else strict.verdict == "worse"):
+        return Test(series, baseline, "regression", _said(series, baseline, strict), strict)
     if _is_unchecked(series):
         return Test(series, baseline, "blind", "its outputs could not be checked", cost)
-    is_open = margin and cost.high > 1 + margin / 100
-    return Test(series, baseline, "open" if is_open else "clear", said, cost)
+    if margin:
+        is_open = cost.high > 1 + margin / 100
+    else:  # while it could not have failed
+        is_open = not strict.low and cost.verdict not in ("better", "equivalent")
+    return Test(
+        series, baseline, "open" if is_open else "clear", _said(series, baseline, cost), cost
+    )
 
 
 def tests(among: list[Series], baselines: dict[str, str], gate: GatePlan) -> Iterator[Test]:
@@ -119,7 +125,7 @@ def _settling(open_tests: list[tuple[Test, list[Series]]], gate: GatePlan) -> st
         if one.cost and one.cost.low and one.cost.high:
             reach = math.log(one.cost.high / one.cost.low) / 2
             room = max(abs(bound - math.log(one.cost.ratio)), 1e-3)
-            needed = intervals.rounds_for(rounds, reach, room)
+            needed = max(intervals.rounds_for(rounds, reach, room), needed * (one.cost.low > 1))
         most = max(most, needed)
         more_s[id(among)] = max(more_s.get(id(among), 0.0), (needed - rounds) * _round_s(among))
     return (

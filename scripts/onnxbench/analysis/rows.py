@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from typing import TYPE_CHECKING, cast
 
-from onnxbench.analysis import flags, intervals
+from onnxbench.analysis import flags, intervals, versions
 from onnxbench.analysis import series as each
 from onnxbench.analysis.series import LABEL, Series
 from onnxbench.contracts.manifest import Draft
@@ -112,6 +112,7 @@ def row(
         raised += benchmark.raised(series)
     if series.values and benchmark.ranked:
         made = {**made, **_speedup(series, among, manifest)}
+        made["more"] = {**made["more"], **versions.columns(series, among, manifest)}
         baselines = manifest["benchmarks"][series.benchmark]["baselines"]
         if baseline := each.baseline_of(series, among, baselines):
             made = {**made, **_against(series, baseline, raised)}

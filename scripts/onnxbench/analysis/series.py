@@ -193,12 +193,13 @@ def baseline_of(series: Series, among: list[Series], baselines: dict[str, str]) 
     return counterpart(series, among, (crosses and baselines.get("all")) or baselines[series.role])
 
 
-def are_alike(first: Series, second: Series) -> bool:
-    """Both have figures, from the same hardware, model and inputs."""
+def are_alike(first: Series, second: Series, same_model: bool = True) -> bool:
+    """Both have figures, from the same hardware and, unless they are variants, the same work."""
     if not first.values or not second.values:
         return False
     one, other = (json.loads(_kind(series.records[0])) for series in (first, second))
-    return all(a == b or None in (a, b) for a, b in zip(one, other, strict=True))
+    pairs = list(zip(one, other, strict=True))[: None if same_model else 1]
+    return all(a == b or None in (a, b) for a, b in pairs)
 
 
 def are_apart(first: Series, second: Series) -> bool:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeVar
 
-from onnxbench.analysis import answers, flags, gate, rows, series, wording
+from onnxbench.analysis import answers, flags, gate, rows, series, versions, wording
 from onnxbench.analysis.series import LABEL, Comparisons, Results
 from onnxbench.contracts.manifest import Manifest
 from onnxbench.contracts.record import Record
@@ -147,7 +147,8 @@ def summarize(
     raised = {flag for row in table for flag in row["flags"]}
     advice = flags.ADVICE | {k: v for each in benchmarks.values() for k, v in each.advice.items()}
     failures = answers.failures(collected)
-    said = [pair for each, results in own for pair in each.answers(results)]
+    said = list(versions.answers(manifest, collected))
+    said += [pair for each, results in own for pair in each.answers(results)]
     return {
         "format_version": manifest["format_version"],
         "digest": manifest["digest"],
@@ -188,7 +189,7 @@ def summarize(
             for each, results in own
             for name in each.table_names(manifest)
         },
-        "figures": {name: each.name for each, _ in own for name in each.figure_names(manifest)},
+        "figures": {name: each.name for each, _ in own for name in each.all_figure_names(manifest)},
         "decisions": [sentence for each, results in own for sentence in each.decisions(results)],
         "answers": answers.gathered(said, failures),
         "failures": failures,

@@ -21,7 +21,7 @@ from onnxbench.config import spelling
 
 T = TypeVar("T")
 _MAX_THREADS = 1024
-_MAX_SAMPLES = 100_000
+MAX_SAMPLES = 100_000
 AUTO = "auto"
 
 
@@ -69,8 +69,8 @@ def _threads(value: Any) -> int | str:
 def _samples(value: Any) -> int | str:
     if spelling.folded(spelling.text(value)) == AUTO:
         return AUTO
-    if not 1 <= (count := spelling.integer(value)) <= _MAX_SAMPLES:
-        raise ValueError(f"{count} is out of range: give 1 to {_MAX_SAMPLES:,}, or {AUTO}")
+    if not 1 <= (count := spelling.integer(value)) <= MAX_SAMPLES:
+        raise ValueError(f"{count} is out of range: give 1 to {MAX_SAMPLES:,}, or {AUTO}")
     return count
 
 

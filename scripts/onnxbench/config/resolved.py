@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from onnxbench import catalogue, files
 from onnxbench.catalogue import Kind
-from onnxbench.config import layers, schema, spelling
+from onnxbench.config import layers, schema, spelling, versions
 from onnxbench.config.fields import AUTO
 from onnxbench.config.layers import Layer
 from onnxbench.definition import AnyDefinition
@@ -139,6 +139,12 @@ class _Resolver:
         }
         for above in (self.built_in, chosen, *(each.values for each in self.layers)):
             _lay(self.values, above, self.kinds)
+        for name in [n for n, e in self.values["implementations"].items() if "versions" in e]:
+            try:
+                versions.expand(self.values, name)
+            except ValueError as error:
+                source = (_find(self.layers, ("implementations", name)) or self.layers)[0].source
+                raise Refused(f"{source}: implementations.{name}: {error}") from None
         models = self.values["models"].items()
         self.own = [n for n, e in models if n not in self.built_in["models"] or "path" in e]
 

@@ -113,6 +113,8 @@ class Implementation(Section, frozen=True):
         Annotated[Several[Annotated[str, BeforeValidator(_requirement)]], BeforeValidator(_as_list)]
         | None
     ) = None
+    versions: Several[Annotated[str, BeforeValidator(_requirement)]] | None = None
+    package: Text | None = None
     env: Text | None = None
     python_version: Text | None = None
     enabled: Truth | None = None
@@ -151,6 +153,7 @@ class Top(Shared, Feeding, frozen=True):
     timeout_s: Positive = 300
     memory_limit_mib: Count | None = None
     hardware: Text | None = None
+    series: ByName[Several[Text]] | None = None
     usual_baselines: ByKey[Text] = Field({}, validate_default=True)
     implementations: ByName[Implementation] = Field({}, validate_default=True)
     models: ByName[

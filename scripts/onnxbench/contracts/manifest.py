@@ -91,6 +91,8 @@ class Draft(TypedDict):
     gate: GatePlan | None
     steps: NotRequired[dict[str, list[str]]]
     """The output of each job that prepared the samples, with the outputs that it needed."""
+    run_offs: NotRequired[list[str]]
+    """The benchmarks whose finalists are measured once more."""
     warnings: NotRequired[list[str]]
     digest: str
     """It changes when the reports must be made again."""

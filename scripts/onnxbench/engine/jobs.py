@@ -17,7 +17,7 @@ from onnxbench.definition import AnyDefinition
 from onnxbench.engine.internals import Purpose
 from onnxbench.engine.request import Request
 from onnxbench.errors import Refused
-from onnxbench.plan import jobs, manifest, specs
+from onnxbench.plan import blocks, jobs, manifest, open_ended, specs
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.specs import Job, Spec
 from onnxbench.report import receipts
@@ -43,7 +43,7 @@ class Jobs:
         return {
             f"{layout.FIGURES}/{figure}.png": name
             for name in self.draft["benchmarks"]
-            for figure in self.benchmarks[name].figure_names(self.draft)
+            for figure in self.benchmarks[name].all_figure_names(self.draft)
         }
 
     def tables(self) -> list[str]:
@@ -106,18 +106,22 @@ def of_plan(
     config, plan = request.config, jobs.make(expander, again)
     found = Jobs(manifest.draft(expander, plan), config.benchmarks)
     written = specs.of_jobs(plan, config.top.timeout_s)
-    blocks = specs.of_blocks(plan, config.top, on_cluster)
-    found.by_key = {key: spec.job for key, spec in (written | blocks).items()}
+    in_blocks = blocks.of(plan, config, found.draft, on_cluster)
+    found.by_key = {key: spec.job for key, spec in (written | in_blocks).items()}
     found.ranks = {slot.path: rank for rank, slot in enumerate(plan.missing)}
     found.pending = Counter(slot.case.key for slot in plan.missing)
-    found.awaited = [*([] if on_cluster else found.ranks), *map(layout.block_path, blocks)]
+    found.awaited = [*([] if on_cluster else found.ranks), *map(layout.block_path, in_blocks)]
     if purpose is Purpose.OVERVIEW:
         found.add_finished()
     results = Path(layout.RESULTS)
-    is_current = not found.awaited and manifest.is_current(found.draft) and receipts.hold(results)
+    is_current = (
+        not found.awaited
+        and manifest.is_current(open_ended.concluded(found.draft, config.benchmarks))
+        and receipts.hold(results)
+    )
     if purpose is Purpose.RUN:
         _check_tables_are_ours(found)
-        specs.prepare(plan, written | blocks)
+        specs.prepare(plan, written | in_blocks)
         expander.memo.save()
         if not is_current:
             # Left in place, they would pass for finished if anything kept their rules from running.
@@ -128,7 +132,6 @@ def of_plan(
             records.write_json(request.answer_file, {"digest": found.draft["digest"]})
     content = {"manifest": found.draft, "command": request.command, "output": layout.MANIFEST}
     if purpose is Purpose.RUN or not is_current:
-        content["blocks"] = list(map(layout.block_path, blocks))
         path = desk.write_anew("manifest", content)
         (found.finished if is_current else found.awaited).append(path)
     return found

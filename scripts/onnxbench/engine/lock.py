@@ -73,6 +73,10 @@ def acquire() -> None:
     _clear_snakemake_locks()
     for leftover in (layout.SCRATCH, layout.BLOCKS, layout.SPECS):
         shutil.rmtree(leftover, ignore_errors=True)
+    for waiting in Path(layout.WAITING).glob("[!.]*"):  # they are whole samples
+        if not (path := Path(waiting.name.replace("+", "/"))).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            waiting.replace(path)
 
 
 def _clear_snakemake_locks() -> None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from onnxbench import layout
 from onnxbench.analysis import interleaving
+from onnxbench.analysis.looks import LOOKS
+from onnxbench.config.fields import AUTO
 from onnxbench.plan.cases import Case
 from onnxbench.plan.stored import Store, Stored
 
@@ -71,11 +73,14 @@ class _Chooser:
         return [self.slots(case, attempt) for case in self.cases]
 
 
-def _would_interleave(table: list[list[Slot]]) -> bool:
+def _would_interleave(table: list[list[Slot]], is_auto: bool) -> bool:
     """Whether all rivals will have been interleaved once the missing samples are taken now."""
     known = [slot.stored.moment for row in table for slot in row if slot.stored]
     if not known:
         return True
+    if is_auto:  # most of its rounds may never be taken
+        reached = max(slot.round for row in table for slot in row if slot.stored) + 1
+        table = [row[: max(reached, LOOKS[0])] for row in table]
     last = max(known, key=lambda moment: moment.started_at)
 
     def moment(slot: Slot) -> interleaving.Moment:
@@ -89,12 +94,13 @@ def _would_interleave(table: list[list[Slot]]) -> bool:
     return not any(itertools.starmap(interleaving.apart, itertools.combinations(moments, 2)))
 
 
-def choose(cases: list[Case], store: Store, samples: int, wishes: Wishes) -> list[Slot]:
+def choose(cases: list[Case], store: Store, samples: int | str, wishes: Wishes) -> list[Slot]:
     """Every sample of these cases. Old records are never touched, only passed over."""
-    chooser = _Chooser(cases, store, samples, wishes.retry_failed)
+    is_auto = samples == AUTO
+    chooser = _Chooser(cases, store, LOOKS[-1] if is_auto else int(samples), wishes.retry_failed)
     table = chooser.whole(chooser.unused_attempt) if wishes.again else chooser.newest()
-    if wishes.together and not _would_interleave(table):
+    if (wishes.together or is_auto) and not _would_interleave(table, is_auto):
         table = chooser.whole(chooser.attempts[-1])
-        if not _would_interleave(table):
+        if not _would_interleave(table, is_auto):
             table = chooser.whole(chooser.unused_attempt)
     return [slot for row in table for slot in row]

@@ -11,11 +11,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from onnxbench import layout
+from onnxbench.analysis.looks import LOOKS
+from onnxbench.config.fields import AUTO
 from onnxbench.contracts.manifest import GatePlan
 from onnxbench.errors import Refused
-from onnxbench.plan import attempts, gate, order
+from onnxbench.plan import attempts, gate, order, rivals
 from onnxbench.plan.attempts import Slot
-from onnxbench.plan.cases import Comparison, Expander
+from onnxbench.plan.cases import Case, Comparison, Expander
 from onnxbench.plan.memo import Memo
 from onnxbench.plan.steps import Step
 from onnxbench.plan.stored import Store
@@ -37,13 +39,24 @@ class Contest:
     def missing(self) -> list[Slot]:
         return [slot for slot in self.slots if not slot.stored]
 
+    @property
+    def is_auto(self) -> bool:
+        """Its slots are then all that it might take."""
+        return bool(self.comparisons[0].benchmark.settings.samples == AUTO)
+
+    @property
+    def due(self) -> list[Case]:
+        """The cases that may get more samples: for a run-off, any may."""
+        slots = self.slots if self.comparisons[0].benchmark.wants_run_off() else self.missing
+        return list({slot.case.key: slot.case for slot in slots}.values())
+
 
 @dataclass(frozen=True)
 class Plan:
     comparisons: list[Comparison]
     contests: list[Contest]
     missing: list[Slot]
-    """In the order of running."""
+    """Those that are jobs, in the order of running."""
     steps: list[Step]
     """Those that must run first, each after those that it needs."""
     gate: GatePlan | None
@@ -114,7 +127,7 @@ def check_disk(plan: Plan) -> None:
     needed = sum(step.disk_bytes for step in plan.steps) + max(saved, default=0)
     needed += len(plan.missing) * _RECORD_BYTES + _REPORT_BYTES
     free = shutil.disk_usage(layout.RESULTS if os.path.isdir(layout.RESULTS) else ".").free
-    if plan.missing and needed > free:
+    if (plan.missing or plan.steps) and needed > free:
         raise Refused(
             f"this run needs about {needed / 2**20:,.0f} MiB of disk space in "
             f"{os.path.abspath(layout.RESULTS)}, but {free / 2**20:,.0f} MiB are free. "
@@ -136,7 +149,7 @@ def _expand(expander: Expander) -> list[Comparison]:
         samples = benchmark.settings.samples
         for comparison in expander.expand(benchmark):
             comparisons.append(comparison)
-            count += len(comparison.cases) * (samples if isinstance(samples, int) else 8)
+            count += len(comparison.cases) * (samples if isinstance(samples, int) else LOOKS[0])
             _check_jobs(count)
     if not comparisons:
         raise config.refusal(
@@ -144,6 +157,9 @@ def _expand(expander: Expander) -> list[Comparison]:
             f"no chosen implementation takes part in {', '.join(config.benchmarks)}",
         )
     expander.feeds.check_all_used()
+    for name, members in (config.top.series or {}).items():
+        if rivals.named(config, members, "series", name) != list(members):
+            raise config.refusal(("series", name), "spell its members as they are defined")
     return comparisons
 
 
@@ -163,12 +179,13 @@ def make(expander: Expander, again: bool = False) -> Plan:
     contests = []
     for group in _grouped(comparisons):
         cases = [case for each in group for case in each.cases if not case.unavailable]
-        count = samples[group[0].benchmark.name]
-        slots = attempts.choose(cases, store, count if isinstance(count, int) else 8, wishes)
+        slots = attempts.choose(cases, store, samples[group[0].benchmark.name], wishes)
         contests.append(Contest(group, _in_order(group, slots, config.top.seed)))
-    missing = [slot for contest in contests for slot in contest.missing]
+    missing = [slot for each in contests if not each.is_auto for slot in each.missing]
     missing.sort(key=lambda slot: slot.round)
-    undone = _undone((step for slot in missing for step in slot.case.needs), expander.memo)
+    undone = _undone(
+        (step for c in contests for case in c.due for step in case.needs), expander.memo
+    )
     plan = Plan(comparisons, contests, missing, undone, gated, samples, store.damaged)
     check_disk(plan)
     return plan

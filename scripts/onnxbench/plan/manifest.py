@@ -7,11 +7,11 @@ import hashlib
 import importlib.metadata
 import json
 import subprocess
-from collections.abc import Sequence
 
-from onnxbench import digests, files, layout, records
+from onnxbench import catalogue, digests, files, layout, records
 from onnxbench.analysis.intervals import ALPHA
-from onnxbench.contracts.block import Receipt
+from onnxbench.analysis.looks import alpha_per_look
+from onnxbench.config.fields import AUTO
 from onnxbench.contracts.manifest import (
     BenchmarkFacts,
     Draft,
@@ -21,7 +21,7 @@ from onnxbench.contracts.manifest import (
 )
 from onnxbench.definition import AnyDefinition
 from onnxbench.measure import host
-from onnxbench.plan import code, jobs
+from onnxbench.plan import code, jobs, open_ended
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.jobs import Plan
 from onnxbench.records import FLOOR
@@ -59,7 +59,7 @@ def _comparisons(plan: Plan) -> list[ListedComparison]:
             **comparison.label,
             "parameters": comparison.point.parameters(listed_only=True),
             "group": comparison.point.group,
-            "alpha": ALPHA,
+            "alpha": alpha_per_look() if comparison.benchmark.settings.samples == AUTO else ALPHA,
             "cases": [
                 ListedCase(
                     implementation=case.implementation,
@@ -107,6 +107,7 @@ def draft(expander: Expander, plan: Plan) -> Draft:
         "comparisons": _comparisons(plan),
         "gate": plan.gate,
         "steps": {step.output: [needed.output for needed in step.needs] for step in steps},
+        "run_offs": [name for name, each in benchmarks.items() if each.wants_run_off()],
         "digest": "",
     }
     folders = [each.settings.path for each in benchmarks.values() if each.settings.path]
@@ -148,8 +149,10 @@ def _commit() -> str | None:
     return commit
 
 
-def complete(drafted: Draft, command: str, receipts: Sequence[Receipt] = ()) -> Manifest:
+def complete(drafted: Draft, command: str) -> Manifest:
     """Add what is known only once the samples are taken."""
+    if drafted.get("run_offs") or any(open_ended.contests(drafted)):
+        drafted = open_ended.concluded(drafted, catalogue.of_run(drafted, own_code=True))
     try:
         with open(layout.JOB_SPANS) as file:
             spans = [line.split() for line in file]

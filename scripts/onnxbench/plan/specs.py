@@ -13,9 +13,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from onnxbench import layout, records
-from onnxbench.config.schema import Top
 from onnxbench.contracts import case as spec
-from onnxbench.plan import steps
 from onnxbench.plan.jobs import Contest, Plan, with_needs
 
 
@@ -44,7 +42,7 @@ def read_job(key: str) -> Job:
     return Job(tuple(stored["needs"]), stored["mem_mb"], stored["runtime"], stored["node"])
 
 
-def _job(needs: list[str], nbytes: int, seconds: float, node: str | None = None) -> Job:
+def job(needs: list[str], nbytes: int, seconds: float, node: str | None = None) -> Job:
     """Loaders and runtimes hold up to five copies of a model."""
     return Job(tuple(needs), 1500 + math.ceil(6 * nbytes / 1e6), math.ceil(seconds / 60), node)
 
@@ -63,37 +61,17 @@ def _rounds(contest: Contest) -> dict[str, dict[str, list[str]]]:
 def of_jobs(plan: Plan, timeout_s: float) -> dict[str, Spec]:
     """The specs of the cases that lack samples, and of the steps that they need, by key."""
     specs = {}
-    for step in with_needs(step for slot in plan.missing for step in slot.case.needs):
+    for step in with_needs(step for c in plan.contests for case in c.due for step in case.needs):
         size, needs = step.memory_bytes, [needed.output for needed in step.needs]
         content = {**step.spec, "folder": step.folder, "output": step.output, "maker": step.maker}
-        specs[step.key] = Spec(_job(needs, size, 600 + timeout_s + size / 5e6), content)
+        specs[step.key] = Spec(job(needs, size, 600 + timeout_s + size / 5e6), content)
     run_id = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(3).hex()}"
     for contest in plan.contests:
         rounds = _rounds(contest)
-        for case in {slot.case.key: slot.case for slot in contest.missing}.values():
+        for case in contest.due:
             whole: spec.Case = {**case.spec, "run_id": run_id, "rounds": rounds.get(case.key, {})}
             specs[case.key] = Spec(Job(tuple(step.output for step in case.needs)), whole)
     return specs
-
-
-def of_blocks(plan: Plan, top: Top, on_cluster: bool) -> dict[str, Spec]:
-    """For a cluster: one job for the missing samples of each contest, on their node if any."""
-    blocks = {}
-    for contest in plan.contests if on_cluster else ():
-        if not (paths := [slot.path for slot in contest.missing]):
-            continue
-        cases = {slot.case.key: slot.case for slot in contest.missing}.values()
-        sizes = [max((step.memory_bytes for step in c.needs), default=0) for c in cases]
-        size = sum(sizes) if any(case.spec["turns"] for case in cases) else max(sizes)
-        seconds = 300 + len(paths) * (5 + max(sizes) / 1e7) + len(cases) * top.timeout_s
-        earlier = [slot.stored.moment for slot in contest.slots if slot.stored]
-        node = max(earlier, key=lambda moment: moment.started_at).node if earlier else None
-        needs = sorted({step.output for case in cases for step in case.needs})
-        label = steps.slug(*contest.comparisons[0].label.values())
-        key = steps.key(label, [paths, time.time_ns()])
-        content = {"records": paths, "output": layout.block_path(key)}
-        blocks[key] = Spec(_job(needs, size, seconds, node), content)
-    return blocks
 
 
 def prepare(plan: Plan, specs: Mapping[str, Spec]) -> None:

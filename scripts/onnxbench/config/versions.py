@@ -1,0 +1,66 @@
+"""Write `versions:` out as one implementation for each, and an ordered `series` of them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from onnxbench.config import spelling
+from onnxbench.records import Json
+
+
+def is_number(version: str) -> bool:
+    """Anything else is a requirement of its own, such as a wheel."""
+    return bool(re.fullmatch(r"\d[\w.+!]*", version)) and not version.endswith((".whl", ".gz"))
+
+
+def _label(version: str) -> str:
+    name = os.path.basename(version.rstrip("/"))
+    return name.split("-")[1] if name.endswith(".whl") and "-" in name else name.split("==")[-1]
+
+
+def _members(name: str, entry: Json) -> dict[str, Json]:
+    if "python" in entry:
+        raise ValueError("give only one of `python` and `versions`")
+    adapter = entry.get("adapter", spelling.folded(name))
+    package = entry.get("package") or (name if adapter.endswith(".py") else adapter)
+    shared = {key: entry[key] for key in entry.keys() - {"versions", "package", "env"}}
+    members = {}
+    for version in entry["versions"]:
+        requirement = f"{package}=={version}" if is_number(version) else version
+        members[f"{name}-{_label(version)}"] = {
+            **shared,
+            "adapter": adapter,
+            "requirements": [requirement, *entry.get("requirements", ())],
+        }
+    if len(members) < len(entry["versions"]):
+        raise ValueError("two of its versions would get the same name")
+    return members
+
+
+def expand(values: Json, name: str) -> None:
+    """Wherever implementations are chosen, the series' name then stands for all of them.
+
+    As a baseline or a reference, it stands for the first.
+    """
+    members = _members(name, values["implementations"][name])
+    values["implementations"] = {
+        key: entry
+        for other, own in values["implementations"].items()
+        for key, entry in (members if other == name else {other: own}).items()
+    }
+    values.setdefault("series", {})[name] = list(members)
+
+    def written_out(names: Iterable[str]) -> list[str]:
+        own = spelling.folded(name)
+        return [m for each in names for m in (members if spelling.folded(each) == own else [each])]
+
+    usual = values["usual_baselines"]
+    usual.update({role: written_out([each])[0] for role, each in usual.items()})
+    for section in (values, *values["benchmarks"].values(), *values["models"].values()):
+        for key in ("only", "candidates", "implementations", "baseline", "reference"):
+            if isinstance(section.get(key), list):
+                section[key] = written_out(section[key])
+            elif isinstance(section.get(key), str):
+                section[key] = written_out([section[key]])[0]

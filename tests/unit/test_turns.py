@@ -1,0 +1,90 @@
+"""Rivals that take turns: each in a process of its own, and never two at once."""
+
+import itertools
+import os
+
+import pytest
+
+from support.direct import measure
+from support.fabricate import Run
+from support.project import faulty, kernels
+
+pytestmark = pytest.mark.usefixtures("here")
+
+# A thread that never rests, as a spinning pool does, notes when it runs.
+SPINNING = """
+import os, threading, time
+from onnxbench.adapters import numpy
+
+class Adapter(numpy.Adapter):
+    def open(self, path, request):
+        log = os.open("ticks", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        def spin():
+            while True:
+                os.write(log, b"%d\\n" % os.getpid())
+                time.sleep(0.001)
+        threading.Thread(target=spin, daemon=True).start()
+        return super().open(path, request)
+"""
+
+
+def in_turns(rivals, **more):
+    return measure(**kernels(*rivals, implementations=rivals, interleave="turns", **more))
+
+
+def test_they_alternate_and_the_one_that_waits_is_stopped(here):
+    (here / "spinning.py").write_text(SPINNING)
+    rivals = {name: {"adapter": "spinning.py"} for name in "ab"}
+    measured = in_turns(rivals, loop={"measure_s": 0.5, "measure_calls": 10**7})
+    stretches = [pid for pid, _ in itertools.groupby((here / "ticks").read_text().split())]
+    assert len(set(stretches)) == 2
+    assert 10 <= len(stretches) <= 40  # two threads that both ran would alternate a thousand times
+    first, second = measured.records
+    assert first["turns"] == second["turns"]
+    assert first["turns"]["core"] in os.sched_getaffinity(0)
+    assert len(first["metrics"]["latency"]["turns"]) == 10
+    assert not any("overlap" in row["flags"] for row in measured.rows())
+
+
+def test_a_rival_that_fails_costs_only_its_own_row_and_waiting_is_not_charged():
+    rivals = {fault: faulty(fault) for fault in ("none", "abort", "hang", "wrong")}
+    statuses = {
+        row["implementation"]: row["status"] for row in in_turns(rivals, timeout_s=4).rows()
+    }
+    assert statuses == {
+        "none": "ok",
+        "abort": "crashed",
+        "hang": "timed_out",
+        "wrong": "wrong_output",
+    }
+
+
+def test_rivals_that_do_not_fit_together_run_alone_and_say_so():
+    measured = in_turns({name: faulty() for name in "abcdef"}, memory_limit_mib=100)
+    assert all(row["status"] == "ok" and "no_turns" in row["flags"] for row in measured.rows())
+    assert "memory_limit_mib" in measured.records[0]["turns"]["declined"]
+
+
+def test_a_decoder_takes_turns_and_a_cold_start_never_does():
+    settings = {"inference": {"models": "qwen3_float32"}, "cold_start": {"layouts": "2-file"}}
+    measured = measure(
+        only="onnxruntime,tract",
+        run="inference,cold_start",
+        interleave="turns",
+        benchmarks=settings,
+    )
+    assert measured.failures() == []
+    for record in measured.records:
+        assert ("turns" in record) == (record["benchmark"] == "inference")
+        if "turns" in record:
+            assert all(len(record["metrics"][m]["turns"]) >= 3 for m in ("latency", "prefill_rate"))
+
+
+def test_a_round_s_ratio_is_taken_turn_by_turn():
+    run = Run()
+    turns = {"base": [10, 10, 20, 20, 20], "new": [11, 11, 11, 22, 22]}  # the machine slowed down
+    for name, median in (("base", 20), ("new", 11)):
+        for record in run.add(name, latency=[median] * 6):
+            record["turns"] = {"contest": str(record["round"] + 1)}
+            record["metrics"]["latency"]["turns"] = turns[name]
+    assert (run.row("new")["ratio"], run.row("new")["verdict"]) == (pytest.approx(1.1), "worse")
