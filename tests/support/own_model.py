@@ -3,19 +3,38 @@
 from pathlib import Path
 
 import onnx
+import onnxruntime
 
+from onnxbench.workloads.own.filling import Filler
+from onnxbench.workloads.own.inputs import Maker
+from onnxbench.workloads.reference import attempts
 from support.direct import measure
 
-SKEWED_ADAPTER = """
+CHANGED_ADAPTER = """
 from onnxbench.adapters import onnxruntime
 
 class Adapter(onnxruntime.Adapter):
     def open(self, path, request):
         session = super().open(path, request)
         run = session.run
-        session.run = lambda feeds: [y + {skew} for y in run(feeds)]
+        session.run = lambda feeds: {change}
         return session
 """
+
+
+def fed_to(net, **settings):
+    """The first inputs that are made for a model or its text. onnxruntime must accept them."""
+    onnx.save(onnx.parser.parse_model(net) if isinstance(net, str) else net, "m.onnx")
+    feed = {"seed": 0, "dims": {}, "ranges": {}, "file": None, "prefill_tokens": 4}
+    maker = Maker("m.onnx", {**feed, "decode_tokens": 3, **settings})
+    filled = Filler(maker, next(attempts(maker)))
+    session = onnxruntime.InferenceSession("m.onnx")
+    session.run(None, filled.feeds)
+    cache = {}
+    for step in filled.steps:
+        outputs = session.run(None, step | cache)
+        cache = {link.input.name: outputs[link.output] for link in maker.decoder.links}
+    return filled
 
 
 def infer(net, **entry):
@@ -36,7 +55,12 @@ def beside_skewed(skew, **entry):
 
     Two real runtimes give no dependable error: on some processors they agree to the last bit.
     """
-    Path("skewed.py").write_text(SKEWED_ADAPTER.format(skew=skew))
+    return beside_changed(f"[y + {skew} for y in run(feeds)]", **entry)
+
+
+def beside_changed(change, **entry):
+    """The same for a copy whose outputs are the expression `change`."""
+    Path("skewed.py").write_text(CHANGED_ADAPTER.format(change=change))
     measured = measure(
         models={"m": {"path": "m.onnx", **entry}},
         implementations={"skewed": {"adapter": "skewed.py"}},

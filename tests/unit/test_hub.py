@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from onnxbench.workloads.own.hub import fetch
 from support import make_cases as make
 from support.project import TABLE_ONLY
 
@@ -62,3 +63,18 @@ def test_a_model_is_fetched_with_its_data_unless_downloads_are_off(project, monk
     assert {row["status"] for row in project.rows()} == {"ok"}
     assert COMMIT in (project.results / "manifest.json").read_text()
     assert project.added_by(lambda: project.cli("run", address, *ARGUMENTS, *TABLE_ONLY)) == []
+
+
+@pytest.mark.parametrize(
+    ("revision", "meant"), [("", None), ("@v1", "v1"), ("@refs/pr/3", "refs/pr/3")]
+)
+def test_a_revision_is_told_from_the_path(tmp_path, monkeypatch, revision, meant):
+    asked = []
+
+    def download(repository, name, revision, **options):
+        asked.append((repository, name, revision))
+        return make.write(tmp_path / COMMIT / name, make.mlp())
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert fetch(f"hf://owner/repo{revision}/onnx/model.onnx")[1] == COMMIT
+    assert asked == [("owner/repo", "onnx/model.onnx", meant)]

@@ -7,7 +7,7 @@ from onnx import TensorProto, helper
 
 from support import make_cases as make
 from support.make_cases import node, value, weight
-from support.own_model import beside_skewed, checked
+from support.own_model import beside_changed, beside_skewed, checked, infer
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -81,3 +81,44 @@ def test_the_check_allows_for_magnified_rounding(here, gain, skew, entry, status
     same, skewed = beside_skewed(skew, **entry)
     assert (same["status"], "unchecked" in same["flags"]) == ("ok", False)
     assert (skewed["status"], "unchecked" in skewed["flags"]) == (status, unchecked)
+
+
+HALVES = """<ir_version: 10, opset_import: ["": 18]>
+main (bfloat16[64] x) => (bfloat16[64] y) {
+    wide = Cast<to = 1>(x)
+    root = Sqrt(wide)
+    y = Cast<to = 16>(root)
+}"""
+
+
+@pytest.mark.parametrize(
+    ("change", "status"), [("run(feeds)", "ok"), ("[run(feeds)[0] + 128]", "wrong_output")]
+)
+def test_bfloat16_is_compared_by_value_and_not_by_its_bits(change, status):
+    onnx.save(onnx.parser.parse_model(HALVES), "m.onnx")
+    rows = beside_changed(change)
+    assert [(row["status"], "unchecked" in row["flags"]) for row in rows[:1]] == [("ok", False)]
+    assert rows[1]["status"] == status
+
+
+def test_a_mask_of_ones_that_hides_everything_is_inverted():
+    net = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 18]>
+    main (float[2, 9] x, bool[2, 9] padding) => (float[2, 9] y) <float never = {-inf}> {
+        scores = Where(padding, never, x)
+        y = Softmax(scores)
+    }""")
+    assert checked(net)["inverted_masks"] == ["padding"]
+
+
+def test_integers_are_not_set_to_one_unannounced():
+    ints = [value(name, [64], TensorProto.INT64) for name in "aby"]
+    net = make.model([node("Div", ["a", "b"], ["y"])], ints[:2], ints[2:])
+    assert checked(net)["guessed_values"] == {"a": "1", "b": "1"}
+
+
+def test_the_digest_follows_the_values():
+    usual, other = (
+        infer(make.mlp(), **entry).records[0]["inputs"] for entry in ({}, {"ranges": {"x": [1, 2]}})
+    )
+    assert usual["shapes"] == other["shapes"]
+    assert usual["digest"] != other["digest"]

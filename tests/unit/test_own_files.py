@@ -1,8 +1,10 @@
 """A user's files: external data, broken ones, and large ones."""
 
+import gzip
 import os
 import shutil
 
+import onnx
 import pytest
 from onnx import TensorProto, helper
 
@@ -66,11 +68,55 @@ def test_data_outside_the_folder_is_refused_even_with_materialize(here, location
 
 
 @pytest.mark.parametrize(
-    "content", [b"<html>Not found</html>", b"PK\x03\x04" + bytes(60), b'{"a": 1}']
+    ("content", "named"),
+    [
+        (b"<html>Not found</html>", "web page"),
+        (b"PK\x03\x04" + bytes(60), "zip archive"),
+        (b"PK\x03\x04" + bytes(26) + b"archive/data.pkl", "torch.onnx.export"),
+        (b"\x14\0\0\0ORTM" + bytes(60), r"\.ort format"),
+        (b"\x1c\0\0\0TFL3" + bytes(60), "TensorFlow Lite"),
+        (b"GGUF\x03" + bytes(60), "GGUF"),
+        (gzip.compress(make.mlp().SerializeToString()), "Unpack"),
+        (onnx.printer.to_text(make.mlp()).encode(), "text format"),
+        (b'{"a": 1}', "binary format"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
 )
-def test_another_kind_of_file_is_refused(here, content):
+def test_another_kind_of_file_is_named(here, content, named):
     make.write(here / "m.onnx", content)
-    with pytest.raises(Refused, match="not an ONNX model"):
+    with pytest.raises(Refused, match=f"not an ONNX model.*{named}"):
+        infer(None)
+
+
+def nested(depth):
+    """Serialized by hand, as protobuf would not go this deep."""
+
+    def field(number, content):
+        size, encoded = len(content), b""
+        while size > 127:
+            size, encoded = size >> 7, encoded + bytes([size & 127 | 128])
+        return bytes([number << 3 | 2]) + encoded + bytes([size]) + content
+
+    graph = b""
+    for _ in range(depth):
+        graph = field(1, field(4, b"If") + field(5, field(1, b"then_branch") + field(6, graph)))
+    return make.mlp().SerializeToString() + field(7, graph)
+
+
+def test_nesting_has_a_limit(here):
+    make.write(here / "m.onnx", nested(400))
+    with pytest.raises(Refused, match="nested 400 deep, and the limit is 30"):
+        infer(None)
+    make.write(here / "m.onnx", nested(30))
+    assert plan({**SMALL, "models": {"m": "m.onnx"}, "run": "inference"})[1].missing
+
+
+def test_a_function_that_calls_itself_is_refused(here):
+    call = node("Again", ["x"], ["y"], domain="local")
+    net = make.model([call], [value("x", [1])], [value("y", [1])], opsets={"local": 1})
+    net.functions.append(helper.make_function("local", "Again", "x", "y", [call], net.opset_import))
+    make.write(here / "m.onnx", net)
+    with pytest.raises(Refused, match="'Again' calls itself"):
         infer(None)
 
 

@@ -5,10 +5,24 @@ from __future__ import annotations
 from typing import NotRequired, TypedDict
 
 
+class FeedSettings(TypedDict):
+    """What the user decides about a model's inputs."""
+
+    seed: int
+    dims: dict[str, int]
+    ranges: dict[str, list[float]]
+    file: str | None
+    """Real inputs: a file or a folder."""
+    values: NotRequired[dict[str, str | list[str]]]
+    prefill_tokens: NotRequired[int]
+    decode_tokens: NotRequired[int]
+    context_tokens: NotRequired[int]
+
+
 class Input(TypedDict):
     name: str
     dtype: str
-    """NumPy's name for it."""
+    """NumPy's name for it. `bfloat16` is stored and fed as uint16 words."""
     declared: list[int | str | None] | None
     """The model's own shape, in which a free dimension is its name or None."""
     shape: list[int] | None
@@ -41,6 +55,18 @@ class CacheLink(TypedDict):
     input: str
     output: int
     grows: bool
+    """Whether each step changes it. A cache of an encoder's output is taken from the first."""
+
+
+class Decided(TypedDict, total=False):
+    """An output that is a step function of floats, so that their last bits can flip it."""
+
+    kind: str
+    """`rounded`, `ranked` or `chosen`."""
+    flips: int
+    """How many of its values a slight noise on the inputs changed, if that could be tried."""
+    reshapes: bool
+    """Whether that noise changed its shape."""
 
 
 class InputsSummary(TypedDict, total=False):
@@ -59,6 +85,11 @@ class InputsSummary(TypedDict, total=False):
     tolerance: Tolerance
     prefill_tokens: int
     decode_tokens: int
+    context_tokens: int
+    inverted_masks: list[str]
+    """The masks in which 1 was found to mean "ignore"."""
+    given: list[str]
+    """The inputs that came from the user's file."""
 
 
 class Reference(TypedDict, total=False):
@@ -70,11 +101,18 @@ class Reference(TypedDict, total=False):
     tolerance: Tolerance
     random_outputs: list[str]
     unstable_outputs: list[str]
+    decided_outputs: dict[str, Decided]
     missing: dict[str, str]
     """Why there are no stored `outputs`, or no `decoded` ones."""
     no_inputs: str
     inputs_declined: bool
     unavailable: str
+    interrupted: bool
+    """The reference was killed or timed out, so the next run tries again."""
+    score_outputs: list[str]
+    """Those whose largest value along the last axis is the model's answer."""
+    original: Reference
+    """For a variant: that of the first model, whose inputs it got."""
     summary: InputsSummary
     batch: int
     cache: list[CacheLink]

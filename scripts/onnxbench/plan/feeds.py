@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from onnxbench import layout
+from onnxbench import layout, records
 from onnxbench.config import spelling
 from onnxbench.config.resolved import Config
+from onnxbench.contracts.case import Worker
+from onnxbench.contracts.reference import FeedSettings
 from onnxbench.errors import Refused
-from onnxbench.plan import code, rivals, steps
+from onnxbench.plan import code, feed_facts, rivals, steps
+from onnxbench.plan.feed_facts import Facts
 from onnxbench.plan.implementations import Implementations
 from onnxbench.plan.memo import Memo
-from onnxbench.plan.models import Model
+from onnxbench.plan.models import Model, Models
 from onnxbench.plan.steps import Step
-from onnxbench.records import CONTROL, FLOOR, Json
-from onnxbench.workloads.own.intake import MAX_INPUT_BYTES
+from onnxbench.records import CONTROL, FLOOR
+from onnxbench.workloads.own.intake import MAX_INPUT_BYTES, input_files
 
 MAX_POINTS = 10_000
 _MAKER = "onnxbench.workloads.reference"
-_EVALUATOR: Json = {"adapter": "onnx_reference", "options": {}, "python": None}
-_VECTOR: Json = {"symbols": ["N"], "driven": [], "inputs": {"X": "float32"}, "decoder": False}
-_QWEN3: Json = {
-    "symbols": ["batch_size", "sequence_length"],
-    "driven": ["past_sequence_length", "total_sequence_length"],
-    "inputs": {"input_ids": "int64"},
-    "decoder": True,
+_BY_NAME = ("dims", "ranges", "values")
+_USUAL_REFERENCES = {
+    "onnxruntime, unoptimized,": "onnxruntime",
+    "onnx's evaluator": "onnx_reference",
 }
 
 
@@ -37,52 +41,49 @@ class Feed:
     """The `size` column."""
     step: Step | None = None
     decoder: bool = False
+    batch: int | None = None
+    """The items of one call, if they are swept."""
+    context_tokens: int | None = None
+    """The tokens that a decoder's cache starts with, if they are set."""
+    original: str | None = None
+    """With `variants`: the model whose inputs these are."""
 
 
-def _inspect(path: str, feed: Json) -> Json:
-    from onnxbench.workloads.own.inputs import Maker
-
-    maker = Maker(path, feed)
-    return {
-        "symbols": maker.symbols,
-        "driven": sorted(maker.driven),
-        "inputs": {value.name: value.dtype for value in maker.inputs},
-        "decoder": maker.decoder is not None,
-        "input_bytes": maker.nbytes(maker.ladder()[0]),
-    }
+def _was_interrupted(output: str) -> bool:
+    try:
+        return bool(records.read_json(output).get("interrupted"))
+    except (OSError, ValueError):
+        return False
 
 
-def _check_range(bounds: list[float], dtype: str) -> None:
-    if dtype == "object":
-        raise ValueError("a range does not apply to strings")
-    if "float" not in dtype and math.ceil(bounds[0]) > math.floor(bounds[1]):
-        raise ValueError("it holds no whole number")
-    if "int" in dtype:
-        bits = int(dtype.rpartition("int")[2])
-        low, high = (0, 2**bits) if dtype[0] == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1))
-        if bounds[0] < low or bounds[1] >= min(high, 2**63):
-            raise ValueError(f"it does not fit the input's type, {dtype}")
+def _choose(key: str, name: str, known: list[str], driven: list[str]) -> str:
+    if key == "dims" and name in driven and name not in known:
+        raise ValueError(f"'{name}' follows from the KV cache; set `context_tokens` instead")
+    return spelling.choose("free dimension" if key == "dims" else "input", name, known)
 
 
 class Feeds:
     def __init__(self, config: Config, implementations: Implementations, memo: Memo) -> None:
         self.config, self.implementations, self.memo = config, implementations, memo
-        self.code = code.digest(memo, _MAKER, "onnxbench.worker.reference")
+        self.code = code.digest(memo, _MAKER, "onnxbench.worker.reference", feed_facts.__name__)
         self.top = config.top.model_dump(mode="json", exclude={"implementations"})
-        self.seen: dict[str, list[str]] = {"dims": [], "ranges": [], "driven": []}
+        self.seen: dict[str, list[str]] = {key: [] for key in (*_BY_NAME, "driven")}
 
-    def _facts(self, model: Model, feed: Json) -> Json:
+    def _facts(self, model: Model, feed: FeedSettings) -> Facts:
         if model.recipe:
-            return _QWEN3 if model.recipe["builder"] in ("qwen3", "export") else _VECTOR
+            return feed_facts.of_recipe(model.recipe, feed)
         question = ["facts", model.provenance["sha256"], self._identity(feed), self.code]
-        facts: Json = self.memo.get(question, lambda: _inspect(model.graph, feed))
+        facts: Facts = self.memo.get(question, lambda: feed_facts.of_file(model.graph, feed))
         return facts
 
-    def _identity(self, feed: Json) -> Json:
-        return {**feed, "file": feed["file"] and self.memo.model([feed["file"]])}
+    def _identity(self, feed: FeedSettings) -> object:
+        """A file of a folder is an input by its name, so that counts too."""
+        files = input_files(feed["file"]) if feed["file"] else []
+        names = [Path(file).name for file in files if not file.endswith(".npz")]
+        return {**feed, "file": files and [names, self.memo.model(files)]}
 
-    def _by_name(self, model: Model, key: str, known: list[str], driven: list[str]) -> Json:
-        """A model's own `dims` or `ranges`, over those of the top level that it has."""
+    def _by_name(self, model: Model, key: str, known: list[str], driven: list[str]) -> Any:
+        """A model's own `dims`, `ranges` or `values`, over those of the top level that it has."""
         self.seen[key] += known
         self.seen["driven"] += driven
         folded = set(map(spelling.folded, known))
@@ -93,8 +94,8 @@ class Feeds:
             return {_choose(key, name, known, driven): value for name, value in entries}
 
     def check_all_used(self) -> None:
-        """A top-level dimension or range must belong to some model."""
-        for key in ("dims", "ranges"):
+        """A top-level dimension, range or value must belong to some model."""
+        for key in _BY_NAME:
             with self.config.at(key):
                 for name in self.top[key] or ():
                     _choose(key, name, sorted(set(self.seen[key])), self.seen["driven"])
@@ -106,8 +107,9 @@ class Feeds:
         shared = rivals.at_top(self.config, "reference") if entry.path else []
         return next(iter(own or shared), None)
 
-    def _references(self, model: Model) -> Json:
-        """Who computes the outputs, in the order of trying. Nobody: NumPy does."""
+    def _references(self, model: Model) -> tuple[dict[str, Worker], list[str]]:
+        """Who computes the outputs, in the order of trying, and their digests. Nobody: NumPy."""
+        limit_s = max(self.config.top.timeout_s, 300)
         if name := self.reference_of(model.name):
             chosen = self.implementations[name if name != CONTROL else FLOOR]
             keys = ("models", model.name, "reference")
@@ -115,70 +117,129 @@ class Feeds:
                 raise self.config.refusal(keys, f"'{name}' cannot run models")
             if chosen.unavailable:
                 raise self.config.refusal(keys, f"'{name}' is unavailable: {chosen.unavailable}")
-            workers: Json = {name: chosen.worker()}
-        elif not model.recipe:
-            plain = {**_EVALUATOR, "adapter": "onnxruntime"}
-            workers = {"onnxruntime, unoptimized,": plain, "onnx's evaluator": _EVALUATOR}
-        else:
-            by_numpy = model.recipe["builder"] == "gemm_chain"
-            workers = {} if by_numpy else {"onnx's evaluator": _EVALUATOR}
-        limit = {"timeout_s": max(self.config.top.timeout_s, 300)}
-        return {label: {**worker, **limit} for label, worker in workers.items()}
+            return {name: {**chosen.worker(), "timeout_s": limit_s}}, [name, chosen.digest]
+        usual = list(_USUAL_REFERENCES.items())
+        if model.recipe:
+            usual = [] if model.recipe["builder"] == "gemm_chain" else usual[1:]
+        workers = {
+            label: Worker(adapter=adapter, options={}, python=None, timeout_s=limit_s)
+            for label, adapter in usual
+        }
+        return workers, list(workers)
 
-    def _step(self, model: Model, feed: Json, tolerance: Json, references: Json, size: int) -> Step:
+    def _setting(self, model: Model, key: str) -> Any:
+        """The top level's applies only to users' files."""
+        return self.top["models"][model.name][key] or (None if model.recipe else self.top[key])
+
+    def _step(self, model: Model, feed: FeedSettings, nbytes: int, *original: Step) -> Step:
         assert model.step
-        if size > MAX_INPUT_BYTES:
+        if nbytes > MAX_INPUT_BYTES:
             raise Refused(
                 f"the inputs of {model.name} with {feed['dims'] or 'its declared shapes'} take "
-                f"{size / 2**30:.1f} GiB; the limit is 4 GiB. Set smaller dimensions."
+                f"{nbytes / 2**30:.1f} GiB; the limit is 4 GiB. Set smaller dimensions."
             )
-        identity = [model.step.key, self._identity(feed), tolerance, [*references], self.code]
-        key = steps.key(model.name, identity)
-        output = f"{layout.REFERENCES}/{key}/reference.json"
-        spec: Json = {"model_path": model.path, "recipe": model.recipe}
-        spec |= {"feed": feed, "tolerance": tolerance, "references": references}
-        return Step(key, output, _MAKER, spec, (model.step,), 3 * size, model.nbytes + 3 * size)
+        limits = (self._setting(model, "tolerance") or {}).items()
+        tolerance = {key: limit for key, limit in limits if limit is not None}
+        references, who = self._references(model)
+        needs = (model.step, *original)
+        identity = [[step.key for step in needs], self._identity(feed), tolerance, who, self.code]
+        # A new key for each try, so that the records which went unchecked are taken again too.
+        for tries in itertools.count():
+            key = steps.key(model.name, [identity, tries])
+            if not _was_interrupted(output := f"{layout.REFERENCES}/{key}/reference.json"):
+                break
+        spec = {"model_path": model.path, "recipe": model.recipe, "feed": feed}
+        spec |= {"tolerance": tolerance, "references": references}
+        spec |= {"original": step.output for step in original}
+        return Step(key, output, _MAKER, spec, needs, 3 * nbytes, model.nbytes + 3 * nbytes)
 
-    def sweep(
-        self, model: Model, prefill_tokens: int, decode_tokens: int, whole: bool
-    ) -> list[Feed]:
-        """Every point of the sweep, or only its first."""
-        if model.unavailable:
-            self.seen["dims"] += [] if model.recipe else list(self.top["dims"] or ())
-            self.seen["ranges"] += [] if model.recipe else list(self.top["ranges"] or ())
-            return [Feed("", decoder=bool(model.recipe))]
-        entry, shared = self.top["models"][model.name], {} if model.recipe else self.top
-        file, limits = (entry[key] or shared.get(key) for key in ("inputs", "tolerance"))
-        tolerance = {key: limit for key, limit in (limits or {}).items() if limit is not None}
-        if file and not os.path.isfile(file):
+    def _settings(self, model: Model, prefill_tokens: int, decode_tokens: int) -> FeedSettings:
+        """All but the dimensions."""
+        file = self._setting(model, "inputs")
+        if file and not os.path.exists(file):
             raise self.config.refusal(("models", model.name, "inputs"), f"{file} does not exist")
-        feed: Json = {"seed": self.config.top.seed, "dims": {}, "ranges": {}, "file": file}
-        tokens = {"prefill_tokens": prefill_tokens, "decode_tokens": decode_tokens}
-        facts = self._facts(model, {**feed, **tokens})
-        feed |= tokens if facts["decoder"] else {}
-        feed["ranges"] = self._by_name(model, "ranges", list(facts["inputs"]), [])
+        feed = FeedSettings(seed=self.config.top.seed, dims={}, ranges={}, file=file)
+        with_tokens = feed | {"prefill_tokens": prefill_tokens, "decode_tokens": decode_tokens}
+        facts = self._facts(model, with_tokens)
+        feed = with_tokens if facts["decoder"] else feed
+        feed["values"] = self._by_name(model, "values", list(facts["types"]), [])
+        feed["ranges"] = self._by_name(model, "ranges", list(facts["types"]), [])
         for name, bounds in feed["ranges"].items():
             with self.config.at("models", model.name, "ranges", name):
-                _check_range(bounds, facts["inputs"][name])
+                feed_facts.check_range(bounds, facts["types"][name])
+                if name in feed["values"]:
+                    raise ValueError("this input has a value too; give only one of the two")
+        return feed
+
+    def _points(
+        self, model: Model, feed: FeedSettings, contexts: Sequence[int], whole: bool
+    ) -> list[tuple[FeedSettings, Feed]]:
+        facts = self._facts(model, feed)
         dims = self._by_name(model, "dims", facts["symbols"], facts["driven"])
-        if math.prod(map(len, dims.values())) > MAX_POINTS:
-            keys = ("models", model.name, "dims")
+        swept: dict[str, Sequence[int]] = {n: dims[n] for n in facts["symbols"] if n in dims}
+        depths = [name for name in swept if name in facts["depths"]]
+        batch = facts["batch"] if len(swept.get(facts["batch"] or "", ())) > 1 else None
+        keys = ("models", model.name, "dims")
+        if contexts and facts["decoder"]:
+            if depths:
+                raise self.config.refusal(keys, f"set either {depths[0]} or `context_tokens`")
+            swept["context_tokens"], depths = contexts, ["context_tokens"]
+        if math.prod(map(len, swept.values())) > MAX_POINTS:
             raise self.config.refusal(keys, f"the sweep is over the limit of {MAX_POINTS} points")
-        names = [name for name in facts["symbols"] if name in dims]
-        feeds = []
-        for point in itertools.islice(
-            itertools.product(*(dims[name] for name in names)), None if whole else 1
-        ):
-            fed = {**feed, "dims": dict(zip(names, point, strict=True))}
-            size = 4 * math.prod(point) * (model.recipe or {}).get("dim", 1)
-            size = self._facts(model, fed).get("input_bytes", size)
-            step = self._step(model, fed, tolerance, self._references(model), size)
-            label = ",".join(f"{name}={size}" for name, size in fed["dims"].items())
-            feeds.append(Feed(label, step, facts["decoder"]))
-        return feeds
+        points = []
+        for sizes in itertools.islice(itertools.product(*swept.values()), None if whole else 1):
+            point = dict(zip(swept, sizes, strict=True))
+            fed = feed | {"dims": {name: point[name] for name in point if name in dims}}
+            if depths:
+                fed["context_tokens"] = point[depths[0]]
+            label = ",".join(f"{name}={size}" for name, size in point.items())
+            step = self._step(model, fed, self._facts(model, fed)["input_bytes"])
+            items = point[batch] if batch else None
+            points.append((fed, Feed(label, step, facts["decoder"], items, fed.get("context_tokens"))))
+        return points
 
+    def _original(self, model: Model) -> Model | None:
+        """With `variants`, the first of the user's files."""
+        if not self.config.top.variants or model.recipe:
+            return None
+        names = [name for name, entry in self.config.top.models.items() if entry.path]
+        if len(names) < 2:
+            raise Refused("`variants` compares files with the first one. Give at least two.")
+        first = Models(self.config, self.implementations, self.memo, False).get(names[0])
+        return None if first.unavailable else first
 
-def _choose(key: str, name: str, known: list[str], driven: list[str]) -> str:
-    if name in driven and name not in known:
-        raise ValueError(f"'{name}' follows the KV cache, which starts empty; it cannot be set")
-    return spelling.choose("free dimension" if key == "dims" else "input", name, known)
+    def _like(self, first: Model, fed: FeedSettings, feed: Feed, model: Model) -> Feed:
+        """A variant's feed, which is the first model's."""
+        assert feed.step
+        for key in (*_BY_NAME, "inputs"):
+            if self.top["models"][model.name][key]:
+                problem = f"with `variants`, all get the inputs of {first.name}; set it there"
+                raise self.config.refusal(("models", model.name, key), problem)
+        bare = fed | {"dims": {}, "ranges": {}, "values": {}, "file": None}
+        facts = self._facts(first, fed)
+        if found := list(feed_facts.differences(facts, self._facts(model, bare))):
+            raise Refused(
+                f"{model.name} is no variant of {first.name}: {'; '.join(found[:5])}. "
+                "Variants must take the same inputs; leave it out, or drop --variants."
+            )
+        return dataclasses.replace(feed, step=self._step(model, bare, facts["input_bytes"], feed.step))
+
+    def sweep(
+        self,
+        model: Model,
+        prefill_tokens: int,
+        decode_tokens: int,
+        whole: bool,
+        contexts: Sequence[int] = (),
+    ) -> list[Feed]:
+        """Every point of the sweep, or only its first. `contexts` are depths for a decoder."""
+        if model.unavailable:
+            for key in () if model.recipe else _BY_NAME:
+                self.seen[key] += list(self.top[key] or ())
+            return [Feed("", decoder=bool(model.recipe))]
+        first = self._original(model)
+        settings = self._settings(first or model, prefill_tokens, decode_tokens)
+        points = self._points(first or model, settings, contexts, whole)
+        if first and first.name != model.name:
+            points = [(fed, self._like(first, fed, feed, model)) for fed, feed in points]
+        return [dataclasses.replace(feed, original=first and first.name) for _, feed in points]

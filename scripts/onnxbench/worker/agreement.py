@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from onnxbench.contracts.reference import Tolerance
 
 _BLOCK = 1 << 16
 
@@ -25,7 +28,7 @@ class Agreement:
     quantized models: there a rounding step moves single values a long way.
     """
 
-    def __init__(self, tolerance: Any) -> None:
+    def __init__(self, tolerance: Tolerance) -> None:
         self.tolerance = tolerance
         self.max_error: float | None = None
         self.unchecked: list[str] = []
@@ -62,9 +65,7 @@ class Agreement:
 
     def _floats(self, name: str, got: Any, expected: Any) -> None:
         limits = self.tolerance
-        atol = limits.get("atol")
-        if atol is None:
-            atol = max(limits.get("atol_scale", 0) * _magnitude(expected), 1e-7)
+        atol = absolute_limit(limits, expected)
         wide = np.complex128 if expected.dtype.kind == "c" else np.float64
         worst = error_squares = squares = 0.0
         finite_count = outside = 0
@@ -100,6 +101,12 @@ class Agreement:
                 f"{(error_squares / (squares or 1e-300)) ** 0.5:.3g}, "
                 f"over {limits['relative_l2']:.3g}"
             )
+
+
+def absolute_limit(tolerance: Tolerance, expected: Any) -> float:
+    if "atol" in tolerance:
+        return tolerance["atol"]
+    return max(tolerance.get("atol_scale", 0) * _magnitude(expected.reshape(-1)), 1e-7)
 
 
 def _magnitude(values: Any) -> float:

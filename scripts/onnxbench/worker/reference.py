@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from onnxbench.worker import running, values
+from onnxbench.worker import close_calls, running, values
 from onnxbench.worker.agreement import Agreement, Mismatch
 from onnxbench.worker.sample import Sample
 
+if TYPE_CHECKING:
+    from onnxbench.adapters.protocols import Feeds
 
-def _nudged(feeds: dict[str, Any]) -> dict[str, Any]:
+# A little more than correct float32 runtimes differ by.
+_NOISE = 3e-5
+
+
+def _nudged(feeds: Feeds) -> Feeds:
     """The float inputs, changed in their last bit. Whole numbers may be masks, so they stay."""
     return {
         name: np.where(array == np.rint(array), array, np.nextafter(array, array * 2))
@@ -20,12 +26,49 @@ def _nudged(feeds: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _note_rounding(sample: Sample, session: Any, feeds: dict[str, Any]) -> None:
+def _run(sample: Sample, session: Any, feeds: Feeds) -> list[Any]:
+    outputs = running.run_once(sample, session, feeds, "run")[0]
+    return running.widened(sample.case["reference"], outputs)
+
+
+def _noisy(feeds: Feeds, seed: int, size: float) -> Feeds:
+    random = np.random.default_rng(seed)
+    return {
+        name: np.asarray(array * (1 + size * random.standard_normal(array.shape)), array.dtype)
+        for name, array in feeds.items()
+        if isinstance(array, np.ndarray)
+        and array.dtype.name in ("float32", "float64")
+        and (array != np.rint(array)).any()
+    }
+
+
+def _note_flips(sample: Sample, session: Any, feeds: Feeds) -> None:
+    """Count the near ties in each decided output. One of two opposite noises tips each of them."""
+    reference = sample.case["reference"]
+    stored = values.load(f"{reference['folder']}/outputs")
+    found = {
+        name: {**decided, "flips": 0} for name, decided in reference["decided_outputs"].items()
+    }
+    for seed, size in ((0, _NOISE), (0, -_NOISE), (1, _NOISE), (1, -_NOISE)):
+        if not (noisy := _noisy(feeds, seed, size)):
+            return
+        moved = _run(sample, session, {**feeds, **noisy})
+        for index, output in enumerate(reference["signature"]["outputs"]):
+            if entry := found.get(output["name"]):
+                flipped = close_calls.differing(moved[index], stored[index], reference["tolerance"])
+                if flipped is None:
+                    entry["reshapes"] = True
+                else:
+                    entry["flips"] = max(entry["flips"], int(flipped.sum()))
+    sample.note(decided=found)
+
+
+def _note_rounding(sample: Sample, session: Any, feeds: Feeds) -> None:
     """For each of `rounding_limits`, the outputs that the inputs' last bit moves past it."""
     if not (nudged := _nudged(feeds)):
         return
     reference = sample.case["reference"]
-    moved = running.run_once(sample, session, {**feeds, **nudged}, "run")[0]
+    moved = _run(sample, session, {**feeds, **nudged})
     stored = values.load(f"{reference['folder']}/outputs")
     for label, tolerance in sample.case["rounding_limits"].items():
         beyond = []
@@ -43,13 +86,16 @@ def measure(sample: Sample) -> None:
     session, _ = sample.open()
     inputs = running.load_inputs(sample)
     sample.note(opened=True)
-    values.save(f"{folder}/outputs", running.run_once(sample, session, inputs["feeds"], "run")[0])
+    values.save(f"{folder}/outputs", _run(sample, session, inputs["feeds"]))
     sample.note(stored={"outputs": True})
     if sample.case["probe_randomness"]:
-        values.save(f"{folder}/again", running.run_once(sample, session, inputs["feeds"], "run")[0])
+        values.save(f"{folder}/again", _run(sample, session, inputs["feeds"]))
         sample.note(stored={"again": True})
     if inputs["steps"]:
-        values.save(f"{folder}/decoded", running.decode(sample, session, inputs["steps"])[0])
+        decoded = running.decode(sample, session, inputs["steps"])[0]
+        values.save(f"{folder}/decoded", running.widened(sample.case["reference"], decoded))
         sample.note(stored={"decoded": True})
+    if sample.case["reference"].get("decided_outputs"):
+        _note_flips(sample, session, inputs["feeds"])
     if sample.case["rounding_limits"]:
         _note_rounding(sample, session, inputs["feeds"])

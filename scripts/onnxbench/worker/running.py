@@ -3,24 +3,51 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
-from onnxbench.worker import values
+from onnxbench.worker import close_calls, values
 from onnxbench.worker.agreement import Agreement, Distant, Mismatch
 from onnxbench.worker.sample import Failure, Sample
 
+if TYPE_CHECKING:
+    from typing import TypedDict
 
-def load_inputs(sample: Sample) -> dict[str, Any]:
+    from onnxbench.adapters.protocols import Feeds
+    from onnxbench.contracts.reference import Reference
+
+    class Inputs(TypedDict):
+        feeds: Feeds
+        steps: list[Feeds]
+
+
+def _bfloat16_inputs(reference: Reference) -> list[str]:
+    described = reference["signature"]["inputs"]
+    return [each["name"] for each in described if each["dtype"] == "bfloat16"]
+
+
+def widened(reference: Reference, outputs: Any) -> list[Any]:
+    """The outputs, with those that came as bfloat16 words turned into floats."""
+
+    def widen(value: Any) -> Any:
+        return list(map(widen, value)) if isinstance(value, list) else values.from_words(value)
+
+    types = [each["dtype"] for each in reference["signature"]["outputs"]]
+    return [widen(outputs[i]) if kind == "bfloat16" else outputs[i] for i, kind in enumerate(types)]
+
+
+def load_inputs(sample: Sample) -> Inputs:
     """`feeds` for one run and, for a decoder, `steps`: the feeds of each step but the cache."""
     reference = sample.case["reference"]
     if reference.get("no_inputs"):
         raise Failure("unsupported", reference["no_inputs"])
-    inputs: dict[str, Any] = values.load(f"{reference['folder']}/inputs")
+    if _bfloat16_inputs(reference) and not getattr(sample.adapter, "bfloat16", False):
+        raise Failure("unsupported", "its adapter cannot feed bfloat16 inputs")
+    inputs: Inputs = values.load(f"{reference['folder']}/inputs")
     return inputs
 
 
-def run_once(sample: Sample, session: Any, feeds: dict[str, Any], stage: str) -> tuple[Any, int]:
+def run_once(sample: Sample, session: Any, feeds: Feeds, stage: str) -> tuple[Any, int]:
     """One turn from a fresh state: its outputs and its duration."""
     with sample.library(stage):
         if hasattr(session, "reset"):
@@ -30,15 +57,16 @@ def run_once(sample: Sample, session: Any, feeds: dict[str, Any], stage: str) ->
         return outputs, time.perf_counter_ns() - start
 
 
-def decode(sample: Sample, session: Any, steps: list[dict[str, Any]]) -> tuple[Any, list[int]]:
-    """Feed one token a step, the cache growing from empty.
+def decode(sample: Sample, session: Any, steps: Sequence[Feeds]) -> tuple[Any, list[int]]:
+    """Feed one token a step, and each step's cache to the next.
 
     Returns the durations and, for each output, its value at every step, or at the last step
     if it is part of the cache.
     """
     links = sample.case["reference"]["cache"]
+    as_words = _bfloat16_inputs(sample.case["reference"])
     cached = {link["output"] for link in links}
-    cache: dict[str, Any] = {}
+    cache: dict[str, object] = {}
     kept: list[list[Any]] = []
     durations_ns = []
     reset, clock = getattr(session, "reset", None), time.perf_counter_ns
@@ -52,7 +80,10 @@ def decode(sample: Sample, session: Any, steps: list[dict[str, Any]]) -> tuple[A
             durations_ns.append(clock() - start)
             for link in links:
                 if link["grows"] or link["input"] not in cache:
-                    cache[link["input"]] = outputs[link["output"]]
+                    held = outputs[link["output"]]
+                    cache[link["input"]] = (
+                        values.to_words(held) if link["input"] in as_words else held
+                    )
             kept = kept or [[] for _ in outputs]
             for index, value in enumerate(outputs):
                 if index not in cached:
@@ -62,7 +93,7 @@ def decode(sample: Sample, session: Any, steps: list[dict[str, Any]]) -> tuple[A
     return kept, durations_ns
 
 
-def note_settings(sample: Sample, session: Any, feeds: dict[str, Any]) -> None:
+def note_settings(sample: Sample, session: Any, feeds: Feeds) -> None:
     """Record what took effect. A session that cannot vouch for its work voids the sample."""
     if hasattr(session, "settings"):
         with sample.library("settings", spoils=True):
@@ -70,7 +101,7 @@ def note_settings(sample: Sample, session: Any, feeds: dict[str, Any]) -> None:
 
 
 def check_run(
-    sample: Sample, session: Any, feeds: dict[str, Any], outputs: Any, metrics: Iterable[str]
+    sample: Sample, session: Any, feeds: Feeds, outputs: Any, metrics: Iterable[str]
 ) -> None:
     """Check one turn's outputs. Call it after the last memory reading."""
     axes = None
@@ -79,6 +110,20 @@ def check_run(
             pairs = session.replay(feeds)
         outputs, axes = [array for array, _ in pairs], [axis for _, axis in pairs]
     check(sample, "outputs", outputs, metrics, axes)
+
+
+def _judge(agreement: Agreement, reference: Reference, name: str, got: Any, wanted: Any) -> None:
+    """Raise Mismatch, unless the output agrees or a correct runtime could differ as it does."""
+    try:
+        agreement.compare(name, got, wanted)
+    except Mismatch as mismatch:
+        decided = reference.get("decided_outputs", {}).get(name)
+        if decided and close_calls.explain(decided, got, wanted, reference["tolerance"]):
+            agreement.unchecked.append(f"'{name}' differs only as near ties between floats can")
+        elif isinstance(mismatch, Distant) and name in reference.get("unstable_outputs", ()):
+            agreement.unchecked.append(f"'{name}' differs, but rounding alone moves it too far")
+        else:
+            raise
 
 
 def check(
@@ -95,6 +140,7 @@ def check(
     try:
         if not isinstance(outputs, (list, tuple)) or len(outputs) != len(expected):
             raise Mismatch(f"the run did not return a list of {len(expected)} outputs")
+        outputs = widened(reference, outputs)
         for index, name in enumerate(names):
             got, wanted = outputs[index], expected[index]
             if name in reference["random_outputs"]:
@@ -103,12 +149,7 @@ def check(
             if axes:
                 shared = range(min(got.shape[axes[index]], wanted.shape[axes[index]]))
                 got, wanted = got.take(shared, axes[index]), wanted.take(shared, axes[index])
-            try:
-                agreement.compare(name, got, wanted)
-            except Distant:
-                if name not in reference.get("unstable_outputs", ()):
-                    raise
-                agreement.unchecked.append(f"'{name}' differs, but rounding alone moves it too far")
+            _judge(agreement, reference, name, got, wanted)
     except Mismatch as mismatch:
         sample.fail(metrics, "wrong_output", f"{mismatch} (reference: {reference['by']})")
     else:

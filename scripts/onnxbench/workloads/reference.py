@@ -2,79 +2,70 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import NotRequired, TypedDict, cast
 
 import numpy as np
 
 from onnxbench import modelfile, records
+from onnxbench.contracts.case import Worker
+from onnxbench.contracts.model import Recipe
+from onnxbench.contracts.record import Result
+from onnxbench.contracts.reference import Decided, FeedSettings, Reference, Tolerance
 from onnxbench.measure.outcome import JobError
-from onnxbench.records import Json
 from onnxbench.worker import values
-from onnxbench.workloads import steps, tolerances
-from onnxbench.workloads.own.inputs import Maker
+from onnxbench.workloads import description, steps, tolerances, variants
+from onnxbench.workloads.own import exactness
+from onnxbench.workloads.own.filling import Attempt, Filler
+from onnxbench.workloads.own.given import Given
+from onnxbench.workloads.own.inputs import Maker, Sizing
+from onnxbench.workloads.own.signature import Array
 
 _GUESSED_INPUT_BYTES = 2**28
+_MOST_MASKS = 4
 
 
-def _describe(spec: Json, maker: Maker, known: dict[str, int], mode: str) -> Json:
-    """`reference.json`, before any output is known."""
-    shapes = {v.name: maker.shape(v, known) if v.kind == "tensor" else None for v in maker.inputs}
-    guessed = {name: known[name] for name in maker.symbols if name not in maker.set_sizes}
-    described: Json = {
-        "folder": spec["folder"],
-        "signature": {
-            "inputs": [
-                {"name": v.name, "dtype": v.dtype, "declared": v.declared, "shape": shapes[v.name]}
-                for v in maker.declared
-            ],
-            "outputs": [{"name": v.name, "dtype": v.dtype} for v in maker.outputs],
-        },
-        "random_outputs": maker.hints.random_outputs(),
-        "tolerance": tolerances.choose(maker.hints.precision(), spec["tolerance"]),
-        "unstable_outputs": [],
-        "missing": {},
-        "summary": {"shapes": shapes, "guessed": guessed, "integers": mode},
-    }
-    if maker.decoder:
-        links = maker.decoder.links
-        batch = maker.shape(maker.decoder.tokens, known)[0]
-        tokens = {
-            "prefill_tokens": batch * maker.prefill_length(known),
-            "decode_tokens": batch * spec["feed"]["decode_tokens"],
-        }
-        cache = [{"input": k.input.name, "output": k.output, "grows": bool(k.axis)} for k in links]
-        described |= {"batch": batch, "cache": cache, **tokens}
-        described["summary"] |= tokens
-        if described["tolerance"] == tolerances.TOLERANCES["quantized"]:
-            # Optimizing int8 SmolLM2 moves a layer of its cache by 29%, and its logits by 12%.
-            described["unstable_outputs"] = [maker.outputs[link.output].name for link in links]
-        for entry, value in zip(described["signature"]["inputs"], maker.inputs, strict=True):
-            entry["varying"] = maker.decoder.varying(value, known)
-        for link in links:
-            del shapes[link.input.name]
-    return described
+class Spec(TypedDict):
+    folder: str
+    needs: list[str]
+    model_path: str
+    recipe: Recipe | None
+    """None for a user's file."""
+    feed: FeedSettings
+    tolerance: Tolerance
+    """Empty unless the user set one."""
+    references: dict[str, Worker]
+    """The workers that may compute the outputs, in the order of trying. With none, NumPy does."""
+    original: NotRequired[str]
+    """For a variant: the `reference.json` of the first model."""
 
 
-def _by_numpy(spec: Json, x: Any) -> Any:
-    """The Gemm chain, in float64."""
-    path, x = spec["model_path"], x.astype(np.float64)
-    for tensor in sorted(modelfile.scan(path)[0], key=lambda tensor: int(tensor.name[1:])):
-        data = b"".join(modelfile.read_tensor(path, tensor))
-        x = x @ np.frombuffer(data, np.float32).reshape(tensor.dims).T.astype(np.float64)
-    return x
+class _Ran(Result, total=False):
+    """What worker/reference.py adds to its result."""
+
+    opened: bool
+    stored: dict[str, bool]
+    decided: dict[str, Decided]
+    rounding: dict[str, list[str]]
 
 
-def _tries(maker: Maker) -> Iterator[tuple[dict[str, int], str]]:
-    first, *later = maker.ladder()
-    modes = ("usual", "ones", "zeros") if maker.guesses_integers() else ("usual",)
-    yield from ((first, mode) for mode in modes)
-    later = [k for k in (*maker.fitted(first), *later) if maker.nbytes(k) < _GUESSED_INPUT_BYTES]
-    yield from ((known, mode) for mode in modes[:2] for known in later)
+def attempts(maker: Maker) -> Iterator[Attempt]:
+    """The likeliest first: other integers, then other sizes, then both."""
+    sizings = maker.sizings()
+    first = next(sizings)
+    yield from (Attempt(first, mode) for mode in ("usual", "larger", "ones", "zeros"))
+    later: list[Sizing] = []
+    for sizing in sizings:
+        if maker.nbytes(sizing.known) < _GUESSED_INPUT_BYTES:
+            later.append(sizing)
+            yield Attempt(sizing)
+    yield from (Attempt(first, mode) for mode in ("all ones", "all zeros"))
+    yield from (Attempt(sizing, "ones") for sizing in later)
 
 
-def _same(first: Any, second: Any) -> bool:
+def _same(first: object, second: object) -> bool:
     try:
         np.testing.assert_equal(first, second)
     except AssertionError:
@@ -82,9 +73,10 @@ def _same(first: Any, second: Any) -> bool:
     return True
 
 
-def _accept(described: Json, result: Json, name: str) -> Json:
+def _accept(described: Reference, result: _Ran, name: str) -> Reference:
     folder = described["folder"]
     described["by"] = f"{name} {result['version']}"
+    described["decided_outputs"] |= result.get("decided", {})
     rounding = result.get("rounding", {})
     described["unstable_outputs"] += rounding.get("unstable", [])
     if not result["stored"].get("decoded"):
@@ -101,39 +93,137 @@ def _accept(described: Json, result: Json, name: str) -> Json:
     return described
 
 
-def _by_runtime(spec: Json, maker: Maker) -> Json:
-    """The first inputs that a reference runs. With none, the likeliest inputs and no outputs."""
-    reasons: dict[str, str] = {}
-    for name, worker in spec["references"].items():
-        for known, mode in _tries(maker):
-            described = _describe(spec, maker, known, mode)
-            values.save(f"{spec['folder']}/inputs", maker.make(known, mode))
-            result = steps.run(
-                "reference",
-                worker,
-                model_path=spec["model_path"],
-                reference=described,
-                probe_randomness=maker.hints.may_be_random(),
-                rounding_limits=tolerances.rounding_limits(spec, described["tolerance"]),
-            )
-            if result.get("stored"):
-                return _accept(described, result, name)
-            reasons.setdefault(name, result["reason"])
-            if not result.get("opened") or result["status"] == "timed_out":
+def _void_outputs(folder: str) -> int:
+    """How many of the stored outputs have values, but no finite one."""
+    arrays = (each for each in values.load(f"{folder}/outputs") if isinstance(each, np.ndarray))
+    return sum(a.dtype.kind == "f" and a.size > 0 and not np.isfinite(a).any() for a in arrays)
+
+
+def _was_interrupted(result: _Ran) -> bool:
+    """Whether the machine ended the worker, and no fault of its own."""
+    signs = ("out of memory", *(f"killed by signal {number} " for number in (1, 2, 9, 15)))
+    return result["status"] == "timed_out" or any(sign in result["reason"] for sign in signs)
+
+
+class _Search:
+    """For the first inputs that a reference runs. With none, the likeliest are stored."""
+
+    def __init__(self, spec: Spec, maker: Maker) -> None:
+        self.spec, self.maker = spec, maker
+        self.masks: list[str] = []
+        self.interrupted = False
+
+    def store(self, attempt: Attempt) -> Reference:
+        spec, filler = self.spec, Filler(self.maker, attempt)
+        described = description.describe(self.maker, attempt, spec["folder"], spec["tolerance"])
+        described["summary"]["digest"] = description.store(
+            spec["folder"], filler.feeds, filler.steps
+        )
+        described["summary"]["guessed_values"] = filler.guessed
+        self.masks = filler.masks
+        return described
+
+    def attempts(self) -> Iterator[Attempt]:
+        return attempts(self.maker)
+
+    def _run(self, worker: Worker, described: Reference) -> _Ran:
+        # Built-in workloads are known to be tame, and a user's tolerance is never widened.
+        is_fixed = self.spec["recipe"] or self.spec["tolerance"]
+        result: _Ran = steps.run(
+            "reference",
+            worker,
+            model_path=self.spec["model_path"],
+            reference=described,
+            probe_randomness=exactness.may_be_random(self.maker.graph),
+            rounding_limits={} if is_fixed else tolerances.rounding_limits(described["tolerance"]),
+        )
+        self.interrupted |= _was_interrupted(result)
+        return result
+
+    def _with_masks_right(
+        self, worker: Worker, attempt: Attempt, described: Reference, result: _Ran
+    ) -> tuple[Reference, _Ran]:
+        """If a mask of ones leaves an output no finite value, it means "ignore"."""
+        masks, folder = self.masks, self.spec["folder"]
+        if not masks or not (void := _void_outputs(folder)):
+            return described, result
+        groups = [*(frozenset([mask]) for mask in masks[:_MOST_MASKS]), frozenset(masks)]
+        for inverted in (*dict.fromkeys(groups), frozenset[str]()):
+            described = self.store(dataclasses.replace(attempt, inverted=inverted))
+            result = self._run(worker, described)
+            if result.get("stored") and _void_outputs(folder) < void:
                 break
-        if result.get("opened"):
-            break  # the inputs are at fault, and a laxer reference must not pass them
-    known, mode = next(_tries(maker))
-    values.save(f"{spec['folder']}/inputs", maker.make(known, mode))
-    name, reason = next(iter(reasons.items()))
-    reason = f"the reference, {name}, could not run it: {reason}"
-    missing = {"outputs": reason, "decoded": reason}
-    described = {**_describe(spec, maker, known, mode), "by": "none", "missing": missing}
-    declined = result.get("opened") and result["status"] == "unsupported" and len(reasons) == 1
-    return {**described, "inputs_declined": bool(declined and not spec["recipe"])}
+        return described, result
+
+    def _with(self, worker: Worker) -> tuple[Reference | None, _Ran]:
+        """What this worker ran, or None and its first objection."""
+        objections: dict[str, _Ran] = {}
+        for attempt in self.attempts():
+            described = self.store(attempt)
+            if described["summary"]["digest"] in objections:
+                continue
+            result = self._run(worker, described)
+            if result.get("stored"):
+                described, result = self._with_masks_right(worker, attempt, described, result)
+            if result.get("stored"):
+                return described, result
+            objections[described["summary"]["digest"]] = result
+            if not result.get("opened") or self.interrupted:
+                break
+        return None, next(iter(objections.values()))
+
+    def run(self) -> Reference:
+        objections: dict[str, _Ran] = {}
+        for name, worker in self.spec["references"].items():
+            described, result = self._with(worker)
+            if described:
+                return {**_accept(described, result, name), "interrupted": self.interrupted}
+            objections[name] = result
+            if result.get("opened"):
+                break  # the inputs are at fault, and a laxer reference must not pass them
+        name, first = next(iter(objections.items()))
+        reason = f"the reference, {name}, could not run it: {first['reason']}"
+        declined = first.get("opened") and first["status"] == "unsupported"
+        return {
+            **self.store(next(self.attempts())),
+            "by": "none",
+            "missing": {"outputs": reason, "decoded": reason},
+            "inputs_declined": bool(declined and not self.spec["recipe"]),
+            "interrupted": self.interrupted,
+        }
 
 
-def _require_finite(described: Json) -> None:
+class _Copy(_Search):
+    """A variant gets the inputs of the first model, and no others."""
+
+    def __init__(self, spec: Spec, original: Reference) -> None:
+        self.original = original
+        self.feeds, self.steps = variants.inputs(original, spec["model_path"])
+        super().__init__(spec, Maker(spec["model_path"], spec["feed"], cast(Given, self.feeds)))
+
+    def attempts(self) -> Iterator[Attempt]:
+        yield Attempt(Sizing(self.maker.first_guess(), []))
+
+    def store(self, attempt: Attempt) -> Reference:
+        folder, first = self.spec["folder"], self.original["summary"]
+        described = description.describe(self.maker, attempt, folder, self.spec["tolerance"])
+        summary = described["summary"]
+        summary["digest"] = description.store(folder, self.feeds, self.steps)
+        summary["guessed"], summary["guessed_values"] = first["guessed"], first["guessed_values"]
+        summary["integers"], summary["given"] = first["integers"], first["given"]
+        return {**described, "original": self.original}
+
+
+def _by_numpy(path: str, x: Array) -> Array:
+    """The Gemm chain, in float64."""
+    x = x.astype(np.float64)
+    for tensor in sorted(modelfile.scan(path)[0], key=lambda tensor: int(tensor.name[1:])):
+        data = b"".join(modelfile.read_tensor(path, tensor))
+        x = x @ np.frombuffer(data, np.float32).reshape(tensor.dims).T.astype(np.float64)
+    return x
+
+
+def _require_finite(described: Reference) -> None:
     """NaN agrees with NaN, so a built-in workload that gave one would check nothing."""
     if "outputs" not in described["missing"]:
         outputs = values.load(f"{described['folder']}/outputs")
@@ -141,23 +231,28 @@ def _require_finite(described: Json) -> None:
             raise JobError("a built-in workload gave NaN or infinity; check its `ranges`")
 
 
-def make(spec: Json) -> Json:
+def make(spec: Spec) -> Reference:
     """The content of `reference.json`. Inputs and outputs are written beside it."""
     if reason := records.read_json(spec["needs"][0]).get("unavailable"):
         return {"unavailable": reason}
-    maker = Maker(spec["model_path"], spec["feed"])
-    known = maker.ladder()[0]
+    folder, maker = spec["folder"], Maker(spec["model_path"], spec["feed"])
+    by_names = Attempt(
+        Sizing(maker.first_guess(), [n for n in maker.symbols if n not in maker.set_sizes])
+    )
     if obstacle := maker.obstacle():
-        described = {**_describe(spec, maker, known, "usual"), "no_inputs": obstacle, "by": "none"}
+        described = description.describe(maker, by_names, folder, spec["tolerance"])
+        described |= {"no_inputs": obstacle, "by": "none"}
+    elif "original" in spec:
+        described = _Copy(spec, cast(Reference, records.read_json(spec["original"]))).run()
     elif spec["references"]:
-        described = _by_runtime(spec, maker)
+        described = _Search(spec, maker).run()
     else:
-        inputs = maker.make(known)
-        values.save(f"{spec['folder']}/inputs", inputs)
-        values.save(f"{spec['folder']}/outputs", [_by_numpy(spec, inputs["feeds"]["X"])])
-        described = {**_describe(spec, maker, known, "usual"), "by": "NumPy in float64"}
+        described = {**_Search(spec, maker).store(by_names), "by": "NumPy in float64"}
+        x = values.load(f"{folder}/inputs")["feeds"]["X"]
+        values.save(f"{folder}/outputs", [_by_numpy(spec["model_path"], x)])
     if spec["recipe"]:
         _require_finite(described)
     described["summary"]["built_in"] = bool(spec["recipe"])
-    described["summary"] |= {"reference": described["by"], "tolerance": described["tolerance"]}
+    described["summary"]["reference"] = described["by"]
+    described["summary"]["tolerance"] = described["tolerance"]
     return described

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from onnxbench.records import Json
+from onnxbench.contracts.reference import Tolerance
 
-TOLERANCES: dict[str, Json] = {
+TOLERANCES: dict[str, Tolerance] = {
     "float32": {"rtol": 1e-3, "atol_scale": 1e-3},
     "float16": {"rtol": 2e-2, "atol_scale": 5e-2, "coarse": True},
     "bfloat16": {"relative_l2": 0.05, "coarse": True},
@@ -13,11 +13,11 @@ TOLERANCES: dict[str, Json] = {
 }
 # A model is sensitive if the last bit of its inputs uses up a tenth of the tolerance. Correct
 # runtimes differ by several times that (Whisper's encoder: six times), so it gets ten times more.
-_SENSITIVE_BEYOND: Json = {"rtol": 1e-4, "atol_scale": 1e-4}
-SENSITIVE: Json = {"rtol": 1e-2, "atol_scale": 1e-2}
+_SENSITIVE_BEYOND: Tolerance = {"rtol": 1e-4, "atol_scale": 1e-4}
+SENSITIVE: Tolerance = {"rtol": 1e-2, "atol_scale": 1e-2}
 
 
-def choose(precision: str, chosen: Json) -> Json:
+def choose(precision: str, chosen: Tolerance) -> Tolerance:
     """What the user set replaces the default, and keeps what they left out where that fits."""
     default = TOLERANCES[precision]
     if not chosen:
@@ -26,9 +26,7 @@ def choose(precision: str, chosen: Json) -> Json:
     return {**base, "coarse": default.get("coarse", False), **chosen}
 
 
-def rounding_limits(spec: Json, tolerance: Json) -> Json:
-    """Built-in workloads are known to be tame, and a user's tolerance is never widened."""
-    if spec["recipe"] or spec["tolerance"]:
-        return {}
+def rounding_limits(tolerance: Tolerance) -> dict[str, Tolerance]:
+    """What the reference holds itself to, when the last bit of its inputs is changed."""
     sensitive = {"sensitive": _SENSITIVE_BEYOND} if tolerance == TOLERANCES["float32"] else {}
     return {"unstable": tolerance, **sensitive}

@@ -54,7 +54,7 @@ def _prefill(sample: Sample, session: Any, feeds: Feeds) -> Any:
 def _decode(sample: Sample, session: Any, steps: list[Feeds]) -> Any:
     from onnxbench.worker import running
 
-    # Two steps cover both shapes of a step: with an empty cache and with a filled one.
+    # Two steps cover both shapes of a step: with the first cache and with one that came back.
     step_ns = running.decode(sample, session, steps[:2])[1][-1]
     passes_ns: list[int] = []
     steps_ns: list[int] = []
@@ -76,9 +76,30 @@ def _decode(sample: Sample, session: Any, steps: list[Feeds]) -> Any:
     return outputs
 
 
+def _note_error(sample: Sample, outputs: Any) -> None:
+    if sample.point.original:
+        from onnxbench.benchmarks.inference import error
+
+        error.note(sample, outputs)
+
+
+def _one_call(sample: Sample) -> None:
+    session, inputs = steady.start(sample)
+    from onnxbench.worker import running
+
+    feeds = inputs["feeds"]
+    latency_ns = steady.time_latency(sample, session, feeds)
+    if sample.wants("item_rate"):
+        sample.report("item_rate", sample.point.batch * 1e9 / latency_ns)
+    outputs, _ = running.run_once(sample, session, feeds, "run")
+    running.note_settings(sample, session, feeds)
+    running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
+    _note_error(sample, outputs)
+
+
 def measure(sample: Sample) -> None:
     if not sample.wants("decode_rate"):
-        steady.measure_latency(sample)
+        _one_call(sample)
         return
     session, inputs = steady.start(sample)
     from onnxbench.worker import running
@@ -91,6 +112,7 @@ def measure(sample: Sample) -> None:
         running.note_settings(sample, session, inputs["feeds"])
         running.check(sample, "outputs", prefilled, ["prefill_rate", "peak_rss"])
     running.check(sample, "decoded", decoded, ["decode_rate", "latency", "latency_p95", "peak_rss"])
+    _note_error(sample, prefilled)
 
 
 def floor(sample: Sample) -> None:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
+from typing import TYPE_CHECKING
 
 from onnxbench import modelfile
 from onnxbench.errors import Refused
 
+if TYPE_CHECKING:
+    from huggingface_hub import HfUri
+
 PREFIX = "hf://"
-_ADDRESS = re.compile(r"hf://([^/@]+/[^/@]+)(?:@([^/]+))?/(.+)")
 
 
 class NotFetched(Exception):
@@ -20,18 +22,22 @@ def downloads_are_off() -> bool:
     return os.environ.get("ONNXBENCH_NO_DOWNLOADS", "").lower() not in ("", "0", "false")
 
 
-def _download(address: str, repository: str, name: str, revision: str | None, allowed: bool) -> str:
+def _download(address: str, uri: HfUri, name: str, revision: str | None, allowed: bool) -> str:
     from huggingface_hub import hf_hub_download
 
     offline = downloads_are_off() or not allowed
     try:
-        return str(hf_hub_download(repository, name, revision=revision, local_files_only=offline))
+        return str(
+            hf_hub_download(
+                uri.id, name, repo_type=uri.type, revision=revision, local_files_only=offline
+            )
+        )
     except Exception as error:  # the library's errors have no common base
         if not allowed:
-            raise NotFetched(f"{name} of {repository} is not fetched yet; a run does it") from None
+            raise NotFetched(f"{name} of {uri.id} is not fetched yet; a run does it") from None
         if offline:
             raise NotFetched(
-                f"{name} of {repository} is not in the Hugging Face cache, and "
+                f"{name} of {uri.id} is not in the Hugging Face cache, and "
                 "ONNXBENCH_NO_DOWNLOADS is set; unset it, or fetch the model first"
             ) from None
         cause = " ".join(str(error).split())[:300]
@@ -43,11 +49,16 @@ def _download(address: str, repository: str, name: str, revision: str | None, al
 
 def fetch(address: str, download: bool = True) -> tuple[str, str]:
     """The model's path in the cache, with its links unresolved, and its revision."""
-    match = _ADDRESS.fullmatch(address)
-    if not match:
+    from huggingface_hub import parse_hf_uri
+
+    try:
+        uri = parse_hf_uri(address)
+    except ValueError:
+        uri = None
+    if not uri or not uri.path_in_repo or uri.type == "bucket":
         raise Refused(f"{address} is not of the form hf://owner/repo[@revision]/path.onnx.")
-    repository, revision, name = match.groups()
-    path = _download(address, repository, name, revision, download)
+    name = uri.path_in_repo
+    path = _download(address, uri, name, uri.revision, download)
     commit = path.removesuffix(os.path.normpath(name)).rstrip("/").rpartition("/")[2]
     try:
         tensors = modelfile.scan(path)[0]
@@ -56,5 +67,5 @@ def fetch(address: str, download: bool = True) -> tuple[str, str]:
     for location in sorted({t.external.get("location", "") for t in tensors if t.external}):
         if location and not os.path.isabs(location) and ".." not in location.split("/"):
             data = os.path.normpath(os.path.join(os.path.dirname(name), location))
-            _download(address, repository, data, commit, download)
+            _download(address, uri, data, commit, download)
     return path, commit

@@ -1,225 +1,195 @@
-"""Seeded inputs for any model. They are made once and stored, so all rivals get the same."""
+"""Inputs for any model. They are made once and stored, so all rivals get the same.
+
+An input is what the user gave (given.py), or what the graph says that it means (steering.py),
+or else drawn (drawing.py). Its shape is as set, or as the graph demands (settling.py), or else
+guessed (sizes.py).
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import math
 import re
-import zipfile
-import zlib
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from onnxbench.errors import Refused, unknown
-from onnxbench.records import Json
-from onnxbench.workloads.own import decoder, fitting, signature, sizes
-from onnxbench.workloads.own.graph_hints import Hints
-from onnxbench.workloads.own.intake import MAX_INPUT_BYTES
+from onnxbench.errors import Refused
+from onnxbench.workloads.own import decoder, given, roles, shapes, signature, sizes
+from onnxbench.workloads.own.graph import Graph
+from onnxbench.workloads.own.settling import Settler
+from onnxbench.workloads.own.shapes import FedShapes
 from onnxbench.workloads.own.signature import Value
+from onnxbench.workloads.own.sizes import Rung, Sizes
 
-_SEQUENCE_ITEMS = 3
-_WORDS = ["alpha", "beta", "gamma", "delta"]
-_FACTORS = re.compile(r"speed|scale|temperature|penalty")
-_NUMPY_TYPES = re.compile(r"bool|object|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)")
+if TYPE_CHECKING:
+    from onnxbench.contracts.reference import FeedSettings
+
+_FED_TYPES = re.compile(r"bool|object|u?int(8|16|32|64)|float(16|32|64)|bfloat16|complex(64|128)")
 
 
-def read_npz(path: str, inputs: list[Value]) -> dict[str, Any]:
-    """The user's own inputs, checked against the model's and converted to its types."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_INPUT_BYTES:
-                raise Refused(f"{path} holds over 4 GiB, the limit on inputs. Use smaller ones.")
-        with np.load(path) as content:
-            arrays = {name: np.asarray(content[name]) for name in content.files}
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise Refused(
-            f"{path} cannot be read as an .npz file ({error}). Write it with numpy.savez."
-        ) from None
-    by_name = {value.name: value for value in inputs if value.kind == "tensor"}
-    for name, array in arrays.items():
-        if name not in by_name:
-            raise Refused(f"{path}: {unknown('input', name, list(by_name))}")
-        declared, dtype = by_name[name].declared, by_name[name].dtype
-        if declared is not None and (
-            len(declared) != array.ndim
-            or any(
-                isinstance(d, int) and d != n for d, n in zip(declared, array.shape, strict=True)
-            )
-        ):
-            raise Refused(f"{path}: '{name}' has shape {array.shape}; the model takes {declared}.")
-        is_text = array.dtype.kind in "US"
-        if is_text != (dtype == "object") or (array.dtype.kind == "f" and "float" not in dtype):
-            raise Refused(f"{path}: '{name}' has type {array.dtype}; the model takes {dtype}.")
-        arrays[name] = (array.astype(str) if is_text else array).astype(dtype)
-    return arrays
+@dataclass(frozen=True)
+class Sizing:
+    """A size for every symbol."""
+
+    known: Sizes
+    guessed: list[str]
 
 
 class Maker:
-    """Makes the inputs of one model. `feed` has `seed`, `dims`, `ranges`, `file` and tokens."""
+    """Knows one model's inputs and their shapes, under the user's settings."""
 
-    def __init__(self, path: str, feed: Json) -> None:
+    def __init__(self, path: str, feed: FeedSettings, held: given.Given | None = None) -> None:
+        """`held` are inputs to take as they are, in place of the file that `feed` may name."""
         model = signature.read(path)
-        self.feed, self.hints = feed, Hints(model)
-        self.declared, self.outputs = signature.inputs(model), signature.outputs(model)
-        self.given = read_npz(feed["file"], self.declared) if feed["file"] else {}
+        required, optional = signature.inputs(model), signature.defaults(model)
+        self.feed, self.graph = feed, Graph(model, path)
+        self.outputs = signature.outputs(model)
+        self.settable = {value.name: value.dtype for value in (*required, *optional)}
+        self.given = held or (given.read(feed["file"], required, optional) if feed["file"] else {})
+        texts = feed.get("values", {})
+        named = {*self.given, *texts, *feed["ranges"]}
+        self.declared = required + [value for value in optional if value.name in named]
+        self.values = {
+            v.name: given.parse(texts[v.name], v) for v in self.declared if v.name in texts
+        }
+        self.given = {name: each for name, each in self.given.items() if name not in self.values}
         self.inputs = [self._with_rank(value) for value in self.declared]
-        self.decoder = decoder.recognize(self.inputs, self.outputs)
-        self.driven = self.decoder.driven_symbols(self.inputs) if self.decoder else set()
+        self.decoder = decoder.recognize(self.graph, self.inputs, self.outputs)
+        self.driven = self.decoder.driven_symbols if self.decoder else set()
         self.symbols = [name for name in sizes.symbols(self.inputs) if name not in self.driven]
-        self.set_sizes = {**feed["dims"], **self._sizes_of_given()}
-        if self.decoder and self.decoder.length_symbol:
-            self.set_sizes.setdefault(self.decoder.length_symbol, feed["prefill_tokens"])
+        self.set_sizes = self._set_sizes()
+        self.needed_tokens = 0
+        self.context_tokens = self._set_decoder_sizes(self.decoder) if self.decoder else 0
+        for name, items in self.values.items():
+            given.spread(items, self.shapes(self.first_guess()).get(name, []), name)
 
     def _with_rank(self, value: Value) -> Value:
         if value.declared is not None:
             return value
-        given = self.given.get(value.name)
-        rank = self.hints.likely_rank(value.name) if given is None else given.ndim
-        return dataclasses.replace(value, declared=[None] * rank)
+        held = self.given.get(value.name)
+        if isinstance(held, np.ndarray):
+            return dataclasses.replace(value, declared=[None] * held.ndim)
+        return dataclasses.replace(
+            value, declared=[None] * roles.likely_rank(self.graph, value.name)
+        )
 
-    def _sizes_of_given(self) -> dict[str, int]:
-        found = dict(self.feed["dims"])
+    def _set_sizes(self) -> Sizes:
+        """`dims`, and the sizes of the given inputs. Those may use one name for two sizes."""
+        seen: dict[str, list[int]] = {}
         for value in self.inputs:
-            for axis in value.free_axes() if value.name in self.given else ():
-                name, size = value.symbol(axis), self.given[value.name].shape[axis]
-                if found.setdefault(name, size) != size:
-                    raise Refused(
-                        f"{self.feed['file']}: '{value.name}' makes {name} {size}, but `dims` or "
-                        f"another input makes it {found[name]}. Make them agree."
-                    )
-        return found
+            held, free = self.given.get(value.name), value.free_axes()
+            if isinstance(held, np.ndarray):
+                for axis in free:
+                    seen.setdefault(value.symbol(axis), []).append(held.shape[axis])
+            if value.declared and len(value.declared) - 1 in free and value.name in self.values:
+                count = self.values[value.name].size
+                seen.setdefault(value.symbol(free[-1]), []).extend([count] if count > 1 else [])
+        seen = {name: found for name, found in seen.items() if found}
+        for name, size in self.feed["dims"].items():
+            if size not in seen.get(name, [size]):
+                raise Refused(
+                    f"{self.feed['file'] or '--value'} makes {name} {seen[name][0]}, but `dims` "
+                    f"makes it {size}. Make them agree."
+                )
+        return {name: found[0] for name, found in seen.items()} | self.feed["dims"]
+
+    def _set_decoder_sizes(self, found: decoder.Decoder) -> int:
+        """Set the dimensions that count tokens. Returns how many the cache starts with."""
+        known = self.set_sizes
+        depths = {known[name] for name in found.depth_symbols if name in known}
+        depths |= {self.feed.get("context_tokens", 0)} - {0}
+        if len(depths) > 1:
+            raise Refused(
+                f"the cache cannot start with both {min(depths)} and {max(depths)} tokens. Set "
+                "only one of `context_tokens`, the cache's dimension and a cache in `inputs`."
+            )
+        depth = max(depths, default=0)
+        known |= dict.fromkeys([*found.depth_symbols, *self.driven], depth)
+        if found.length_symbol:
+            known.setdefault(found.length_symbol, self.feed.get("prefill_tokens", 1))
+        prompt = self.prompt_tokens(self.first_guess())
+        steps = self.feed.get("decode_tokens", 0) * found.step_tokens(self.first_guess())
+        self.needed_tokens = depth + max(prompt, steps)
+        for value, axis in found.axes(in_place=True):
+            room = sizes.shape(value, self.first_guess())[axis]
+            is_open = axis in value.free_axes() and value.symbol(axis) not in known
+            if depth >= room and not is_open:
+                raise Refused(
+                    f"'{value.name}' holds {room} tokens, so `context_tokens` must be below that."
+                )
+        return depth
 
     def obstacle(self) -> str | None:
+        """Why no inputs can be made."""
         for value in self.inputs:
-            if value.kind == "other" or not _NUMPY_TYPES.fullmatch(value.dtype):
+            if value.kind == "other" or not _FED_TYPES.fullmatch(value.dtype):
                 return (
                     f"input '{value.name}' has a type that NumPy cannot feed {value.dtype}".strip()
                 )
         return None
 
-    def ladder(self) -> list[dict[str, int]]:
-        return sizes.ladder(self.inputs, self.set_sizes, self.hints)
+    def batch_symbol(self) -> str | None:
+        """The dimension that counts the items of a call: so named, or else a first axis."""
+        places = sizes.symbols(self.inputs)
+        first = (n for n in self.symbols if not places[n][1] and not sizes.LENGTH.search(n.split(":")[-1]))
+        return next(filter(sizes.is_batch, self.symbols), None) or next(first, None)
 
-    def fitted(self, failed: dict[str, int]) -> list[dict[str, int]]:
-        """Sizes that shape inference accepts, where it rejects those that failed."""
-        if set(self.symbols) <= self.set_sizes.keys():
-            return []
-
-        def shapes(known: dict[str, int]) -> fitting.Shapes:
-            return {v.name: self.shape(v, known) for v in self.inputs if v.kind == "tensor"}
-
-        arguments = (self.inputs, self.set_sizes, self.hints)
-        tries = {n: sizes.at_rung(*arguments, (n, n)) for n in fitting.EXTENTS}
-        by_extent = {n: shapes(known) for n, known in tries.items()}
-        found = fitting.extent(self.hints.model, shapes(failed), by_extent)
-        return [tries[found]] if found else []
-
-    def guesses_integers(self) -> bool:
-        return any("int" in v.dtype and v.name not in self.given for v in self.inputs)
-
-    def prefill_length(self, known: dict[str, int]) -> int:
+    def prompt_tokens(self, known: Sizes) -> int:
         assert self.decoder
         return sizes.shape(self.decoder.tokens, known)[1]
 
-    def shape(self, value: Value, known: dict[str, int]) -> list[int]:
-        if value.name in self.given:
-            return list(self.given[value.name].shape)
+    def shape(self, value: Value, known: Sizes) -> list[int]:
+        """In the first call."""
+        if isinstance(held := self.given.get(value.name), np.ndarray):
+            return list(held.shape)
         if self.decoder:
-            return self.decoder.shape(value, known, self.prefill_length(known), 0)
+            return self.decoder.shape(value, known, self.prompt_tokens(known), self.context_tokens)
         return sizes.shape(value, known)
 
-    def nbytes(self, known: dict[str, int]) -> int:
-        fed = (value for value in self.inputs if _NUMPY_TYPES.fullmatch(value.dtype))
+    def shapes(self, known: Sizes) -> FedShapes:
+        return {v.name: self.shape(v, known) for v in self.inputs if v.kind == "tensor"}
+
+    def nbytes(self, known: Sizes) -> int:
+        fed = (value for value in self.inputs if _FED_TYPES.fullmatch(value.dtype))
         return sum(math.prod(self.shape(v, known)) * np.dtype(v.dtype).itemsize for v in fed)
 
-    def _integers(self, value: Value, shape: list[int], random: Any, mode: str, past: int) -> Any:
-        name, rows = value.name.lower(), self.hints.table_rows(value.name)
-        if re.search("type_id|token_type|segment", name):
-            return np.zeros(shape)
-        if re.search("position|pos_id", name) and shape and mode == "usual":
-            return np.broadcast_to((past + np.arange(shape[-1])) % (rows or 2**31), shape)
-        if mode != "usual":
-            return np.full(shape, mode == "ones")
-        if known := self.hints.vocabulary(value.name, strings=False):
-            return random.choice(known, shape)
-        if rows or value.dtype in ("uint8", "int8"):
-            return random.integers(0, min(rows or 256, np.iinfo(value.dtype).max), shape)
-        return random.integers(0, 2, shape) if math.prod(shape) > 4 else np.ones(shape)
+    def first_guess(self) -> Sizes:
+        """Sizes by their names alone, which is quick."""
+        return sizes.guess(self.inputs, self.set_sizes, sizes.RUNGS[0], {})
 
-    def _values(self, value: Value, shape: list[int], random: Any, mode: str, past: int) -> Any:
-        name, is_float = value.name.lower(), value.dtype.startswith(("float", "complex"))
-        if bounds := self.feed["ranges"].get(value.name):
-            if is_float:
-                return random.uniform(*bounds, shape)
-            return random.integers(math.ceil(bounds[0]), math.floor(bounds[1]) + 1, shape)
-        if value.dtype == "object":
-            return random.choice(self.hints.vocabulary(value.name, strings=True) or _WORDS, shape)
-        if "mask" in name:
-            if self.decoder and len(shape) > 2:
-                seen = np.broadcast_to(np.tri(shape[-2], shape[-1], past), shape)
-                return (1 - seen) * -1e4 if is_float else seen
-            return np.ones(shape)
-        if value.dtype == "bool":
-            if "use_cache" in name:
-                return np.full(shape, past > 0)
-            if re.search("train|learning_phase", name):
-                return np.zeros(shape)
-            return random.random(shape) < 0.5 if math.prod(shape) > 1 else np.ones(shape)
-        if is_float and math.prod(shape) <= 5 and _FACTORS.search(name):
-            return np.ones(shape)  # a drawn `speed` would stretch the work at random
-        # Floats are positive, which Log, Sqrt and Div accept.
-        if is_float:
-            return random.uniform(0.01, 1, shape)
-        return self._integers(value, shape, random, mode, past)
+    def _settler(self, rung: Rung) -> Settler:
+        """A cache of a free capacity gets room for all calls, though that remains a guess."""
+        caches = self.decoder.axes(in_place=True) if self.decoder else []
+        free = [v.symbol(a) for v, a in caches if a in v.free_axes()]
+        room = {n: max(self.needed_tokens, rung[0]) for n in free if n not in self.set_sizes}
+        settler = Settler(self.graph, self.inputs, room | self.set_sizes, rung, self.shapes)
+        settler.still_guessed.update(room)
+        return settler
 
-    def _make(self, value: Value, shape: list[int], mode: str, step: int | None = None) -> Any:
-        name = zlib.crc32(value.name.encode())
-        random = np.random.default_rng([self.feed["seed"], name, 0 if step is None else step + 1])
-
-        def tensor() -> Any:
-            return np.array(self._values(value, shape, random, mode, step or 0), value.dtype)
-
-        if value.kind == "map":
-            known = self.hints.vocabulary
-            keys = known(value.name, strings=True) or known(value.name, strings=False)
-            return {key: tensor().item() for key in keys}
-        return [tensor() for _ in range(_SEQUENCE_ITEMS)] if value.kind == "sequence" else tensor()
-
-    def make(self, known: dict[str, int], mode: str = "usual") -> Json:
-        """`feeds` for one run, and for a decoder `steps`. `mode` may force `ones` or `zeros`."""
-        feeds = {
-            value.name: self.given[value.name]
-            if value.name in self.given
-            else self._make(value, self.shape(value, known), mode)
-            for value in self.inputs
-        }
-        feeds |= self._lengths(known) if mode == "usual" else {}
-        count = self.feed["decode_tokens"] if self.decoder else 0
-        return {"feeds": feeds, "steps": [self._step(feeds, known, mode, n) for n in range(count)]}
-
-    def _lengths(self, known: dict[str, int]) -> Json:
-        """An input such as `input_lengths` says how much of a padded one counts: all of it."""
-        padded = [v for v in self.inputs if v.kind == "tensor" and len(v.declared or ()) > 1]
-        extents = [self.shape(v, known)[axis] for v in padded for axis in v.free_axes() if axis]
-        return {
-            value.name: np.full(self.shape(value, known), extents[0], value.dtype)
-            for value in (self.inputs if extents and not self.decoder else ())
-            if re.search(r"(^|_)(seq)?len(gth)?s?($|_)", value.name.lower())
-            and value.dtype in ("int32", "int64")
-            and value not in padded
-            and value.name not in {*self.given, *self.feed["ranges"]}
-        }
-
-    def _step(self, feeds: Json, known: dict[str, int], mode: str, past: int) -> Json:
-        assert self.decoder
-        cached = {link.input.name for link in self.decoder.links}
-        step = {}
-        for value in self.inputs:
-            if past and value.name in cached:
-                continue
-            shape = self.decoder.shape(value, known, 1, past)
-            follows = value == self.decoder.tokens or re.search("pos|use_cache", value.name.lower())
-            same = not follows and list(np.shape(feeds[value.name])) == shape
-            step[value.name] = feeds[value.name] if same else self._make(value, shape, mode, past)
-        return step
+    def sizings(self) -> Iterator[Sizing]:
+        """The likeliest first. The later ones are for a model that declines it."""
+        first = self._settler(sizes.RUNGS[0])
+        known = first.settle()
+        yield Sizing(known, first.guessed())
+        if self.decoder and self.context_tokens:
+            length = self.decoder.length_symbol
+            if length and length not in self.feed["dims"]:  # some take one token after a cache
+                yield Sizing({**known, length: 1}, first.guessed())
+        free = [name for name in self.symbols if name not in self.set_sizes]
+        if not free:
+            return
+        tries = {n: first.sizes((n, n)) for n in shapes.EXTENTS}
+        by_extent = {n: self.shapes(each) for n, each in tries.items()}
+        if extent := shapes.fitting_extent(self.graph, self.shapes(known), by_extent):
+            yield Sizing(tries[extent], first.guessed())
+        yield Sizing(self.first_guess(), free)
+        widths = (size for shape in self.graph.weights.values() for size in shape if size > 1)
+        common = list(dict.fromkeys(widths))[:4]
+        for rung in (*sizes.RUNGS[1:], *((size, size) for size in common)):
+            settler = self._settler(rung)
+            yield Sizing(settler.settle(), settler.guessed())
+        for size in (16, 128, 2, *common):
+            yield Sizing(sizes.with_totals(dict.fromkeys(free, size), self.set_sizes), free)

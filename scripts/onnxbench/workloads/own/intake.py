@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import stat
 from dataclasses import dataclass
 
 from onnxbench import modelfile
 from onnxbench.errors import Refused
+from onnxbench.workloads.own import formats
 
 MAX_FILE_BYTES = 2**31 - 1
 MAX_TOTAL_BYTES = 2**40
 MAX_INPUT_BYTES = 4 * 2**30
+MAX_NESTING = 30  # protobuf cannot parse much more
+INPUT_FORMS = "an .npz file, a folder of .npy files, or a folder with input_0.pb and so on"
 _LFS = b"version https://git-lfs"
 _FETCH = "Run `git lfs pull` in its repository, or download the file itself."
 _FILL = "or set `materialize: true` (--materialize) to fill the weights with random values"
@@ -34,7 +38,7 @@ def _head(path: str) -> bytes:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise Refused(f"{path} is not a regular file. Give the path of an .onnx file.")
         with open(path, "rb") as file:
-            return file.read(64)
+            return file.read(formats.HEAD_BYTES)
     except FileNotFoundError:
         cause = "is a broken link" if os.path.islink(path) else "does not exist"
         raise Refused(f"{path} {cause}. Check the path.") from None
@@ -48,16 +52,22 @@ def _scan(path: str) -> list[modelfile.Tensor]:
         raise Refused(f"{path} is empty (0 bytes). Export or download the model again.")
     if head.startswith(_LFS):
         raise Refused(f"{path} is a Git LFS pointer, not a model. {_FETCH}")
+    starts_well = head[0] == 0x08  # the IR version, which writers put first
+    not_a_model = Refused(formats.explain(path, head))
     if os.path.getsize(path) > MAX_FILE_BYTES:
+        if not starts_well:
+            raise not_a_model
         raise Refused(
             f"{path} is over 2 GiB, the limit of one ONNX file. Save it with external data."
         )
-    not_a_model = Refused(f"{path} is not an ONNX model. Give a file in ONNX's binary format.")
     truncated = Refused(f"{path} is truncated: it ends too early. Copy or download it again.")
-    starts_well = head[0] == 0x08  # the IR version, which writers put first
     try:
-        tensors, _ = modelfile.scan(path)
+        tensors, _ = modelfile.scan(path, MAX_NESTING)
         fields = modelfile.top_fields(path)
+    except modelfile.TooDeep as error:
+        raise Refused(
+            f"{path}: {error}. Export it with fewer Ifs and Loops in each other."
+        ) from None
     except modelfile.Malformed as error:
         is_short = starts_well and isinstance(error, modelfile.Truncated)
         raise (truncated if is_short else not_a_model) from None
@@ -108,6 +118,16 @@ def _data_problem(path: str, data: str, extent: int) -> str | None:
 def _is_linked(folder: str, name: str) -> bool:
     path = os.path.join(os.path.realpath(folder), name)
     return os.path.realpath(path) != path or os.stat(path).st_nlink > 1
+
+
+def input_files(path: str) -> list[str]:
+    """The files that the setting `inputs` stands for."""
+    if os.path.isfile(path):
+        return [path]
+    names = [name for each in ("*.npy", "input_*.pb") for name in glob.glob(each, root_dir=path)]
+    if not names:
+        raise Refused(f"{path} holds no inputs. Give {INPUT_FORMS}.")
+    return [os.path.join(path, name) for name in sorted(names)]
 
 
 def layout_for(nbytes: int) -> str:

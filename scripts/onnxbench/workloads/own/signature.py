@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
 from onnxbench import modelfile
+from onnxbench.adapters import protos
 from onnxbench.errors import Refused
 
 Dimension = int | str | None
+Array = np.typing.NDArray[Any]
+_SMALL_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,34 @@ class Value:
     def free_axes(self) -> list[int]:
         return [axis for axis, d in enumerate(self.declared or ()) if not isinstance(d, int)]
 
+    @property
+    def is_float(self) -> bool:
+        return "float" in self.dtype or "complex" in self.dtype
+
+    @property
+    def is_integer(self) -> bool:
+        return "int" in self.dtype
+
+
+def _fetch_if_small(tensor: onnx.TensorProto, folder: str) -> None:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    nbytes = modelfile.nbytes(tensor.data_type, tensor.dims)
+    path = os.path.join(folder, entries.get("location", ""))
+    if nbytes <= _SMALL_BYTES and os.path.isfile(path):
+        data = b"".join(modelfile.read_range(path, int(entries.get("offset") or 0), nbytes))
+        tensor.raw_data, tensor.data_location = data, onnx.TensorProto.DEFAULT
+
 
 def read(path: str) -> onnx.ModelProto:
+    """The model with the values of its small tensors, which may be shapes or limits."""
     try:
-        return onnx.ModelProto.FromString(modelfile.skeleton(path))
+        model = onnx.ModelProto.FromString(modelfile.skeleton(path, _SMALL_BYTES))
     except DecodeError:
         raise Refused(f"{path} is damaged or not an ONNX model. Export it again.") from None
+    for tensor in protos.tensors(model):
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            _fetch_if_small(tensor, os.path.dirname(path))
+    return model
 
 
 def _dimension(dimension: Any) -> Dimension:
@@ -68,6 +95,12 @@ def inputs(model: onnx.ModelProto) -> list[Value]:
     graph = model.graph
     held = {t.name for t in graph.initializer} | {s.values.name for s in graph.sparse_initializer}
     return [_value(v.name, v.type) for v in graph.input if v.name not in held]
+
+
+def defaults(model: onnx.ModelProto) -> list[Value]:
+    """The inputs that have an initializer, and so may be fed but need not be."""
+    held = {tensor.name for tensor in model.graph.initializer}
+    return [_value(v.name, v.type) for v in model.graph.input if v.name in held]
 
 
 def outputs(model: onnx.ModelProto) -> list[Value]:

@@ -1,4 +1,4 @@
-"""Give free dimensions their sizes: as set, as computed from others, or guessed from a ladder."""
+"""Give free dimensions their sizes: as set, as computed from others, or guessed by name."""
 
 from __future__ import annotations
 
@@ -9,8 +9,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from onnxbench.workloads.own.graph_hints import Hints
 from onnxbench.workloads.own.signature import Value
+
+Sizes = dict[str, int]
+"""A size for each symbol. The key `INPUT:AXIS` sets one axis, whatever its name."""
+Rung = tuple[int, int]
+"""What to guess for a length, and for the side of an image."""
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -28,10 +32,21 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": min,
     "max": max,
 }
-_LENGTH = re.compile(r"seq|len|time|token|frame|sample|step|past|^[st]$", re.IGNORECASE)
+LENGTH = re.compile(r"seq|len|time|token|frame|sample|step|past|^[st]$", re.IGNORECASE)
 _IMAGE = re.compile(r"height|width|^[hw]$", re.IGNORECASE)
-# (a length, an image's side). Later rungs are tried only if the reference declines earlier ones.
-_RUNGS = ((128, 224), (16, 256), (64, 64), (8, 32), (1024, 512), (16000, 640), (2, 8), (1, 1))
+_STATE = re.compile(r"state|hidden|^[hc][x0_]?(in)?$", re.IGNORECASE)
+# Later rungs are tried only if the reference declines earlier ones.
+RUNGS = (
+    (128, 224),
+    (16, 256),
+    (64, 64),
+    (8, 32),
+    (512, 512),
+    (1024, 1024),
+    (16000, 640),
+    (2, 8),
+    (1, 1),
+)
 
 
 def _evaluate(node: ast.AST, size_of: Callable[[str], int]) -> Any:
@@ -49,7 +64,7 @@ def _evaluate(node: ast.AST, size_of: Callable[[str], int]) -> Any:
     raise ValueError
 
 
-def _compute(expression: str, size_of: Callable[[str], int]) -> int | None:
+def compute(expression: str, size_of: Callable[[str], int]) -> int | None:
     try:
         return int(_evaluate(ast.parse(expression, mode="eval").body, size_of))
     except (SyntaxError, ValueError, KeyError, TypeError, ArithmeticError):
@@ -64,7 +79,7 @@ def _terms(expression: str) -> list[str]:
         names.append(name)
         return 7
 
-    return names if _compute(expression, note) is not None else []
+    return names if compute(expression, note) is not None else []
 
 
 def symbols(inputs: list[Value]) -> dict[str, tuple[Value, int]]:
@@ -81,44 +96,52 @@ def symbols(inputs: list[Value]) -> dict[str, tuple[Value, int]]:
     return found
 
 
-def shape(value: Value, sizes: dict[str, int]) -> list[int]:
+def shape(value: Value, sizes: Sizes) -> list[int]:
     def size(axis: int) -> int:
-        name = value.symbol(axis)
-        return sizes[name] if name in sizes else max(_compute(name, sizes.__getitem__) or 0, 0)
+        for name in (f"{value.name}:{axis}", value.symbol(axis)):
+            if name in sizes:
+                return sizes[name]
+        return max(compute(value.symbol(axis), sizes.__getitem__) or 0, 0)
 
     return [d if isinstance(d, int) else size(axis) for axis, d in enumerate(value.declared or ())]
 
 
-def _is_channels_last(image: Value, hints: Hints) -> bool:
-    last = hints.forced_size(image.name, 3, 4) or (image.declared or [None])[-1]
-    return isinstance(last, int) and last in (1, 3, 4)
+def is_batch(name: str) -> bool:
+    return "batch" in name.lower() and ":" not in name
 
 
-def _guess(name: str, value: Value, axis: int, rung: tuple[int, int], hints: Hints) -> int:
+def _is_channels_last(image: Value, known: Sizes) -> bool:
+    return known.get(image.symbol(3), (image.declared or [None])[-1]) in (1, 3, 4)
+
+
+def _is_stacked_state(value: Value) -> bool:
+    """A recurrent network's state is [layers, batch, width]."""
+    layers = (value.declared or [None])[0]
+    is_stacked = len(value.declared or ()) == 3 and value.free_axes() == [1]
+    return is_stacked and (layers != 1 or bool(_STATE.search(value.name)))
+
+
+def _guess(name: str, value: Value, axis: int, rung: Rung, known: Sizes, has_company: bool) -> int:
     rank = len(value.declared or ())
-    if forced := hints.forced_size(value.name, axis, rank):
-        return forced
-    label = name if name != f"{value.name}:{axis}" else ""
-    if "batch" in label.lower() or (axis == 0 and not _LENGTH.search(label)):
+    label = name.lower() if name != f"{value.name}:{axis}" else ""
+    if is_batch(label) or (axis == 0 and not LENGTH.search(label)):
         return 1
-    if "channel" in label.lower():
+    if _is_stacked_state(value) and not LENGTH.search(label) and has_company:
+        return 1
+    if "channel" in label:
         return 3
-    if (
-        rank == 4
-        and axis == 1
-        and label.lower() in ("", "c")
-        and not _is_channels_last(value, hints)
-    ):
+    says_nothing = not LENGTH.search(label) and not _IMAGE.search(label)
+    if rank == 4 and axis == 1 and says_nothing and not _is_channels_last(value, known):
         return 3
-    if _IMAGE.search(label) or (rank == 4 and not _LENGTH.search(label)):
+    if _IMAGE.search(label) or (rank == 4 and not LENGTH.search(label)):
         return rung[1]
     return rung[0] if rank < 5 else min(rung[1], 32)
 
 
-def _with_totals(guesses: dict[str, int], given: dict[str, int]) -> dict[str, int]:
+def with_totals(guesses: Sizes, given: Sizes) -> Sizes:
     """`total_sequence_length` is by custom the past length plus the new one."""
     sizes = {**guesses, **given}
-    lengths = [name for name in sizes if _LENGTH.search(name) and "total" not in name.lower()]
+    lengths = [name for name in sizes if LENGTH.search(name) and "total" not in name.lower()]
     past = [name for name in lengths if "past" in name.lower()]
     new = [name for name in lengths if name not in past]
     for name in guesses:
@@ -127,19 +150,14 @@ def _with_totals(guesses: dict[str, int], given: dict[str, int]) -> dict[str, in
     return sizes
 
 
-def at_rung(
-    inputs: list[Value], given: dict[str, int], hints: Hints, rung: tuple[int, int]
-) -> dict[str, int]:
-    """Sizes for all symbols, with this length and this side of an image."""
-    free = {name: place for name, place in symbols(inputs).items() if name not in given}
-    return _with_totals({n: _guess(n, *place, rung, hints) for n, place in free.items()}, given)
-
-
-def ladder(inputs: list[Value], given: dict[str, int], hints: Hints) -> list[dict[str, int]]:
-    """Sizes for all symbols, the likeliest first."""
-    free = [name for name in symbols(inputs) if name not in given]
-    rungs = [*_RUNGS, *((size, size) for size in hints.weight_sizes())]
-    tries = [at_rung(inputs, given, hints, rung) for rung in rungs]
-    for size in (16, 128, 2, *hints.weight_sizes()):
-        tries.append(_with_totals(dict.fromkeys(free, size), given))
-    return [known for index, known in enumerate(tries) if known not in tries[:index]]
+def guess(inputs: list[Value], given: Sizes, rung: Rung, kinds: dict[str, str]) -> Sizes:
+    """Sizes for all symbols. `kinds` has those that an operator takes as a `batch` or `length`."""
+    by_kind = {"batch": 1, "length": rung[0]}
+    guesses = {
+        name: by_kind[kinds[name]]
+        if name in kinds
+        else _guess(name, *place, rung, given, len(inputs) > 1)
+        for name, place in symbols(inputs).items()
+        if name not in given
+    }
+    return with_totals(guesses, given)

@@ -1,0 +1,211 @@
+"""Variants of one model as rivals: `choices.csv`, and what it says about which to ship."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from onnxbench.analysis import series as each
+from onnxbench.analysis import wording
+from onnxbench.analysis.intervals import Ratio
+from onnxbench.analysis.series import Comparisons, Series
+from onnxbench.analysis.wording import number
+from onnxbench.contracts.record import TableRow
+from onnxbench.contracts.summary import Table
+
+NAME = "choices"
+COLUMNS = [
+    *("workload", "size", "implementation", "threads", "latency_ms", "ratio", "ratio_low"),
+    *("ratio_high", "verdict", "relative_l2", "cosine", "peak_rss_mib", "model_mib", "dominated"),
+    *("top1_agreement", "memory_ratio", "size_ratio", "inputs", "status", "reason"),
+]
+ROUNDING = 1e-5
+"""Errors below this are those of float32 itself, and count as equal."""
+# The factors within which two choices are equal in error, and in memory or size.
+_SAME_ERROR, _SAME_SIZE = 1.1, 1.02
+_CLEAR_WITHOUT_A_VERDICT = 1.25
+_PRECISION_WORDS = re.compile(
+    r"b?f(p|loat)?(8|16|32)|u?int\d+|q\d(f16)?|bnb4|half|quant[a-z]*|q?dq|opt[a-z]*|o[1-4]\b|[\W_]"
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A variant on one runtime at one thread count."""
+
+    latency: Series
+    memory: Series | None
+
+    @property
+    def workload(self) -> str:
+        return self.latency.label[1]
+
+    @property
+    def error(self) -> TableRow:
+        """The worst of its samples."""
+        rows = [row for r in self.latency.records for row in r.get("tables", {}).get("error", ())]
+        return max(rows, key=lambda row: (not row["finite"], row["relative_l2"] or 0), default={})
+
+    @property
+    def peak_rss_mib(self) -> float | None:
+        return self.memory.median if self.memory and self.memory.values else None
+
+    @property
+    def model_mib(self) -> float:
+        return (self.latency.newest.get("model_bytes") or 0) / 2**20
+
+    @property
+    def has_real_inputs(self) -> bool:
+        return bool((self.latency.newest.get("inputs") or {}).get("given"))
+
+    def runs_like(self, other: Choice) -> bool:
+        ours, theirs = self.latency, other.latency
+        return (ours.implementation, ours.threads) == (theirs.implementation, theirs.threads)
+
+    def __str__(self) -> str:
+        threads = wording.count(self.latency.threads, "thread")
+        return f"{self.workload} on {self.latency.implementation} with {threads}"
+
+
+def contests(comparisons: Comparisons) -> list[list[Choice]]:
+    """For each size, all choices, beginning with the first model's."""
+    found: dict[str, list[Choice]] = {}
+    for among in comparisons:
+        for latency in (s for s in among if s.group and s.metric == "latency" and s.is_rival):
+            memories = (s for s in among if s.metric == "peak_rss")
+            same = (s for s in memories if Choice(s, None).runs_like(Choice(latency, None)))
+            found.setdefault(latency.group, []).append(Choice(latency, next(same, None)))
+    return list(found.values())
+
+
+def _original(choice: Choice, contest: list[Choice]) -> Choice | None:
+    """The first model on the same runtime and threads, if it has a figure."""
+    firsts = (other for other in contest if other.latency.parameters["original"] == other.workload)
+    return next((f for f in firsts if f.runs_like(choice) and f.latency.values), None)
+
+
+def _beats(one: Choice, other: Choice) -> bool:
+    """No worse in time, error, memory and size, with no more threads; and better in one."""
+    errors = [choice.error.get("relative_l2") for choice in (one, other)]
+    if one.latency.threads > other.latency.threads or None in errors:
+        return False
+    counts = [
+        (max(errors[0] or 0, ROUNDING), max(errors[1] or 0, ROUNDING), _SAME_ERROR),
+        (one.peak_rss_mib or 0, other.peak_rss_mib or 0, _SAME_SIZE),
+        (one.model_mib, other.model_mib, _SAME_SIZE),
+    ]
+    speed = each.compare(other.latency, one.latency)
+    is_faster = speed.verdict == "better" or (
+        speed.verdict is None and speed.ratio < 1 / _CLEAR_WITHOUT_A_VERDICT
+    )
+    return (
+        (is_faster or speed.verdict == "equivalent")
+        and all(ours <= theirs * same for ours, theirs, same in counts)
+        and (is_faster or any(ours * same < theirs for ours, theirs, same in counts))
+    )
+
+
+def _against(choice: Choice, first: Choice | None) -> Ratio | None:
+    if first is choice:
+        return Ratio(1.0, None, None, None)
+    return each.compare(first.latency, choice.latency) if first else None
+
+
+def _row(choice: Choice, contest: list[Choice]) -> TableRow:
+    latency = choice.latency
+    row: dict[str, object] = {
+        **dict.fromkeys(COLUMNS),
+        "workload": choice.workload,
+        "size": latency.label[3],
+        "implementation": latency.implementation,
+        "threads": latency.threads,
+        "status": latency.status,
+        "reason": latency.reason,
+    }
+    if not latency.values:
+        return row
+    first = _original(choice, contest)
+    if first and (speed := _against(choice, first)):
+        row |= zip(("ratio", "ratio_low", "ratio_high", "verdict"), speed, strict=True)
+        row["size_ratio"] = choice.model_mib / first.model_mib
+        if choice.peak_rss_mib and first.peak_rss_mib:
+            row["memory_ratio"] = choice.peak_rss_mib / first.peak_rss_mib
+    others = (other for other in contest if other is not choice and other.latency.values)
+    return row | {
+        **{key: choice.error.get(key) for key in ("relative_l2", "cosine", "top1_agreement")},
+        "latency_ms": latency.median,
+        "peak_rss_mib": choice.peak_rss_mib,
+        "model_mib": choice.model_mib,
+        "dominated": any(_beats(other, choice) for other in others),
+        "inputs": "given" if choice.has_real_inputs else "generated",
+    }
+
+
+def table(comparisons: Comparisons) -> Table:
+    rows = [_row(choice, contest) for contest in contests(comparisons) for choice in contest]
+    return {"columns": COLUMNS, "rows": rows}
+
+
+def _speed(choice: Choice, first: Choice | None) -> str:
+    if not first or not (speed := _against(choice, first)):
+        return ""
+    factor = max(speed.ratio, 1 / speed.ratio)
+    said = f"{factor:.2f}x {'faster' if speed.ratio < 1 else 'slower'} than {first.workload} there"
+    samples = wording.count(len(choice.latency.values), "sample")
+    return {
+        "equivalent": f", as fast as {first.workload} there",
+        "inconclusive": f", {said}, which is within the noise",
+        None: f", {said} in {samples}, too few for a verdict",
+    }.get(speed.verdict, f", {said}")
+
+
+def _error(choice: Choice) -> str:
+    error = choice.error
+    if not error.get("finite", True):
+        return "it gives NaN or infinity where the first model does not"
+    parts = []
+    if error.get("relative_l2") is not None:
+        parts.append(f"relative L2 error {error['relative_l2']:.2g}, cosine {error['cosine']:.5f}")
+    if error.get("top1_agreement") is not None:
+        parts.append(f"top-1 agreement {error['top1_agreement']:.1%}")
+    return ", ".join(parts) or "its error is not known, as no output can be compared"
+
+
+def sentences(comparisons: Comparisons) -> Iterator[str]:
+    """Each variant at its fastest, the fastest first."""
+    measured = [[c for c in contest if c.latency.values] for contest in contests(comparisons)]
+    for contest in measured:
+        ordered = sorted(contest, key=lambda choice: choice.latency.median)
+        fastest = {choice.workload: choice for choice in reversed(ordered)}
+        for choice in (choice for choice in ordered if fastest[choice.workload] is choice):
+            size, first = choice.latency.label[3], _original(choice, contest)
+            start = f"{size}: " * bool(size) + f"{choice} takes {number(choice.latency.median)} ms"
+            room = f"{number(choice.model_mib)} MiB on disk"
+            room += f", {number(choice.peak_rss_mib)} MiB of memory" * bool(choice.peak_rss_mib)
+            if first is choice:
+                yield f"{start}; {room}. The other variants are held against it."
+            else:
+                yield f"{start}{_speed(choice, first)}; {_error(choice)}; {room}."
+    if any(not choice.has_real_inputs for contest in measured for choice in contest):
+        yield "These errors are on generated inputs, so they are only a hint: give real --inputs."
+
+
+def hint(comparisons: Comparisons) -> Iterator[str]:
+    """For users' models that take the same inputs, and differ in precision or only by a suffix."""
+    inputs = {
+        series.label[1]: found
+        for among in comparisons
+        for series in among
+        if series.records and (found := series.newest.get("inputs")) and not found.get("built_in")
+    }
+    for (one, ours), (other, theirs) in itertools.combinations(list(inputs.items())[:100], 2):
+        stems = {_PRECISION_WORDS.sub("", name.lower()) for name in (one, other)}
+        is_kin = len(stems) == 1 or ours["tolerance"] != theirs["tolerance"]
+        if is_kin and ours["shapes"] == theirs["shapes"]:
+            yield (
+                f"{one} and {other} look like variants of one model: "
+                "add --variants to compare their speed, size and error."
+            )
+            return

@@ -1,0 +1,209 @@
+"""A model as one flat list of nodes, with its functions inlined and its subgraphs opened."""
+
+from __future__ import annotations
+
+import graphlib
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import onnx
+import onnx.inliner
+from onnx import GraphProto, NodeProto, TensorProto, helper
+
+from onnxbench.errors import Refused
+
+MAX_NODES = 1_000_000
+# Nodes of our own. One hands a value into or out of a subgraph, one reads a loop's condition.
+HAND_OVER, WHILE = "HandOver", "While"
+CONVERSIONS = {"Identity", "Cast", "CastLike", "DequantizeLinear", HAND_OVER}
+# Operators whose output holds values of their first input, and those that draw on every input.
+MOVERS = CONVERSIONS | {
+    *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Slice", "Split"),
+    *("Tile", "Gather", "GatherElements", "GatherND", "Pad"),
+}
+MERGERS = {"Concat", "Where"}
+COMPARISONS = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"}
+RECURRENT = {"LSTM", "GRU", "RNN", "DynamicQuantizeLSTM"}
+LOOKUPS = {"Gather", "GatherElements", "GatherBlockQuantized"}
+_BLIND = {"Shape", "Size", "EyeLike", "RandomNormalLike", "RandomUniformLike", "If", "Loop", "Scan"}
+_LAYERS = ("MatMul", "Gemm", "Conv", "Einsum", "Attention", *RECURRENT)
+
+
+class Node:
+    def __init__(self, proto: NodeProto) -> None:
+        self.proto, self.op = proto, proto.op_type
+        self.domain = "" if proto.domain == "ai.onnx" else proto.domain
+        self.inputs, self.outputs = list(proto.input), list(proto.output)
+
+    def input(self, position: int) -> str:
+        """The name of an input, or "" if it is left out."""
+        return self.inputs[position] if position < len(self.inputs) else ""
+
+    def attribute(self, name: str, default: Any = None) -> Any:
+        found = (a for a in self.proto.attribute if a.name == name and not a.ref_attr_name)
+        return next(map(helper.get_attribute_value, found), default)
+
+    @property
+    def is_layer(self) -> bool:
+        """Whether it mixes its inputs so thoroughly that the result is data, and no setting."""
+        return bool(self.domain) or any(sign in self.op for sign in _LAYERS)
+
+    def reads_values(self, position: int) -> bool:
+        """Whether its outputs depend on this input's values, beyond its shape and type."""
+        return self.op not in _BLIND and (self.op, position) != ("CastLike", 1)
+
+    def moves(self, position: int) -> bool:
+        """Whether its output holds this input's values unchanged."""
+        return self.op in MERGERS or (self.op in MOVERS and position == 0)
+
+
+Use = tuple[Node, int]
+"""A node, and the position at which it reads a value."""
+
+
+def subgraphs(node: NodeProto) -> list[GraphProto]:
+    return [g for a in node.attribute for g in ([a.g] if a.HasField("g") else a.graphs)]
+
+
+def graphs(top: GraphProto) -> Iterator[GraphProto]:
+    """A graph and all that are nested in it."""
+    yield top
+    for node in top.node:
+        for inner in subgraphs(node):
+            yield from graphs(inner)
+
+
+def _walk(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
+    for node in nodes:
+        yield node
+        for inner in subgraphs(node):
+            yield from _walk(inner.node)
+
+
+def _inlined(model: onnx.ModelProto, path: str) -> onnx.ModelProto:
+    def called(nodes: Iterable[NodeProto]) -> list[tuple[str, str, str]]:
+        return [(node.domain, node.op_type, node.overload) for node in _walk(nodes)]
+
+    calls = {(f.domain, f.name, f.overload): called(f.node) for f in model.functions}
+    nodes: dict[tuple[str, str, str], int] = {}
+    try:
+        for key in graphlib.TopologicalSorter(calls).static_order():
+            nodes[key] = 1 + sum(nodes[inner] for inner in calls.get(key, ()))
+    except graphlib.CycleError as error:
+        raise Refused(
+            f"{path}: its function '{error.args[1][0][1]}' calls itself, which ONNX forbids. "
+            "Export the model again."
+        ) from None
+    if sum(nodes.get(key, 1) for key in called(model.graph.node)) > MAX_NODES:
+        raise Refused(f"{path} has over {MAX_NODES:,} nodes with its functions, the limit.")
+    try:
+        return onnx.inliner.inline_local_functions(model) if calls else model
+    except (RuntimeError, ValueError, onnx.checker.ValidationError):
+        return model  # the runtimes will say what is wrong with it
+
+
+def _make_names_unique(graph: GraphProto, outer: dict[str, str], scopes: Iterator[int]) -> None:
+    """Two subgraphs may use one name for different things."""
+    for node in graph.node:
+        if outer:
+            node.input[:] = [outer.get(name, name) for name in node.input]
+            node.output[:] = [outer.get(name, name) for name in node.output]
+        for inner in subgraphs(node):
+            scope = next(scopes)
+            own = [value.name for value in inner.input] + [t.name for t in inner.initializer]
+            own += [name for each in inner.node for name in each.output if name]
+            names = outer | {name: f"{name}@{scope}" for name in own}
+            for value in (*inner.input, *inner.output):
+                value.name = names.get(value.name, value.name)
+            for tensor in inner.initializer:
+                tensor.name = names[tensor.name]
+            _make_names_unique(inner, names, scopes)
+
+
+def _handed(sources: Iterable[str], targets: Iterable[str]) -> Iterator[Node]:
+    for source, target in zip(sources, targets, strict=False):
+        yield Node(helper.make_node(HAND_OVER, [source], [target]))
+
+
+def _flatten(graph: GraphProto) -> Iterator[Node]:
+    for node in map(Node, graph.node):
+        yield node
+        for inner in subgraphs(node.proto) if not node.domain else ():
+            taken, given = [v.name for v in inner.input], [v.name for v in inner.output]
+            counters = int(node.op == "Loop")
+            yield from _handed(node.inputs[counters:], taken[counters:])
+            yield from _flatten(inner)
+            yield from _handed(given[counters:], node.outputs)
+            if counters:
+                yield from _handed(given, taken[1:])
+                yield Node(helper.make_node(WHILE, given[:1], []))
+
+
+def _constant(node: Node) -> TensorProto | None:
+    for name in ("value_int", "value_ints", "value_float", "value_floats"):
+        if (held := node.attribute(name)) is not None:
+            kind = TensorProto.INT64 if "int" in name else TensorProto.FLOAT
+            shape, items = ([len(held)], held) if isinstance(held, list) else ([], [held])
+            return helper.make_tensor(name, kind, shape, items)
+    tensor = node.attribute("value")
+    return tensor if isinstance(tensor, TensorProto) else None
+
+
+class Graph:
+    """`model` is a skeleton: only its small tensors have their values."""
+
+    def __init__(self, model: onnx.ModelProto, path: str) -> None:
+        self.model = _inlined(model, path)
+        _make_names_unique(self.model.graph, {}, itertools.count())
+        self.nodes = list(_flatten(self.model.graph))
+        self.outputs = [value.name for value in self.model.graph.output]
+        self.constants = {t.name: t for g in graphs(self.model.graph) for t in g.initializer}
+        self.weights = {name: list(tensor.dims) for name, tensor in self.constants.items()}
+        """The shape of each constant, also behind a cast or a dequantization."""
+        self.readers: dict[str, list[Use]] = defaultdict(list)
+        self.producers: dict[str, Node] = {}
+        for node in self.nodes:
+            for position, name in enumerate(node.inputs):
+                self.readers[name] += [(node, position)] if name else []
+            self.producers |= dict.fromkeys(filter(None, node.outputs), node)
+            if node.op == "Constant" and node.outputs and (tensor := _constant(node)):
+                self.constants[node.outputs[0]] = tensor
+                self.weights[node.outputs[0]] = list(tensor.dims)
+            elif node.op in CONVERSIONS - {HAND_OVER} and node.input(0) in self.weights:
+                self.weights |= dict.fromkeys(node.outputs, self.weights[node.input(0)])
+
+    def uses(self, name: str, through: Callable[[Node, int], bool] = Node.moves) -> list[Use]:
+        """Each node that gets this value, nearest first, going on where `through` says so."""
+        found, pending, seen = [], [name], {name}
+        for current in pending:
+            for node, position in self.readers.get(current, ()):
+                found.append((node, position))
+                if through(node, position):
+                    pending += [output for output in node.outputs if output not in seen]
+                    seen.update(node.outputs)
+        return found
+
+    def origin(self, name: str) -> Node | None:
+        """The node that made these values, before any that only moved them."""
+        seen = {name}
+        while (node := self.producers.get(name)) and node.op in MOVERS:
+            if (name := node.input(0)) in seen:
+                break
+            seen.add(name)
+        return node
+
+    @cached_property
+    def sources(self) -> dict[str, frozenset[str]]:
+        """For each value, the model's inputs on whose values or shapes it depends."""
+        found = defaultdict(
+            frozenset[str],
+            {v.name: frozenset([v.name]) for v in self.model.graph.input},
+        )
+        for node in self.nodes:
+            read = frozenset[str]().union(*(found[name] for name in node.inputs))
+            for name in filter(None, node.outputs):
+                found[name] |= read
+        return found
