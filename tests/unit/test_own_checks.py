@@ -6,8 +6,9 @@ import pytest
 from onnx import TensorProto, helper
 
 from support import make_cases as make
+from support.direct import measure
 from support.make_cases import node, value, weight
-from support.own_model import beside_changed, beside_skewed, checked, infer
+from support.own_model import CHANGED_ADAPTER, beside_changed, beside_skewed, checked, infer
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -122,3 +123,40 @@ def test_the_digest_follows_the_values():
     )
     assert usual["shapes"] == other["shapes"]
     assert usual["digest"] != other["digest"]
+
+
+FRAIL = """
+import os, signal
+from onnxbench.adapters import onnxruntime
+
+class Adapter(onnxruntime.Adapter):
+    def open(self, path, request):
+        if os.path.exists({marker!r}):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().open(path, request)
+"""
+
+
+def with_own_reference():
+    return measure(
+        models={"m": {"path": "m.onnx", "reference": "own"}},
+        implementations={"own": {"adapter": "own.py"}},
+        only="onnxruntime",
+        run="inference",
+    ).row(metric="latency")
+
+
+def test_a_reference_that_was_killed_is_tried_again(here):
+    onnx.save(make.mlp(), "m.onnx")
+    marker = make.write(here / "short_of_memory", b"")
+    (here / "own.py").write_text(FRAIL.format(marker=str(marker)))
+    assert "unchecked" in with_own_reference()["flags"]
+    marker.unlink()
+    assert "unchecked" not in with_own_reference()["flags"]
+
+
+def test_a_mended_reference_is_run_again(here):
+    onnx.save(make.mlp(), "m.onnx")
+    for change, status in (("[run(feeds)[0] + 1]", "wrong_output"), ("run(feeds)", "ok")):
+        (here / "own.py").write_text(CHANGED_ADAPTER.format(change=change))
+        assert with_own_reference()["status"] == status

@@ -150,7 +150,7 @@ class Feeds:
                 break
         spec = {"model_path": model.path, "recipe": model.recipe, "feed": feed}
         spec |= {"tolerance": tolerance, "references": references}
-        spec |= {"original": step.output for step in original}
+        spec |= {"original": original[0].output} if original else {}
         return Step(key, output, _MAKER, spec, needs, 3 * nbytes, model.nbytes + 3 * nbytes)
 
     def _settings(self, model: Model, prefill_tokens: int, decode_tokens: int) -> FeedSettings:
@@ -195,7 +195,9 @@ class Feeds:
             label = ",".join(f"{name}={size}" for name, size in point.items())
             step = self._step(model, fed, self._facts(model, fed)["input_bytes"])
             items = point[batch] if batch else None
-            points.append((fed, Feed(label, step, facts["decoder"], items, fed.get("context_tokens"))))
+            points.append(
+                (fed, Feed(label, step, facts["decoder"], items, fed.get("context_tokens")))
+            )
         return points
 
     def _original(self, model: Model) -> Model | None:
@@ -222,7 +224,9 @@ class Feeds:
                 f"{model.name} is no variant of {first.name}: {'; '.join(found[:5])}. "
                 "Variants must take the same inputs; leave it out, or drop --variants."
             )
-        return dataclasses.replace(feed, step=self._step(model, bare, facts["input_bytes"], feed.step))
+        return dataclasses.replace(
+            feed, step=self._step(model, bare, facts["input_bytes"], feed.step)
+        )
 
     def sweep(
         self,
@@ -242,4 +246,6 @@ class Feeds:
         points = self._points(first or model, settings, contexts, whole)
         if first and first.name != model.name:
             points = [(fed, self._like(first, fed, feed, model)) for fed, feed in points]
-        return [dataclasses.replace(feed, original=first and first.name) for _, feed in points]
+        return [
+            dataclasses.replace(feed, original=first.name if first else None) for _, feed in points
+        ]

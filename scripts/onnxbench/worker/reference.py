@@ -46,9 +46,7 @@ def _note_flips(sample: Sample, session: Any, feeds: Feeds) -> None:
     """Count the near ties in each decided output. One of two opposite noises tips each of them."""
     reference = sample.case["reference"]
     stored = values.load(f"{reference['folder']}/outputs")
-    found = {
-        name: {**decided, "flips": 0} for name, decided in reference["decided_outputs"].items()
-    }
+    found = {name: each | {"flips": 0} for name, each in reference["decided_outputs"].items()}
     for seed, size in ((0, _NOISE), (0, -_NOISE), (1, _NOISE), (1, -_NOISE)):
         if not (noisy := _noisy(feeds, seed, size)):
             return

@@ -15,7 +15,9 @@ def inputs(original: Reference, path: str) -> tuple[Feeds, list[Feeds]]:
     """The first model's feeds and steps, in the types that the model at `path` takes."""
     model = signature.read(path)
     taken = {v.name: v for v in (*signature.inputs(model), *signature.defaults(model))}
-    words = {each["name"] for each in original["signature"]["inputs"] if each["dtype"] == "bfloat16"}
+    words = {
+        each["name"] for each in original["signature"]["inputs"] if each["dtype"] == "bfloat16"
+    }
     stored = values.load(f"{original['folder']}/inputs")
     converted: dict[int, Fed] = {}
 
@@ -28,7 +30,9 @@ def inputs(original: Reference, path: str) -> tuple[Feeds, list[Feeds]]:
             try:
                 items = [given.convert(array, taken[name]) for array in floats]
             except ValueError as error:
-                raise Refused(f"{path} cannot take the first model's '{name}': it {error}.") from None
+                raise Refused(
+                    f"{path} cannot take the first model's '{name}': it {error}."
+                ) from None
             converted[id(fed)] = items if isinstance(fed, list) else items[0]
         return converted[id(fed)]
 

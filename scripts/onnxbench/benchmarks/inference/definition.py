@@ -125,7 +125,9 @@ class Benchmark(Definition[Settings, Call]):
                     group=f"variants {feed.label}" if feed.original else "",
                 )
         if contexts and not has_decoder:
-            raise Refused("`context_tokens` is for decoders, but no model has tokens and a KV cache.")
+            raise Refused(
+                "`context_tokens` is for decoders, but no model has tokens and a KV cache."
+            )
 
     def operations(self, point: Call, role: str) -> dict[str, list[str]]:
         names = ["latency", "decode_rate"] if role == "floor" else list(self.metrics)

@@ -48,9 +48,12 @@ def _distances(ours: Any, theirs: Any) -> tuple[float, float] | None:
 def note(sample: Sample, outputs: Any) -> None:
     """Record each measure for the output that is worst in it."""
     reference = sample.case["reference"]
-    if not isinstance(outputs, (list, tuple)) or len(outputs) != len(reference["signature"]["outputs"]):
+    if not isinstance(outputs, (list, tuple)) or len(outputs) != len(
+        reference["signature"]["outputs"]
+    ):
         return  # the check has said so
-    distances, shares = [], []
+    distances: list[tuple[float, float]] = []
+    shares = []
     for has_scores, ours, theirs in _pairs(reference, running.widened(reference, outputs)):
         if theirs.dtype.kind in "fiu" and (theirs.dtype.kind == "f" or theirs.itemsize == 1):
             distances += filter(None, [_distances(ours, theirs)])

@@ -82,7 +82,9 @@ def along(sweep: Sweep, benchmark: str, summary: Summary) -> Figure:
     places = _places([row for row in rows if row["status"] == "ok"], sweep.parameter)
     more = f"The first {_MOST_PANELS} cases are drawn." * (len(places) > _MOST_PANELS)
     heights = [3.2] * min(len(places) or 1, _MOST_PANELS)
-    figure, parts = style.framed(f"{benchmark}: {sweep.question}", heights, figures.notes(summary, rows, more))
+    figure, parts = style.framed(
+        f"{benchmark}: {sweep.question}", heights, figures.notes(summary, rows, more)
+    )
     for part, (place, own) in zip(parts, places.items(), strict=False):
         part.suptitle(style.shortened(place, 110), x=0.005, ha="left", weight="bold", size=10)
         _lines(part.subplots(), own, sweep, style.colours(summary["implementations"]))
@@ -95,13 +97,21 @@ def _scatter(axes: Axes, rows: list[TableRow], colours: dict[str, str]) -> None:
     markers = dict(zip(dict.fromkeys(r["workload"] for r in rows), itertools.cycle(_MARKERS)))
     several = len({row["threads"] for row in rows}) > 1
     for row in rows:
-        place, colour = (row["latency_ms"], max(row["relative_l2"], choices.ROUNDING)), colours[row["implementation"]]
+        place, colour = (
+            (row["latency_ms"], max(row["relative_l2"], choices.ROUNDING)),
+            colours[row["implementation"]],
+        )
         face = "none" if row["dominated"] else colour
         axes.plot(*place, markers[row["workload"]], ms=9, mec=colour, mfc=face, mew=1.5)
         if several:
-            axes.annotate(row["threads"], place, xytext=(0, 8), textcoords="offset points", ha="center")
+            axes.annotate(
+                row["threads"], place, xytext=(0, 8), textcoords="offset points", ha="center"
+            )
     sizes = {row["workload"]: wording.number(row["model_mib"]) for row in rows}
-    keys = [(f"{style.shortened(w)}, {sizes[w]} MiB", m, "#444444", "#444444") for w, m in markers.items()]
+    keys = [
+        (f"{style.shortened(w)}, {sizes[w]} MiB", m, "#444444", "#444444")
+        for w, m in markers.items()
+    ]
     names = dict.fromkeys(row["implementation"] for row in rows)
     keys += [(style.shortened(name), "h", colours[name], colours[name]) for name in names]
     keys.append(("hollow: another choice beats it", "h", "#444444", "none"))
@@ -125,8 +135,8 @@ def speed_against_error(benchmark: str, summary: Summary) -> Figure:
     rows = [r for r in summary["tables"][choices.NAME]["rows"] if r["relative_l2"] is not None]
     sizes = list(dict.fromkeys(row["size"] for row in rows))[:_MOST_PANELS]
     notes = [
-        "A hollow choice is beaten: with no more threads, another is no worse in time, error, memory "
-        f"and size, and better in one. Errors below {choices.ROUNDING:g} are drawn there."
+        "A hollow choice is beaten: with no more threads, another is no worse in time, error, "
+        f"memory and size, and better in one. Errors below {choices.ROUNDING:g} are drawn there."
         + " Numbers are threads." * (len({row["threads"] for row in rows}) > 1)
         + " The inputs were generated, so the errors are only a hint."
         * any(row["inputs"] == "generated" for row in rows)

@@ -134,7 +134,11 @@ class Maker:
     def batch_symbol(self) -> str | None:
         """The dimension that counts the items of a call: so named, or else a first axis."""
         places = sizes.symbols(self.inputs)
-        first = (n for n in self.symbols if not places[n][1] and not sizes.LENGTH.search(n.split(":")[-1]))
+        first = (
+            n
+            for n in self.symbols
+            if not places[n][1] and not sizes.LENGTH.search(n.split(":")[-1])
+        )
         return next(filter(sizes.is_batch, self.symbols), None) or next(first, None)
 
     def prompt_tokens(self, known: Sizes) -> int:
