@@ -107,3 +107,13 @@ def test_a_cast_of_a_size_is_not_a_cast_of_the_type():
     measured = measure(**raw | {"only": "tract"})
     assert all("Cast" in record["effective"]["executed"] for record in measured.records)
     assert [(r["status"], "casts" in r["flags"]) for r in measured.rows()] == [("ok", False)] * 2
+
+
+def test_bfloat16_goes_in_and_comes_out():
+    turned = {"op": "Transpose", "inputs": [[8, 4]], "dtypes": "bfloat16"}
+    cast = {"op": "Cast", "inputs": [[32]], "attributes": {"to": "bfloat16"}}
+    measured = measure(**config(cases=[turned, cast]) | {"only": "onnxruntime,numpy"})
+    for row in measured.rows(implementation="onnxruntime"):
+        assert (row["status"], {"unchecked", "casts"} & set(row["flags"])) == ("ok", set())
+    assert measured.row(implementation="onnxruntime", workload="Transpose")["max_error"] == 0
+    assert {row["status"] for row in measured.rows(implementation="numpy")} == {"unsupported"}

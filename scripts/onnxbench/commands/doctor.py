@@ -9,7 +9,9 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 
-from onnxbench.benchmarks.kernels import unary
+from onnxbench.benchmarks.kernels import model as operator_model
+from onnxbench.benchmarks.kernels.case import exp_or_log
+from onnxbench.benchmarks.kernels.steps import write_reference
 from onnxbench.config import resolved
 from onnxbench.contracts.case import Case, Worker
 from onnxbench.contracts.record import Entry
@@ -34,10 +36,11 @@ def _tiny_models() -> tuple[Case, Case]:
         parameters={"layout": "2-file", "repeats": 0},
         metrics={"load": "ms", "save": "ms"},
     )
-    unary.build("exp.onnx", {"operator": "Exp"})
+    exp = exp_or_log("Exp").node
+    operator_model.write(exp, 0, "exp.onnx")
     running = Case(
         model_path="exp.onnx",
-        reference=unary.make({"folder": ".", "operator": "Exp", "size": 1024, "seed": 0}),
+        reference=write_reference(exp, 0, 1024, "."),
         operator="Exp",
         parameters={"repeats": 0},
         metrics={"first_run": "ms"},

@@ -115,6 +115,10 @@ class Benchmark(Definition[Settings, CasePoint]):
         yield from super().answers(results)
         yield from ((overview.QUESTION, said) for said in overview.sentences(self._rows(results)))
 
+    def decisions(self, results: Results) -> Iterable[str]:
+        """The terminal has room for few rows, so with many cases it leads with their overview."""
+        return overview.sentences(self._rows(results)) if self.table_names(results.manifest) else ()
+
     def place(self, label: Label) -> Place:
         return pages.sweep_of(label)
 

@@ -36,7 +36,7 @@ class LacksType(ValueError):
 def _size(written: object, dimensions: Dimensions) -> int:
     """A number, a named dimension, or arithmetic on them."""
     text = spelling.text(written)
-    size = dimensions.get(text, sizes._compute(text, dimensions.__getitem__))
+    size = dimensions.get(text, sizes.compute(text, dimensions.__getitem__))
     if size is None:
         raise ValueError(f"'{text}' is no whole number, and `shapes` does not give its size")
     return size

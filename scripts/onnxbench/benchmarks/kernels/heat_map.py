@@ -26,9 +26,10 @@ if TYPE_CHECKING:
 
 _NOTE = (
     "Blue is faster than the baseline, and red slower; the colour is full at 8x. A bold figure has "
-    "a verdict behind it. * marks a type that it, or in a mean the baseline, runs through casts."
+    "a verdict behind it. * marks a type that runs through casts, on either side of a mean."
 )
 _FULL_AT = 8
+_MOST_COLUMNS = 10
 _GREY = "#f1f1f1"
 
 
@@ -70,10 +71,18 @@ def _cell(rows: list[Row], casts: bool) -> Cell:
     return Cell(text, tally.mean, is_backed > 0)
 
 
-def _by_operator(part: SubFigure, rows: list[Row], operators: Sequence[str]) -> None:
+def _bands(rows: list[Row]) -> list[list[Tally]]:
+    """The implementations to draw, as many side by side as their types leave room for."""
+    tallies = [tally for tally in overview.challengers(rows) if tally.compared]
+    beside = max(_MOST_COLUMNS // max(len(set(map(overview.dtype, rows))), 2), 1)
+    return [tallies[start : start + beside] for start in range(0, len(tallies), beside)] or [[]]
+
+
+def _by_operator(
+    part: SubFigure, rows: list[Row], tallies: list[Tally], operators: Sequence[str]
+) -> None:
     """A grid for each implementation. `rows` may hold more operators than are drawn."""
-    tallies, dtypes = overview.challengers(rows), list(dict.fromkeys(map(overview.dtype, rows)))
-    tallies = [tally for tally in tallies if tally.compared]
+    dtypes = list(dict.fromkeys(map(overview.dtype, rows)))
     if not tallies:
         return style.nothing(
             part.subplots(), "no case has figures of both a rival and the baseline"
@@ -140,9 +149,11 @@ def figure(benchmark: str, page: pages.Page, summary: Summary) -> Figure:
     )
     inches = 0.9 + 0.27 * (len(page.places) + is_overview)
     notes = [lead, *figures.notes(summary, rows, "")[1:]]
-    made, (part,) = style.framed(f"{benchmark}: {title}", [inches], notes)
-    if is_overview:
-        _by_operator(part, rows, [op for op, _, _ in page.places])
-    else:
-        _by_case(part, rows)
+    bands = _bands(rows) if is_overview else [[]]
+    made, parts = style.framed(f"{benchmark}: {title}", [inches] * len(bands), notes)
+    for part, band in zip(parts, bands, strict=True):
+        if is_overview:
+            _by_operator(part, rows, band, [op for op, _, _ in page.places])
+        else:
+            _by_case(part, rows)
     return made

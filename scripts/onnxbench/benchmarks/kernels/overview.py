@@ -126,8 +126,8 @@ def _in_the_model(tally: Tally) -> str:
     own_ms = [row["more"]["count"] * row["median"] / 1e3 for row in counted]
     other_ms = [ms * (speedup(row) or 1) for ms, row in zip(own_ms, counted, strict=True)]
     return (
-        f" As often as the model has them, and unfused, its cases take {number(sum(own_ms))} ms "
-        f"against {number(sum(other_ms))} ms."
+        f" As often as the model has them, each as a call of its own, its cases take "
+        f"{number(sum(own_ms))} ms against {number(sum(other_ms))} ms."
     )
 
 

@@ -31,7 +31,9 @@ def make(spec: Recipe) -> Reference:
 
 def write_reference(node: Node, seed: int, elements: int, folder: str) -> Reference:
     feeds = draws.feeds(node, seed, elements)
-    values.save(f"{folder}/inputs", {"feeds": feeds, "steps": []})
+    # Adapters take bfloat16 as the words that hold its bits.
+    stored = {n: a.view("uint16") if a.dtype.name == "bfloat16" else a for n, a in feeds.items()}
+    values.save(f"{folder}/inputs", {"feeds": stored, "steps": []})
     shapes, missing = [output.sized(elements) for output in node.outputs], {}
     try:
         outputs, by = expected.outputs(node, {**feeds, **draws.constants(node, seed)})
