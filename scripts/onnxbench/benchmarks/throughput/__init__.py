@@ -1,0 +1,1 @@
+"""Several clients on one session."""

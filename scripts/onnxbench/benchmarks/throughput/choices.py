@@ -1,0 +1,157 @@
+"""A way to serve a model: a variant, a batch, a runtime, its threads and a number of clients."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+from onnxbench.analysis import wording
+from onnxbench.analysis.series import Comparisons, Series
+from onnxbench.analysis.wording import number
+from onnxbench.benchmarks.throughput.facts import TABLE, Facts
+from onnxbench.contracts.record import Record
+
+_SATURATED = 0.98
+_LOOP_SHARE = 0.01
+"""Python takes several times as long as our loop to pass a request's arguments and outputs."""
+_LOCK_SHARE = 0.5
+_LATENESS_SHARE = 0.25
+
+
+def facts(record: Record) -> Facts:
+    return cast(Facts, record["tables"][TABLE][0])
+
+
+def _falls_behind(found: Facts) -> bool:
+    """The clients are never free, or more requests wait at the end than chance explains."""
+    if "offered" not in found:
+        return False
+    by_chance = max(math.sqrt(found["offered"]), 0.05 * found["offered"])
+    return found["utilization"] >= _SATURATED or found["backlog"] > by_chance
+
+
+def _is_client_bound(found: Facts) -> bool:
+    return (
+        found.get("loop_share", 0) > _LOOP_SHARE
+        or found.get("lock_share", 0) > _LOCK_SHARE
+        or found.get("lateness_share", 0) > _LATENESS_SHARE
+    )
+
+
+def load_flags(series: Series) -> list[str]:
+    """Those that at least half of the samples call for."""
+    found = [facts(record) for record in series.records if "tables" in record]
+    tests = {"unsustained": _falls_behind, "client_bound": _is_client_bound}
+    return [flag for flag, test in tests.items() if 2 * sum(map(test, found)) >= len(found) > 0]
+
+
+def _with_values(series: Series, values: list[float]) -> Series:
+    records: list[Record] = [
+        {**record, "metrics": {series.metric: {"value": value, "checked": entry["checked"]}}}
+        for record, entry, value in zip(series.records, series.entries, values, strict=True)
+    ]
+    return dataclasses.replace(series, records=records)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One case, with all its metrics."""
+
+    by_metric: Mapping[str, Series]
+
+    @property
+    def rate(self) -> Series:
+        return self.by_metric["request_rate"]
+
+    @property
+    def has_figures(self) -> bool:
+        return all(series.values for series in self.by_metric.values())
+
+    @property
+    def concurrency(self) -> int:
+        return int(self.rate.parameters["concurrency"])
+
+    @property
+    def arrival_rate(self) -> float | None:
+        return self.rate.parameters.get("arrival_rate")
+
+    @property
+    def items(self) -> int:
+        return self.rate.parameters.get("batch") or 1
+
+    @property
+    def sizes(self) -> dict[str, str]:
+        pairs = (size.rpartition("=") for size in self.rate.label[3].split(",") if size)
+        return {name: size for name, _, size in pairs}
+
+    @cached_property
+    def item_rate(self) -> Series:
+        return _with_values(self.rate, [v * self.items for v in self.rate.values.values()])
+
+    @property
+    def throughput(self) -> float:
+        """Items per second. An arrival rate that is sustained counts as it was asked for."""
+        return self.items * (self.arrival_rate or self.rate.median)
+
+    @cached_property
+    def tail(self) -> Series:
+        """The latency that a budget holds: p95, or the slowest request if they are too few."""
+        p95 = self.by_metric["latency_p95"]
+        slowest = [facts(record)["slowest_ms"] for record in p95.records]
+        return _with_values(p95, slowest) if p95.has_few_calls else p95
+
+    @property
+    def is_sustained(self) -> bool:
+        return "unsustained" not in load_flags(self.rate)
+
+    def fits(self, budget_ms: float) -> bool:
+        return self.has_figures and self.is_sustained and self.tail.median <= budget_ms
+
+    @cached_property
+    def fresh(self) -> Choice | None:
+        """The same case in the samples of the run-off."""
+        again = {name: s.run_off for name, s in self.by_metric.items() if s.run_off}
+        if again.keys() != self.by_metric.keys():
+            return None
+        parameters = self.rate.parameters
+        return Choice({n: dataclasses.replace(s, parameters=parameters) for n, s in again.items()})
+
+    @property
+    def name(self) -> str:
+        _, workload, _, size = self.rate.label
+        arrivals = f" at {self.arrival_rate:,.12g} requests/s" if self.arrival_rate else ""
+        return (
+            f"{wording.case(workload, '', size)} on {self.rate.implementation} with "
+            f"{wording.count(self.rate.threads, 'thread')} and concurrency {self.concurrency}"
+            f"{arrivals}"
+        )
+
+    @property
+    def speed(self) -> str:
+        items = (
+            f" ({number(self.item_rate.median)} items/s)"
+            if self.rate.parameters.get("batch")
+            else ""
+        )
+        return f"{number(self.rate.median)} requests/s{items}"
+
+    @property
+    def latency(self) -> str:
+        if self.by_metric["latency_p95"].has_few_calls:
+            return (
+                f"a slowest request of {number(self.tail.median)} ms (too few requests for a p95)"
+            )
+        return f"a p95 latency of {number(self.tail.median)} ms"
+
+
+def of(comparisons: Comparisons) -> Iterator[Choice]:
+    """Every rival's cases, with figures or without."""
+    for among in comparisons:
+        cases: dict[tuple[str, int], dict[str, Series]] = {}
+        for series in (series for series in among if series.is_rival):
+            cases.setdefault((series.implementation, series.threads), {})[series.metric] = series
+        yield from map(Choice, cases.values())

@@ -1,0 +1,32 @@
+"""What a sample stores about its load, as the only row of its table `load`."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+TABLE = "load"
+
+
+class Facts(TypedDict, total=False):
+    requests: int
+    """How many were answered."""
+    seconds: float
+    slowest_ms: float
+    outputs_checked: int
+    """Of the timed requests."""
+
+    # Back to back
+    loop_share: float
+    """The share of the time that the clients' own loop takes."""
+    lock_share: float
+    """The share of the time in which some client held Python's interpreter lock."""
+
+    # At an arrival rate
+    offered: int
+    seed: int
+    backlog: int
+    """How many requests were waiting for a client when the last was due."""
+    utilization: float
+    """The work that arrives, over what the clients can do. From 1, the queue only grows."""
+    lateness_share: float
+    """How late a sleeping client wakes, over the latency. Both are medians."""

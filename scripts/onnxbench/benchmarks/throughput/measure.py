@@ -1,0 +1,189 @@
+"""throughput: several clients on one session."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import random
+from array import array
+from itertools import accumulate
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from onnxbench.benchmarks.inference import error
+from onnxbench.benchmarks.throughput import facts
+from onnxbench.benchmarks.throughput.clients import NEVER_NS, Client, Load, Stop
+from onnxbench.benchmarks.throughput.outputs import Kept
+from onnxbench.worker import memory, running, steady
+from onnxbench.worker.loop import median
+from onnxbench.worker.sample import Failure
+
+if TYPE_CHECKING:
+    from onnxbench.adapters.protocols import Feeds
+    from onnxbench.worker.sample import Sample
+
+_FOR_P99, _FOR_P95 = 300, 100
+_FOR_EACH_CLIENT = 25
+"""The clients do not end together. With this many each, that costs the rate under 2%."""
+_GRACE = 1.25
+"""A backlog is worked off until this multiple of the time in which requests arrive."""
+_CROSS_CHECK = Stop(least_s=0, most_s=0.1, wanted=200, most_calls=200)
+
+
+def _sessions(session: Any, count: int) -> list[Any]:
+    if count > 1 and hasattr(session, "client"):
+        return [session.client() for _ in range(count)]
+    if count > 1 and (hasattr(session, "reset") or hasattr(session, "replay")):
+        reason = "its session keeps a state and has no `client()`, so it serves only one client"
+        raise Failure("unsupported", reason)
+    return [session] * count
+
+
+def _stop(sample: Sample, rate: float) -> Stop:
+    """Enough requests for p99 if they fit in the cap at this rate, and otherwise for p95."""
+    limits, least = steady.limits(sample), _FOR_EACH_CLIENT * sample.point.concurrency
+    most_s = max(sample.point.max_measure_s, limits["measure_s"])
+    wanted = _FOR_P99 if rate * most_s >= _FOR_P99 else _FOR_P95
+    return Stop(limits["measure_s"], most_s, max(wanted, least), limits["measure_calls"])
+
+
+def _schedule_ns(rate: float, stop: Stop, seed: int) -> array[int]:
+    """Poisson arrivals, stretched so that their mean rate is exactly the one asked for."""
+    count = min(max(stop.wanted, rate * stop.least_s), rate * stop.most_s, stop.most_calls)
+    count = max(round(count), 1)
+    draw = random.Random(seed).expovariate
+    times = array("d", accumulate(draw(1) for _ in range(count)))
+    scale = count / rate * 1e9 / times[-1]
+    return array("q", (int(each * scale) for each in times))
+
+
+def _loop_ns(feeds: Feeds) -> float:
+    """What the clients' loop takes for a request that does nothing."""
+    idle = Load([Client(SimpleNamespace(run=len), feeds)], lambda outputs: NEVER_NS)
+    timings_ns = []
+    for _ in range(5):
+        idle.back_to_back(Stop(1, 1, 0, 1000), NEVER_NS)
+        timings_ns.append(sum(idle.clients[0].latencies_ns) / idle.count())
+    return min(timings_ns)
+
+
+def _other_feeds(feeds: Feeds) -> Feeds:
+    """Inputs of the same shapes and values, with those of the largest in another order."""
+    arrays = {name: value for name, value in feeds.items() if isinstance(value, np.ndarray)}
+    most = max((value.size for value in arrays.values()), default=0)
+    return {**feeds, **{name: np.roll(a, 1) for name, a in arrays.items() if a.size == most > 1}}
+
+
+def _cross_check(clients: list[Client], kept: Kept) -> None:
+    """An untimed load in which every answer is checked, while half the clients ask otherwise.
+
+    A session that hands one client another's answer would pass if all asked the same.
+    """
+    for client in clients[1::2]:
+
+        def ask_otherwise(feeds: Any, run: Any = client.run) -> Any:
+            with contextlib.suppress(Exception):  # the model may decline them
+                run(feeds)
+
+        client.run, client.feeds = ask_otherwise, _other_feeds(client.feeds)
+
+    def show_all(outputs: object) -> int:
+        if outputs is not None:
+            kept.show(outputs)
+        return 0
+
+    Load(clients, show_all).back_to_back(_CROSS_CHECK, 0)
+    for client in clients:
+        show_all(client.last)
+
+
+def _report(sample: Sample, load: Load, span_ns: float, found: facts.Facts) -> None:
+    ordered = np.sort(np.concatenate([np.asarray(each.latencies_ns) for each in load.clients]))
+    count = len(ordered)
+    sample.report("request_rate", count * 1e9 / span_ns)
+    sample.report("latency", max(float(np.median(ordered)), 1))
+    for percent in (95, 99):  # by nearest rank
+        tail_ns = max(int(ordered[(percent * count - 1) // 100]), 1)
+        sample.report(f"latency_p{percent}", tail_ns, single_calls=count)
+    sample.report("cpu_per_request", max(load.cpu_ns / count, 1))
+    found |= {"requests": count, "seconds": span_ns / 1e9, "slowest_ms": int(ordered[-1]) / 1e6}
+    sample.table(facts.TABLE, [found])
+
+
+def _at_rate(load: Load, schedule_ns: array[int], seed: int) -> tuple[float, facts.Facts]:
+    """The time that the answers took, and what tells whether the rate was sustained."""
+    latencies_ns = [each for client in load.clients for each in client.latencies_ns]
+    lateness_ns = [each for client in load.clients for each in client.lateness_ns]
+    busy_ns = sum(client.busy_ns for client in load.clients) / len(latencies_ns)
+    arriving_ns = schedule_ns[-1]
+    # The last request must be answered too, and that is no sign of falling behind.
+    last_answer_ns = min(latencies_ns) if len(latencies_ns) == len(schedule_ns) else 0
+    return max(arriving_ns, load.span_ns() - last_answer_ns), {
+        "offered": len(schedule_ns),
+        "seed": seed,
+        "backlog": len(schedule_ns) - load.taken_in_time,
+        "utilization": busy_ns * len(schedule_ns) / arriving_ns / len(load.clients),
+        "lateness_share": median(lateness_ns or [0]) / max(median(latencies_ns), 1),
+    }
+
+
+def _warm_up(sample: Sample, clients: list[Client], kept: Kept) -> float:
+    """Returns a first estimate of the request rate."""
+    Load(clients, kept.show).back_to_back(Stop(0, 0, 0, 1), NEVER_NS)
+    memory.note(sample, "first_run")
+    kept.cost(clients[0].last)
+    for client in clients:
+        kept.show(client.last)
+    limits, load = steady.limits(sample), Load(clients, kept.show)
+    seconds = limits["warmup_s"]
+    load.back_to_back(Stop(seconds, seconds, 0, limits["warmup_calls"]), NEVER_NS)
+    return load.count() * 1e9 / load.span_ns()
+
+
+def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> None:
+    """Warm up, run the load, and report all its figures."""
+    rate, estimate = sample.point.arrival_rate, _warm_up(sample, clients, kept)
+    stop, warm_bytes = _stop(sample, rate or estimate), memory.read()["peak_bytes"]
+    load, seed = Load(clients, kept.show), int.from_bytes(os.urandom(4), "little")
+    pause_ns = kept.pause_ns if checks else NEVER_NS
+    schedule_ns = _schedule_ns(rate, stop, seed) if rate else array("q")
+    if rate:
+        load.when_due(schedule_ns, int(schedule_ns[-1] * _GRACE), pause_ns)
+    else:
+        load.back_to_back(stop, pause_ns, watch=len(clients) > 1)
+    timings = len(schedule_ns) + load.count() + sum(len(each.lateness_ns) for each in clients)
+    own_bytes = timings * schedule_ns.itemsize
+    sample.report("peak_rss", max(memory.note(sample, "last_run") - own_bytes, warm_bytes))
+    lasts = [client.last for client in clients if client.latencies_ns]
+    for outputs in lasts:
+        kept.show(outputs)
+    if rate:
+        span_ns, found = _at_rate(load, schedule_ns, seed)
+    else:
+        span_ns = load.span_ns()
+        found = {"loop_share": _loop_ns(clients[0].feeds) * load.count() / span_ns}
+        found["lock_share"] = load.looks_at_held_lock / max(load.looks, 1)
+    shown = sum(client.shown for client in clients) + len(lasts)
+    found["outputs_checked"] = min(shown, load.count()) if checks else 0
+    _report(sample, load, span_ns, found)
+
+
+def measure(sample: Sample) -> None:
+    session, inputs = steady.start(sample)
+    feeds, kept = inputs["feeds"], Kept(sample.case["scratch"])
+    streams = hasattr(session, "replay")  # its outputs lag, and are checked by a replay
+    with sample.library("run", spoils=True):
+        clients = [Client(each, feeds) for each in _sessions(session, sample.point.concurrency)]
+        _timed(sample, clients, kept, checks=not streams)
+        if not streams:
+            _cross_check(clients, kept)
+    outputs, _ = running.run_once(sample, session, feeds, "run")  # so far, only its clients ran
+    running.note_settings(sample, session, feeds)
+    if streams:
+        running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
+    else:
+        kept.check(sample)
+    if sample.point.original:
+        error.note(sample, outputs)

@@ -1,0 +1,93 @@
+"""Check outputs that are made under load, at next to no cost in time or memory.
+
+A client takes a checksum of an output. Only an output with a new checksum is kept, on the disk,
+and those are held against the reference once the load is over.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import time
+import zlib
+from typing import Any
+
+import numpy as np
+
+from onnxbench.worker import running
+from onnxbench.worker.sample import Sample
+
+_CHECKSUM_SHARE = 0.004
+"""Of the time. A checksum is costed with warm caches, so it may really take twice that."""
+_KEEPING_SHARE = 0.01
+
+
+def _checksum(value: Any) -> object:
+    if isinstance(value, (list, tuple)):
+        return tuple(map(_checksum, value))
+    if isinstance(value, dict):
+        return tuple((key, _checksum(item)) for key, item in value.items())
+    if not hasattr(value, "__array__"):
+        return repr(value)
+    array = np.asarray(value)
+    content = repr(array.tolist()).encode() if array.dtype.hasobject else array.ravel()
+    return array.shape, array.dtype, zlib.crc32(content)  # type: ignore[arg-type]
+
+
+class Kept:
+    """The distinct outputs that clients have shown, as files in a folder."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.paths: dict[object, str] = {}
+        self.pause_ns = 0
+
+    def cost(self, outputs: object) -> None:
+        """Find out, on a quiet machine, how often outputs like these may be shown."""
+        timings_ns = []
+        for _ in range(3):
+            start = time.perf_counter_ns()
+            _checksum(outputs)
+            timings_ns.append(time.perf_counter_ns() - start)
+        self.pause_ns = int(min(timings_ns) / _CHECKSUM_SHARE)
+
+    def show(self, outputs: object) -> int:
+        """Keep these if they are new. Returns the nanoseconds to let pass before the next."""
+        checksum = _checksum(outputs)
+        if checksum in self.paths:
+            return self.pause_ns
+        start = time.perf_counter_ns()
+        path = f"{self.folder}/{os.urandom(8).hex()}"
+        if self.paths.setdefault(checksum, path) == path:
+            with open(path, "wb") as file:
+                pickle.dump(outputs, file, 5)
+        return self.pause_ns + int((time.perf_counter_ns() - start) / _KEEPING_SHARE)
+
+    def check(self, sample: Sample) -> None:
+        """Hold each against the reference. The worst one speaks for the sample."""
+        findings = []
+        for path in self.paths.values():
+            with open(path, "rb") as file:
+                findings.append(_Finding(sample, pickle.load(file)))
+            if findings[-1].is_wrong:
+                break
+        for message in max(findings, key=_Finding.gravity).messages:
+            sample.send(*message)
+
+
+class _Finding:
+    """What the usual check says of one request's outputs, held back."""
+
+    def __init__(self, sample: Sample, outputs: object) -> None:
+        self.messages: list[tuple[Any, ...]] = []
+        listening = Sample(sample.case, lambda *message: self.messages.append(message), bytes)
+        listening.adapter = sample.adapter
+        running.check(listening, "outputs", outputs, sample.case["metrics"])
+        kinds = [message[0] for message in self.messages]
+        self.is_wrong, self.has_passed = "failed" in kinds, "passed" in kinds
+
+    def gravity(self) -> tuple[bool, bool, float]:
+        notes = [message[1] for message in self.messages if message[0] == "note"]
+        checks = [check for note in notes for check in note.get("checks", {}).values()]
+        error = max((check.get("max_error") or 0.0 for check in checks), default=0.0)
+        return self.is_wrong, not self.has_passed, error

@@ -1,0 +1,197 @@
+"""Name the choice with the most throughput inside a latency budget, and confirm it afresh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from onnxbench.analysis import flags, wording
+from onnxbench.analysis import series as each
+from onnxbench.analysis.series import Results
+from onnxbench.analysis.wording import number
+from onnxbench.benchmarks.throughput import choices
+from onnxbench.benchmarks.throughput.choices import Choice
+
+_DOUBTS = {
+    "unchecked": "its outputs are unchecked, so it may be fast because it is wrong",
+    "client_bound": "the Python clients were its limit, so a native server may do better",
+    "other_cpu": "other processes disturbed its samples",
+    "high_variation": "its samples spread by over 10%",
+    "fallback": "it ran only with fallback options",
+    "guessed_dims": "its input sizes were guessed",
+    "guessed_values": "an input that steers its work was guessed",
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    """Choices that do the same work."""
+
+    title: str
+    measured: list[Choice]
+    failed: list[Choice]
+
+    def finalists(self, budget_ms: float) -> list[Choice]:
+        """The best inside the budget, and the runner-up. The lower latency breaks a tie."""
+        inside = [choice for choice in self.measured if choice.fits(budget_ms)]
+        return sorted(inside, key=lambda choice: (-choice.throughput, choice.tail.median))[:2]
+
+
+def fields(results: Results) -> Iterator[Field]:
+    """One for each model, or for all variants, and for each size that is not the batch."""
+    groups: dict[str, list[Choice]] = {}
+    for choice in choices.of(results.comparisons):
+        groups.setdefault(choice.rate.group, []).append(choice)
+    for group in groups.values():
+        models = wording.listing((choice.rate.label[1] for choice in group), most=4)
+        batches = [(c.sizes, str(c.rate.parameters.get("batch"))) for c in group]
+        batch = {n for n in group[0].sizes if all(s.get(n) == items for s, items in batches)}
+        by_work: dict[str, list[Choice]] = {}
+        for choice in group:
+            work = (f"{name}={size}" for name, size in choice.sizes.items() if name not in batch)
+            by_work.setdefault(",".join(work), []).append(choice)
+        for sizes, rivals in by_work.items():
+            measured = [choice for choice in rivals if choice.has_figures]
+            failed = [choice for choice in rivals if not choice.has_figures]
+            yield Field(wording.case(models, "", sizes), measured, failed)
+
+
+def _error(choice: Choice) -> str:
+    """For a variant other than the first: what its speed costs."""
+    record = choice.rate.newest
+    original = record["settings"].get("original")
+    if original in (None, choice.rate.label[1]):
+        return ""
+    error = next(iter(record["tables"].get("error", ())), {})
+    said = []
+    if error.get("relative_l2") is not None:
+        said.append(f"a relative L2 error of {error['relative_l2']:.2g}")
+    if error.get("top1_agreement") is not None:
+        said.append(f"a top-1 agreement of {error['top1_agreement']:.1%}")
+    if not error.get("finite", True):
+        said.append("outputs that are NaN or infinite")
+    hint = (
+        "" if (record["inputs"] or {}).get("given") else ", on generated inputs and so only a hint"
+    )
+    found = f"it has {wording.listing(said)}{hint}" if said else "its error is unknown"
+    return f" Speed alone chose this variant. Against {original} {found}."
+
+
+def _why_not(choice: Choice) -> str:
+    if not choice.has_figures:
+        failed = next(series for series in choice.by_metric.values() if not series.values)
+        return f"failed ({failed.status})"
+    if not choice.is_sustained:
+        return f"did not sustain its arrival rate, with {choice.speed}"
+    return f"left the budget, with {choice.latency}"
+
+
+def _doubts(choice: Choice, budget_ms: float) -> str:
+    raised = [*flags.of(choice.rate, set()), *choices.load_flags(choice.rate)]
+    said = [text for flag, text in _DOUBTS.items() if flag in raised]
+    tails = choice.tail.values.values()
+    if over := sum(tail > budget_ms for tail in tails):
+        said.insert(0, f"it was over the budget in {over} of {len(tails)} samples")
+    return f" Beware: {'; '.join(said)}." if said else ""
+
+
+def _left_out(field: Field) -> str:
+    wrong = [choice.name for choice in field.failed if choice.rate.status == "wrong_output"]
+    return f" Left out for wrong outputs: {wording.listing(wrong, most=3)}." if wrong else ""
+
+
+def _none_fits(field: Field, budget_ms: float) -> str:
+    opening = f"{field.title}: none fits the latency budget of {budget_ms:,.12g} ms"
+    if not field.measured:
+        return f"{opening}, as no case has figures."
+    if not (sustained := [choice for choice in field.measured if choice.is_sustained]):
+        return f"{opening}, as no case sustains its arrival rate."
+    nearest = min(sustained, key=lambda choice: choice.tail.median)
+    return f"{opening}. The nearest is {nearest.name}, with {nearest.latency}."
+
+
+def _run_off(best: Choice, second: Choice) -> tuple[Choice, str]:
+    """The one to recommend, and why. Both are fresh, and inside the budget."""
+    ties = bool(best.arrival_rate) and best.throughput == second.throughput
+    if best.arrival_rate and not ties:
+        return best, f"The runner-up, {second.name}, is offered less."
+    theirs, ours = (choice.tail if ties else choice.item_rate for choice in (second, best))
+    verdict = each.compare(theirs, ours).verdict
+    measure = "in latency" if ties else "in throughput"
+    if verdict == "worse":
+        return second, (
+            f"The first samples favoured {best.name}, which did not hold up {measure}: "
+            f"{best.speed} with {best.latency} on fresh ones."
+        )
+    rival = f"the runner-up, {second.name}, which has {second.latency if ties else second.speed}"
+    return best, {
+        "better": f"They confirm its lead {measure} over {rival}.",
+        "equivalent": f"Its lead did not hold up: it is within 5% {measure} of {rival}.",
+        "inconclusive": f"They do not confirm its lead {measure} over {rival}.",
+        None: f"They are too few to confirm its lead {measure} over {rival}.",
+    }[verdict]
+
+
+def _decide(field: Field, budget_ms: float) -> str:
+    finalists = field.finalists(budget_ms)
+    if not finalists:
+        return _none_fits(field, budget_ms)
+    fresh = [choice.fresh for choice in finalists if choice.fresh]
+    holding = [choice for choice in fresh if choice.fits(budget_ms)]
+    basis = "on fresh samples"
+    if len(fresh) < len(finalists):
+        winner, basis = finalists[0], "in the samples that chose it"
+        why = "No fresh samples confirm it, and the best of many rows flatters itself."
+    elif not holding:
+        fell = "; ".join(f"{choice.name} {_why_not(choice)}" for choice in fresh)
+        return (
+            f"{field.title}: none is confirmed to fit the latency budget of {budget_ms:,.12g} ms. "
+            f"The best did not hold up on fresh samples: {fell}."
+        )
+    elif len(holding) == 2:
+        winner, why = _run_off(*holding)
+    elif len(fresh) == 1:
+        winner, why = fresh[0], "No other choice fits."
+    elif holding[0] is fresh[0]:
+        winner, why = fresh[0], f"The runner-up, {fresh[1].name}, {_why_not(fresh[1])}."
+    else:
+        winner = fresh[1]
+        why = f"The first samples favoured {fresh[0].name}, which then {_why_not(fresh[0])}."
+    return (
+        f"For the most throughput within {budget_ms:,.12g} ms, run {winner.name}: "
+        f"{winner.speed} with {winner.latency}, {basis}. {why}"
+        f"{_error(winner)}{_doubts(winner, budget_ms)}"
+    )
+
+
+def decisions(results: Results, budget_ms: float) -> Iterator[str]:
+    return (_decide(field, budget_ms) + _left_out(field) for field in fields(results))
+
+
+def scaling(results: Results) -> Iterator[str]:
+    """For each runtime and thread count: the most clients against the fewest, back to back."""
+    sweeps: dict[tuple[str, str, str, int], list[Choice]] = {}
+    for choice in choices.of(results.comparisons):
+        if choice.has_figures and not choice.arrival_rate:
+            rate = choice.rate
+            who = rate.label[1], rate.label[3], rate.implementation, rate.threads
+            sweeps.setdefault(who, []).append(choice)
+    for (workload, size, name, threads), sweep in sweeps.items():
+        fewest, *others = sorted(sweep, key=lambda choice: choice.concurrency)
+        if not others or not each.are_alike(fewest.rate, (most := others[-1]).rate):
+            continue
+        outcome = {
+            "better": "yes",
+            "worse": "no, they cost",
+            "equivalent": "no, they only wait",
+            "inconclusive": "the samples do not tell",
+            None: "too few samples for a verdict",
+        }[each.compare(fewest.rate, most.rate).verdict]
+        bound = "client_bound" in choices.load_flags(most.rate)
+        yield (
+            f"{wording.case(workload, '', size)}, {name} on {wording.count(threads, 'thread')}: "
+            f"{outcome}; {number(most.rate.median)} requests/s from {most.concurrency} clients "
+            f"against {number(fewest.rate.median)} from {fewest.concurrency}."
+            + " The Python clients were the limit."
+            * bound
+        )

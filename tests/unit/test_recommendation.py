@@ -1,0 +1,140 @@
+"""What `--latency-budget` recommends, from made-up samples."""
+
+import itertools
+
+import pytest
+
+from onnxbench import catalogue
+from onnxbench.analysis.series import Results, of_comparison
+from onnxbench.errors import Refused
+from onnxbench.plan.manifest import describe
+from support import direct
+from support.fabricate import HOST, around
+
+BENCHMARK = catalogue.built_in()["throughput"].with_settings("throughput", {"latency_budget": 10})
+METRICS = describe(BENCHMARK, {"runtime": "base"})["metrics"]
+_PLACES = itertools.count()
+
+
+def _records(model, rate, p95, calls=300, slowest=99, status="ok", checked=True, **load):
+    place = next(_PLACES) / 1000
+    values = dict.fromkeys(METRICS, 1) | {"request_rate": rate, "latency_p95": p95}
+    entry = {"status": status, "reason": "", "checked": checked, "single_calls": calls}
+    return [
+        {
+            "metrics": {name: {**entry, "value": v * noise} for name, v in values.items()},
+            "tables": {"load": [{"slowest_ms": slowest, **load}], "error": [{"relative_l2": 0.25}]},
+            "settings": {"original": "net"},
+            "model_sha256": model,
+            "inputs": None,
+            "round": round_,
+            "run_id": "one",
+            "started_at": round_ + place,
+            "ended_at": round_ + place,
+            "host": HOST,
+            "cache": {},
+        }
+        for round_, noise in enumerate(around(1, 7))
+    ]
+
+
+def case(name, rate, p95, fresh=None, model="net", size="", point=None, **more):
+    """`fresh` is the rate and the p95 of the run-off."""
+    first = dict(enumerate(_records(model, rate, p95, **more)))
+    again = dict(enumerate(_records(model, *fresh, **more), 100)) if fresh else {}
+    who = {"implementation": name, "role": "runtime", "threads": 1, "unavailable": None}
+    comparison = {
+        "benchmark": "throughput",
+        "workload": model,
+        "variant": "",
+        "size": size,
+        "parameters": {"concurrency": 2, "arrival_rate": None, **(point or {})},
+        "group": "variants",
+        "cases": [{**who, "metrics": METRICS, "records": first, "run_off": again}],
+    }
+    return of_comparison(comparison, METRICS, first | again)
+
+
+def decided(*cases):
+    (said,) = BENCHMARK.decisions(Results({}, list(cases)))
+    return said
+
+
+def test_the_finalists_are_the_two_fastest_inside_the_budget():
+    cases = [case("slow", 10, 1), case("late", 900, 11), case("best", 300, 9), case("next", 200, 5)]
+    cases += [case("wrong", 999, 1, status="wrong_output"), case("control", 400, 1)]
+    finalists = BENCHMARK.finalists(Results({}, cases))
+    assert [series.implementation for series in finalists] == ["best", "next"]
+    assert "No fresh samples confirm it" in decided(*cases)
+    assert "Left out for wrong outputs: net on wrong" in decided(*cases)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "winner", "words"),
+    [
+        ((280, 8), (200, 5), "a", ["280 requests/s with a p95 latency of 8.00 ms", "confirm its"]),
+        ((201, 8), (200, 5), "a", ["201 requests/s", "did not hold up"]),
+        ((150, 8), (210, 5), "b", ["210 requests/s", "favoured net on a", "did not hold up"]),
+        ((300, 12), (210, 5), "b", ["210 requests/s", "left the budget, with a p95 latency of 12"]),
+        ((280, 8), (400, 15), "a", ["The runner-up, net on b", "left the budget"]),
+        ((280, 12), (200, 15), None, ["none is confirmed to fit"]),
+    ],
+)
+def test_fresh_samples_have_the_last_word(first, second, winner, words):
+    said = decided(case("a", 333, 9, first), case("b", 222, 5, second))
+    assert all(each in said for each in words), said
+    assert f"run net on {winner} with" in said if winner else "run " not in said
+    assert "333" not in said
+
+
+def test_it_says_when_none_fits():
+    said = decided(case("a", 300, 30), case("b", 100, 12))
+    assert "none fits the latency budget of 10 ms. The nearest is net on b" in said
+    assert "no case has figures" in decided(case("a", 1, 1, status="crashed"))
+
+
+def test_too_few_requests_are_held_to_their_slowest():
+    assert "none fits" in decided(case("a", 30, 5, calls=20, slowest=11))
+    assert "a slowest request of 7.00 ms" in decided(case("a", 30, 5, calls=20, slowest=7))
+
+
+def test_at_an_arrival_rate_it_must_be_sustained_and_latency_breaks_the_tie():
+    def at(name, rate, p95, utilization):
+        load = {"offered": 300, "backlog": 0, "utilization": utilization}
+        return case(name, rate, p95, (rate, p95), point={"arrival_rate": round(rate, -2)}, **load)
+
+    said = decided(at("a", 390, 5, 1.02), at("b", 201, 6, 0.5), at("c", 199, 3, 0.3))
+    assert "run net on c" in said
+    assert "confirm its lead in latency over the runner-up, net on b" in said
+    assert "no case sustains" in decided(at("a", 390, 5, 1.02))
+
+
+def test_doubts_and_a_variant_s_error_are_said():
+    said = decided(case("a", 100, 5), case("a", 300, 5, model="int8", checked=False, loop_share=1))
+    for words in ("run int8 on a", "Against net it has a relative L2 error of 0.25", "unchecked"):
+        assert words in said
+    assert "Python clients" in said
+
+
+def test_batches_are_rivals_but_lengths_are_not():
+    def sized(batch, length, rate):
+        size = f"b={batch},length={length}"
+        return case("a", rate, 5, (rate, 5), size=size, point={"batch": batch})
+
+    cases = [sized(1, 8, 400), sized(8, 8, 100), sized(1, 64, 90), sized(8, 64, 10)]
+    short, long = BENCHMARK.decisions(Results({}, cases))
+    assert "run net (b=8,length=8)" in short
+    assert "(800 items/s)" in short
+    assert "They confirm its lead" in short
+    assert "run net (b=1,length=64)" in long
+
+
+def test_its_flags_ask_for_it_and_bad_values_are_refused(here):
+    for key in ("concurrency", "latency_budget"):
+        assert "throughput" in direct.resolve({key: 3}).benchmarks
+    assert "throughput" not in direct.resolve({}).benchmarks
+    for key, value in (("concurrency", 0), ("concurrency", 5000), ("latency_budget", -1)):
+        with pytest.raises(Refused, match=key):
+            direct.resolve({key: value})
+    with pytest.raises(Refused, match="arrival_rate"):
+        direct.resolve({"benchmarks": {"throughput": {"arrival_rate": 0}}})

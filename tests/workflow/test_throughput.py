@@ -1,0 +1,125 @@
+"""`throughput` against servers of known capacity. A busy machine only makes their sleeps longer."""
+
+from pathlib import Path
+
+import onnx
+import pytest
+from onnx import helper
+
+from support import direct, serving
+
+
+def measure(servers, dims=None, loop=None, **settings):
+    x, y = (helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, ["n", 8]) for n in "xy")
+    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "g", [x], [y])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    onnx.save(model, "neg.onnx")
+    return direct.measure(
+        models={"neg": {"path": "neg.onnx", "dims": dims or {"n": 1}}},
+        implementations={
+            name: {"adapter": str(Path(serving.__file__)), "options": options}
+            for name, options in servers.items()
+        },
+        only=list(servers),
+        run=["throughput"],
+        benchmarks={"throughput": {"loop": loop or {}, **settings}},
+    )
+
+
+def of(measured, name, concurrency):
+    """Its rows by metric."""
+    rows = measured.rows(implementation=name)
+    return {row["metric"]: row for row in rows if row["more"]["concurrency"] == concurrency}
+
+
+def test_back_to_back_clients_find_the_capacity(here):
+    servers = {"two_slots": {"service_ms": 20, "slots": 2}}
+    measured = measure(servers, concurrency=[1, 2, 6], max_measure_s=0.6)
+    for concurrency, capacity in ((1, 50), (2, 100), (6, 100)):
+        rows = of(measured, "two_slots", concurrency)
+        rate = rows["request_rate"]
+        assert 0.6 * capacity < rate["median"] <= capacity
+        assert (rate["unit"], rate["more"]["arrival_rate"]) == ("requests/s", None)
+        assert not {"client_bound", "unsustained", "unchecked"} & set(rate["flags"])
+        assert 20 <= rows["latency"]["median"] <= rows["latency_p95"]["median"]
+        assert rows["cpu_per_request"]["median"] < 5
+        assert "few_calls" in rows["latency_p99"]["flags"]
+    assert of(measured, "two_slots", 1)["latency"]["median"] < 35
+
+
+def test_batches_are_compared_by_items_for_each_second(here):
+    servers = {"flat": {"service_ms": 5}}
+    measured = measure(
+        servers, {"n": [1, 16]}, concurrency=1, latency_budget=900, max_measure_s=0.1
+    )
+    row = measured.row(metric="request_rate", size="n=16")
+    assert row["more"]["items_per_s"] == pytest.approx(16 * row["median"])
+    (said,) = measured.summary["decisions"]
+    assert "run neg (n=16) on flat with 1 thread and concurrency 1" in said
+
+
+def test_it_measures_until_the_tails_have_enough_requests(here):
+    measured = measure({"quick": {"service_ms": 2}}, concurrency=4, max_measure_s=20)
+    (record,) = measured.records
+    assert 300 <= record["metrics"]["latency_p99"]["single_calls"] < 400
+    assert not any("few_calls" in row["flags"] for row in measured.rows())
+
+
+def test_an_arrival_rate_beyond_the_capacity_is_flagged(here):
+    servers = {"one_slot": {"service_ms": 10, "slots": 1}}
+    measured = measure(servers, concurrency=4, arrival_rate=[25, 200], max_measure_s=1)
+    light, heavy = (
+        {row["metric"]: row for row in measured.rows() if row["more"]["arrival_rate"] == rate}
+        for rate in (25, 200)
+    )
+    assert light["request_rate"]["median"] == pytest.approx(25, rel=0.15)
+    assert 10 <= light["latency"]["median"] < 40
+    assert "unsustained" not in light["request_rate"]["flags"]
+    assert 50 < heavy["request_rate"]["median"] <= 100
+    assert heavy["latency"]["median"] > 150  # inside the server, a request takes about 40 ms
+    assert all("unsustained" in heavy[metric]["flags"] for metric in ("request_rate", "latency"))
+
+
+def test_a_stall_delays_all_that_were_due_during_it(here):
+    servers = {"stalling": {"service_ms": 1, "kind": "stalls"}}
+    measured = measure(servers, concurrency=1, arrival_rate=200, max_measure_s=1.5)
+    assert measured.row(metric="latency_p95")["median"] > 200
+
+
+def test_faults_under_load_and_sessions_with_a_state(here):
+    kinds = ("slips", "shares", "raises", "stateful", "clients")
+    servers = {kind: {"service_ms": 4, "kind": kind} for kind in kinds}
+    measured = measure(servers, concurrency=[1, 4], max_measure_s=0.3, loop={"warmup_calls": 0})
+    found = {
+        kind: [of(measured, kind, count)["request_rate"] for count in (1, 4)] for kind in kinds
+    }
+    assert {kind: [row["status"] for row in rows] for kind, rows in found.items()} == {
+        "slips": ["wrong_output", "wrong_output"],
+        "shares": ["ok", "wrong_output"],
+        "raises": ["unsupported", "unsupported"],
+        "stateful": ["ok", "unsupported"],
+        "clients": ["ok", "ok"],
+    }
+    assert "out of buffers" in found["raises"][1]["reason"]
+    assert "client()" in found["stateful"][1]["reason"]
+
+
+def test_rows_that_python_limits_are_flagged(here):
+    servers = {"instant": {}, "spinning": {"service_ms": 2, "kind": "spins"}}
+    measured = measure(servers, concurrency=[1, 3], loop={"measure_s": 0.2}, max_measure_s=0.3)
+    flagged = {
+        (row["implementation"], row["more"]["concurrency"])
+        for row in measured.rows(metric="request_rate")
+        if "client_bound" in row["flags"]
+    }
+    assert flagged >= {("instant", 1), ("spinning", 3)}
+    assert ("spinning", 1) not in flagged
+
+
+def test_checked_outputs_take_no_memory(here):
+    peaks = []
+    for rows in (1, 2**17):  # 4 MiB for each output
+        measured = measure({"plain": {"service_ms": 1}}, {"n": rows}, concurrency=1)
+        peaks.append(measured.row(metric="peak_rss")["median"])
+        assert measured.records[0]["tables"]["load"][0]["requests"] > 20
+    assert peaks[1] - peaks[0] < 16
