@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 export ORT_DISABLE_TELEMETRY := 1
 export OPENVINO_TELEMETRY_OPTOUT := 1
 
-.PHONY: run install test test-cluster check bench bench-cluster
+.PHONY: run install test test-cluster check schema bench bench-cluster
 
 # ARGS goes to the command, as in: make run ARGS="--config preset=smoke"
 run: $(VENV)/.workflow
@@ -25,6 +25,9 @@ check: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/lint-imports
+
+schema: $(VENV)/.workflow
+	$(BIN)/python -m onnxbench.config.json_schema > config/schema.json
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m bench $(ARGS)

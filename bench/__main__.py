@@ -6,7 +6,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import against_pyperf, large_model, per_sample, scale
+from bench import against_pyperf, large_model, per_sample, scale, verdicts
 from onnxbench.measure import host
 
 PARTS = {
@@ -17,6 +17,11 @@ PARTS = {
     "pyperf": against_pyperf.wall_time,
     "verdicts": against_pyperf.false_verdicts,
     "pyperf-verdicts": against_pyperf.false_verdicts_of_pyperf,
+    "turns": verdicts.with_turns,
+    "alone": verdicts.beside_and_alone,
+    "turns-pyperf": verdicts.time_to_verdict,
+    "gate": verdicts.gate_of_equals,
+    "auto": verdicts.replayed,
     "model": large_model.growth,
     "cluster": scale.on_cluster,
 }

@@ -18,12 +18,14 @@ _COMPARISONS = 40
 _PYPERF_COMPARISONS = 8
 
 
-def _pyperf(folder: Path, libraries: list[str]) -> tuple[float, bool]:
+def pyperf(
+    folder: Path, libraries: list[str], sizes: tuple[int, int] = (_SIZE, _SIZE)
+) -> tuple[float, bool]:
     """Its wall time, and whether it calls the difference significant."""
     seconds = 0.0
     for index, library in enumerate(libraries):
         (folder / f"{index}.json").unlink(missing_ok=True)
-        setup, statement = driving.exp_setup(folder, library, _SIZE)
+        setup, statement = driving.exp_setup(folder, library, sizes[index])
         arguments = ("timeit", "--quiet", "--copy-env", "--name", "exp", "-o", f"{index}.json")
         seconds += driving.timed(folder, "-m", "pyperf", *arguments, "-s", setup, statement).seconds
     verdict = driving.timed(folder, "-m", "pyperf", "compare_to", "0.json", "1.json")
@@ -36,7 +38,7 @@ def wall_time(folder: Path) -> Iterator[Line]:
     for turn in range(3):
         config = driving.exp_config([_SIZE], libraries, _ROUNDS)
         ours.append(driving.run(folder / str(turn), config).seconds)
-        theirs.append(_pyperf(folder / str(turn), libraries)[0])
+        theirs.append(pyperf(folder / str(turn), libraries)[0])
     ratio = sum(ours) / sum(theirs)
     yield (
         "onnxruntime against NumPy on 2^20 elements, 20 rounds, over pyperf",
@@ -74,5 +76,5 @@ def false_verdicts(folder: Path) -> Iterator[Line]:
 
 def false_verdicts_of_pyperf(folder: Path) -> Iterator[Line]:
     driving.run(folder, driving.exp_config([_SIZE], ["numpy"], 1))
-    false = sum(_pyperf(folder, ["onnxruntime"] * 2)[1] for _ in range(_PYPERF_COMPARISONS))
+    false = sum(pyperf(folder, ["onnxruntime"] * 2)[1] for _ in range(_PYPERF_COMPARISONS))
     yield "pyperf's false verdicts on that work", f"{false} of {_PYPERF_COMPARISONS}", "", None

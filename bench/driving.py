@@ -14,6 +14,7 @@ from typing import NamedTuple
 from onnxbench import layout, records
 from onnxbench.contracts.manifest import Settings
 from onnxbench.contracts.record import Record
+from onnxbench.contracts.summary import Summary
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import for_worker
 
@@ -28,7 +29,7 @@ class Cost(NamedTuple):
     output: str
 
 
-def timed(folder: Path, *arguments: str | Path) -> Cost:
+def timed(folder: Path, *arguments: str | Path, allowed: tuple[int, ...] = (0,)) -> Cost:
     """Run Python with these arguments. The peak is that of its largest process."""
     with tempfile.TemporaryFile("w+") as output:
         command, variables = [sys.executable, *arguments], for_worker(None, 1)
@@ -37,7 +38,7 @@ def timed(folder: Path, *arguments: str | Path) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - start, status
         output.seek(0)
-        if status:
+        if os.waitstatus_to_exitcode(status) not in allowed:
             raise SystemExit(f"{command} failed:\n{output.read()[-3000:]}")
         return Cost(seconds, usage.ru_maxrss / 1024, output.read())
 
@@ -50,10 +51,17 @@ def bare_python_s() -> float:
     return time.perf_counter() - start
 
 
-def run(folder: Path, config: Settings, *extra: str) -> Cost:
+def run(folder: Path, config: Settings, *extra: str, allowed: tuple[int, ...] = (0,)) -> Cost:
     folder.mkdir(exist_ok=True)
     (folder / "config.yaml").write_text(json.dumps(config))
-    return timed(folder, "-m", "onnxbench", "run", "--configfile", "config.yaml", *extra)
+    return timed(
+        folder, "-m", "onnxbench", "run", "--configfile", "config.yaml", *extra, allowed=allowed
+    )
+
+
+def summary(folder: Path) -> Summary:
+    found: Summary = records.read_json(folder / layout.SUMMARY)
+    return found
 
 
 def stored(folder: Path) -> list[Record]:

@@ -24,15 +24,15 @@ def _stages(folder: Path, layers: int) -> dict[str, Cost]:
         "benchmarks": {"load_save": {"layouts": ["2-file"]}},
     }
     costs = {"planning, which hashes it": driving.run(folder, config, "--", "--dry-run")}
-    costs["planning again"] = driving.run(folder, config, "--", "--dry-run")
-    key = next(p.stem for p in (folder / layout.SPECS).glob("chain-*.json"))
-    costs["taking it in"] = driving.timed(folder, BOOT, "tasks", "model", key)
     whole = driving.run(folder, config)
     (metrics,) = (record["metrics"] for record in driving.stored(folder))
     timed_s = sum(metrics[name]["value"] for name in ("load_touched", "save_synced")) / 1e3
     costs["a run of one load and save, less the timed part"] = whole._replace(
         seconds=whole.seconds - timed_s
     )
+    costs["planning again"] = driving.run(folder, config, "--", "--dry-run")
+    key = next(p.stem for p in (folder / layout.SPECS).glob("chain-*.json"))
+    costs["hashing its weights for the checks"] = driving.timed(folder, BOOT, "tasks", "step", key)
     return costs
 
 

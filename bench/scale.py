@@ -72,7 +72,7 @@ def thousands_of_jobs(folder: Path) -> Iterator[Line]:
         driving.timed(folder, "-m", "snakemake", "-n").seconds for _ in range(3)
     )
     rerun_s = small["a no-op rerun"].seconds
-    target = f"3 dry runs of one rule and 3 s: {3 * dry_s + 3:.1f} s"
+    target = f"3 s more than three starts of Snakemake: {3 * dry_s + 3:.1f} s"
     yield "a no-op rerun of 1,000 jobs", f"{rerun_s:.1f} s", target, rerun_s <= 3 * dry_s + 3
     large = _stages(folder / "large", 10_000)
     for stage, few in small.items():

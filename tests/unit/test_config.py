@@ -1,11 +1,14 @@
 """Config as people write it gives the same plan as a clean file, or a message with the cause."""
 
+import json
+
+import jsonschema
 import pytest
 import yaml
 
 from onnxbench import catalogue
+from onnxbench.config import json_schema, schema
 from onnxbench.config import resolved as config
-from onnxbench.config import schema
 from onnxbench.config.layers import Layer
 from onnxbench.config.settings import Loop
 from onnxbench.errors import Refused
@@ -191,3 +194,13 @@ def test_every_key_is_documented():
     assert [
         key for section in sections for key in section.model_fields if f"`{key}`" not in page
     ] == []
+
+
+def test_the_json_schema_is_current_and_fits_the_config_files():
+    assert (ROOT / "config" / "schema.json").read_text() == json_schema.text(), "make schema"
+    validator = jsonschema.Draft202012Validator(json.loads(json_schema.text()))
+    for path in (ROOT / "config").rglob("*.yaml"):
+        validator.validate(yaml.safe_load(path.read_text()) or {})
+    validator.validate(resolve({"run": list(catalogue.built_in())}).as_file())
+    for wrong in ({"sample": 1}, {"preset": "x"}, {"benchmarks": {"kernels": {"layouts": []}}}):
+        assert not validator.is_valid(wrong)

@@ -74,9 +74,9 @@ class Workflow:
         return Path(str(self._workflow.main_snakefile)).resolve()
 
     @property
-    def started_in(self) -> Path:
-        """The user's folder, which is not the working one after `--directory`."""
-        return Path(self._workflow.workdir_init)
+    def directory(self) -> Path:
+        """The working folder as the user would name it, who may have given `--directory`."""
+        return Path(self._workflow.overwrite_workdir or "")
 
     @property
     def config_files(self) -> list[Path]:

@@ -241,6 +241,5 @@ class Run:
             from onnxbench.report import terminal
 
             if os.path.exists(layout.SUMMARY):
-                folder = os.path.relpath(layout.RESULTS, self.workflow.started_in)
-                shown = os.path.abspath(layout.RESULTS) if folder.startswith("..") else folder
-                terminal.show(records.read_json(layout.SUMMARY), shown)
+                folder = self.workflow.directory / layout.RESULTS
+                terminal.show(records.read_json(layout.SUMMARY), str(folder))

@@ -1,0 +1,43 @@
+"""onnxruntime, made to do a tenth more real work on request. Both sides pay for this wrapper."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from onnxbench.adapters import Request, onnxruntime
+
+_OVERHEAD_BELOW = 2**14
+"""With fewer float elements, a call's time hardly depends on their number."""
+
+
+class Adapter(onnxruntime.Adapter):
+    options: Any = {"more": bool}
+
+    def __init__(self, options: Any) -> None:
+        super().__init__({})
+        self.more = options["more"]
+
+    def open(self, path: str, request: Request) -> Any:
+        import numpy
+
+        session: Any = super().open(path, request)
+        plain, calls, kept = session.run, itertools.count(1), dict[str, Any]()
+
+        def again_each_tenth(feeds: Any) -> Any:
+            if next(calls) % 10 == 0 and self.more:
+                plain(feeds)
+            return plain(feeds)
+
+        def on_longer_inputs(feeds: Any) -> Any:
+            if not kept:  # the check wants the outputs of the inputs as they were
+                kept["outputs"], kept["feeds"] = plain(feeds), {}
+                for name, array in feeds.items():
+                    tail = array[..., : round(array.shape[-1] / 10) * self.more]
+                    kept["feeds"][name] = numpy.concatenate([array, tail], -1)
+            plain(kept["feeds"])
+            return kept["outputs"]
+
+        is_small = request.operator and (request.inputs[0]["shape"] or [0])[0] < _OVERHEAD_BELOW
+        session.run = again_each_tenth if is_small else on_longer_inputs
+        return session
