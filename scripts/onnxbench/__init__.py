@@ -1,5 +1,24 @@
 """Benchmarks of ONNX loaders and runtimes."""
 
+from __future__ import annotations
+
 from onnxbench.version import VERSION
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import os
+
+    from onnxbench.report.frames import Frames
+
+__all__ = ["load"]
 __version__ = VERSION
+
+
+def load(path: str | os.PathLike[str]) -> Frames:
+    """Open a results folder or an archive as pandas DataFrames. It writes nothing.
+
+    Raises `onnxbench.errors.Refused` if `path` holds no whole run.
+    """
+    from onnxbench import reporting
+
+    return reporting.load(path)

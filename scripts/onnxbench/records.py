@@ -12,7 +12,7 @@ from onnxbench.errors import Refused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
     from typing import Any
 
     from onnxbench.contracts.manifest import Draft
@@ -30,10 +30,12 @@ FLOOR, CONTROL = "floor", "control"
 # From the most to the least serious: a sample or a row takes the first that applies.
 STATUSES = ("wrong_output", "crashed", "timed_out", "unsupported", "unavailable", "ok")
 
-_REQUIRED = (
-    *("benchmark", "implementation", "status", "started_at", "ended_at"),
-    *("metrics", "host", "run_id", "round", "environment"),
-)
+_REQUIRED: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("benchmark", "implementation", "status", "run_id", "environment"), str),
+    **dict.fromkeys(("started_at", "ended_at"), (int, float)),
+    **dict.fromkeys(("metrics", "host"), dict),
+    "round": int,
+}
 
 
 class Damaged(Exception):
@@ -52,12 +54,18 @@ def check_format(document: Mapping[str, object], name: str) -> None:
         )
 
 
-def parse(content: bytes, name: str, required: tuple[str, ...] = _REQUIRED) -> Any:
+def _no_number(word: str) -> None:
+    raise Damaged(f"it holds {word}")
+
+
+def parse(content: bytes, name: str, required: Iterable[str] = _REQUIRED) -> Any:
     """Decode a record, or another versioned document that has the `required` keys."""
     try:
-        document = json.loads(content)
+        document = json.loads(content, parse_constant=_no_number)
     except ValueError:
         raise Damaged("it is cut short or is not JSON") from None
+    except RecursionError:
+        raise Damaged("it is nested too deeply") from None
     if not isinstance(document, dict):
         raise Damaged("it is not a JSON object")
     check_format(document, name)
@@ -67,9 +75,25 @@ def parse(content: bytes, name: str, required: tuple[str, ...] = _REQUIRED) -> A
     return document
 
 
+def check_record(record: Record, metrics: Iterable[str] = ()) -> None:
+    """What every reader relies on. It must have those `metrics`."""
+    for key, kinds in _REQUIRED.items():
+        if not isinstance(record.get(key), kinds):
+            raise Damaged(f"its '{key}' is missing or of the wrong type")
+    if not isinstance(record["host"].get("hardware"), dict) or "node" not in record["host"]:
+        raise Damaged("its host is not described")
+    for name in (*record["metrics"], *metrics):
+        entry = record["metrics"].get(name)
+        if not isinstance(entry, dict) or entry.get("status") not in STATUSES:
+            raise Damaged(f"it has no status for {name}")
+        if entry["status"] == "ok" and type(entry.get("value")) not in (int, float):
+            raise Damaged(f"it has no value for {name}")
+
+
 def read_record(path: str) -> Record:
     with open(path, "rb") as file:
         record: Record = parse(file.read(), path)
+    check_record(record)
     return record
 
 

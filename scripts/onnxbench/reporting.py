@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, cast
 
-from onnxbench import records
+from onnxbench import records, streams
 from onnxbench.contracts.summary import Summary
 from onnxbench.report import receipts
+
+if TYPE_CHECKING:
+    from onnxbench.report.frames import Frames
+    from onnxbench.report.sources import Source
+
+T = TypeVar("T")
 
 _PATHS = {
     "workbook": "summary.xlsx",
@@ -33,7 +41,7 @@ def _summary(folder: Path, own_code: bool) -> None:
     from onnxbench.analysis import summary as analysis
     from onnxbench.report import csv_table, markdown, sources
 
-    source = sources.read(folder)
+    source = sources.read(folder, trusted=True)
     manifest, benchmarks = source.manifest, catalogue.of_run(source.manifest, own_code)
     with catalogue.blaming(*(each.settings.path for each in benchmarks.values())):
         summary = analysis.summarize(manifest, source.records, benchmarks)
@@ -41,11 +49,20 @@ def _summary(folder: Path, own_code: bool) -> None:
         for name, results in analysis.results_by_benchmark(manifest, collected).items():
             benchmarks[name].save_files(results, folder)
     csv_table.write(summary, folder / "summary.csv")
-    (folder / "summary.md").write_text(markdown.render(summary), encoding="utf-8")
+    (folder / "summary.md").write_text(markdown.render(summary), "utf-8", "backslashreplace")
     (folder / "config.yaml").write_text(sources.config_text(summary["config"]), encoding="utf-8")
     records.write_json(folder / "summary.json", summary)
     _remove_leftovers(summary, folder)
     receipts.note(folder, *(folder / f"summary.{suffix}" for suffix in ("csv", "md", "json")))
+
+
+def _plain(held: T) -> T:
+    """The same, with the newlines and escape codes of every text in it written out."""
+    if isinstance(held, dict):
+        return cast(T, {_plain(key): _plain(value) for key, value in held.items()})
+    if isinstance(held, list):
+        return cast(T, list(map(_plain, held)))
+    return cast(T, streams.plain(held)) if isinstance(held, str) else held
 
 
 def _figure(summary: Summary, path: Path, name: str, own_code: bool) -> None:
@@ -53,8 +70,9 @@ def _figure(summary: Summary, path: Path, name: str, own_code: bool) -> None:
     from onnxbench.report import style
 
     benchmark = catalogue.of_run(summary, own_code)[summary["figures"][name]]
+    style.find_fonts_for(str([summary["rows"], summary["tables"], summary["benchmarks"]]))
     with catalogue.blaming(benchmark.settings.path):
-        style.save(benchmark.any_figure(name, summary), path)
+        style.save(benchmark.any_figure(name, _plain(summary)), path)
 
 
 def part(kind: str, folder: Path, name: str = "", own_code: bool = False) -> None:
@@ -93,3 +111,20 @@ def everything(folder: Path) -> None:
     for name in summary["figures"]:
         part("figure", folder, name)
     part("page", folder)
+
+
+def summary_of(source: Source) -> Summary:
+    """Of a run that may come from anyone: no code that it names is run."""
+    from onnxbench import catalogue
+    from onnxbench.analysis.summary import summarize
+
+    return summarize(source.manifest, source.records, catalogue.of_run(source.manifest))
+
+
+def load(given: str | os.PathLike[str]) -> Frames:
+    from onnxbench.report import frames, sources
+
+    path = Path(os.path.expanduser(given))
+    source = sources.read(path)
+    with sources.blaming(path):
+        return frames.of(summary_of(source))

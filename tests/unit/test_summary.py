@@ -145,8 +145,8 @@ def test_a_build_beside_a_sample_is_an_overlap_only_on_its_node(run):
         ([6, 12] * 4, "no clear winner. new (9.00 ms) cannot be told apart from base (10.0 ms)."),
         (
             [5] * 3,
-            "no clear winner. new (5.00 ms) has no verdict against base (10.0 ms), "
-            "which takes 6 samples.",
+            "new (5.00 ms) against base (10.0 ms) on 1 thread is 2.0x faster in 3 samples, "
+            "too few for a verdict.",
         ),
     ],
 )

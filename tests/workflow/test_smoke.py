@@ -82,7 +82,10 @@ def test_only_records_are_in_raw_and_no_saved_copy_is_left(smoke):
 
 def test_the_terminal_shows_progress_and_a_table(smoke):
     assert re.search(r"\d+ of \d+ jobs done, about .* left", smoke.output)
-    assert "kernels: latency, us, lower is better" in smoke.output
+    shown = smoke.output[smoke.output.index("In short") :].partition("report.html")[0]
+    assert re.search(r"kernels latency +onnxruntime \(1 thread\).* numpy .*x faster", shown)
+    assert "in 2 samples, too few for a verdict" in shown
+    assert len(shown.splitlines()) <= 40
 
 
 def test_the_workbook_has_the_rows_the_samples_and_the_provenance(smoke):

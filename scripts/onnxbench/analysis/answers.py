@@ -5,17 +5,33 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from onnxbench.analysis import questions, wording
+from onnxbench.analysis import questions, sweeps, wording
 from onnxbench.analysis import series as each
-from onnxbench.analysis.intervals import MIN_ROUNDS
+from onnxbench.analysis.caveats import Sentence
 from onnxbench.analysis.series import Comparisons, Series
+from onnxbench.analysis.sweeps import Sweep
 from onnxbench.analysis.wording import number
 from onnxbench.contracts.summary import Answer
 
 if TYPE_CHECKING:
     from onnxbench.definition import Ranking
+
+_CLAUSES = {
+    "equivalent": "is within 5% of {}",
+    "inconclusive": "cannot be told apart from {}",
+    "better": "beats {}",
+    "unlike": "cannot be compared with {}",
+}
+_THREADS_PAY = {
+    "better": "yes",
+    "worse": "no, they cost",
+    "equivalent": "no, they change nothing",
+    "inconclusive": "the samples do not tell",
+    None: "too few samples to tell",
+}
 
 
 def _figure(series: Series) -> str:
@@ -35,79 +51,169 @@ def rivals_in(among: list[Series], metric: str, role: str) -> list[Series]:
     return [s for s in among if (s.metric, s.role) == (metric, role) and s.is_rival and s.values]
 
 
-def _ranking(rivals: list[Series]) -> str:
-    """Each implementation stands at its best thread count, against the leader."""
-    ordered = sorted(rivals, key=lambda s: -s.median if s.higher_is_better else s.median)
-    firsts: dict[str, Series] = {}
-    for series in ordered:
-        firsts.setdefault(series.implementation, series)
-    best, *others = firsts.values()
-    leader = name_among(best, rivals)
-    if not others:
+@dataclass(frozen=True)
+class _Standing:
+    """Each implementation at its best thread count, against the leader."""
+
+    rivals: list[Series]
+    best: Series
+    others: list[tuple[Series, str]]
+    """With the leader's verdict against each: one of `_CLAUSES`, or `few`."""
+
+    @classmethod
+    def of(cls, rivals: list[Series]) -> _Standing:
+        firsts: dict[str, Series] = {}
+        for series in sorted(rivals, key=lambda s: -s.median if s.higher_is_better else s.median):
+            firsts.setdefault(series.implementation, series)
+        best, *others = firsts.values()
+        return cls(rivals, best, [(other, _verdict(best, other)) for other in others])
+
+    def basis(self) -> list[Series]:
+        return [self.best, *(other for other, _ in self.others)]
+
+    def having(self, *verdicts: str) -> list[Series]:
+        return [other for other, verdict in self.others if verdict in verdicts]
+
+    def named(self, some: Iterable[Series]) -> str:
+        return wording.listing(f"{name_among(s, self.rivals)} ({_figure(s)})" for s in some)
+
+    def level(self) -> frozenset[str]:
+        """The leader, and those that it is not shown to beat."""
+        close = self.having("equivalent", "inconclusive", "unlike")
+        return frozenset(series.implementation for series in (self.best, *close))
+
+
+def _verdict(best: Series, other: Series) -> str:
+    if not (each.are_alike(other, best) and each.can_be_judged(other, best)):
+        return "unlike"
+    verdict = each.compare(other, best).verdict
+    return "inconclusive" if verdict == "worse" else verdict or "few"
+
+
+def _too_few(basis: Iterable[Series]) -> str:
+    fewest = min(len(series.values) for series in basis)
+    return f"in {wording.count(fewest, 'sample')}, too few for a verdict"
+
+
+def _claim(best: Series) -> str:
+    is_speed = wording.direction(2, best.described["unit"]) in ("faster", "slower")
+    return "is fastest" if is_speed else "needs the least" if best.is_memory else "is lowest"
+
+
+def _ranking(standing: _Standing) -> str:
+    best, leader = standing.best, name_among(standing.best, standing.rivals)
+    if not standing.others:
         return f"only {leader} has a figure, {_figure(best)}."
-    by_verdict = defaultdict(list)
-    for other in others:
-        verdict = each.compare(other, best).verdict if each.are_alike(other, best) else "unlike"
-        by_verdict[verdict].append(f"{name_among(other, rivals)} ({_figure(other)})")
-    if list(by_verdict) == ["better"]:
-        claim = "needs the least" if best.is_memory else "is fastest"
-        return (
-            f"{leader} {claim}, {_figure(best)}, ahead of {wording.listing(by_verdict['better'])}."
-        )
-    by_verdict["inconclusive"] += by_verdict.pop("worse", [])
-    clauses = {
-        "equivalent": "is within 5% of {}",
-        "inconclusive": "cannot be told apart from {}",
-        "better": "beats {}",
-        None: f"has no verdict against {{}}, which takes {MIN_ROUNDS} samples",
-        "unlike": "cannot be compared with {}",
-    }
+    if len(beaten := standing.having("better")) == len(standing.others):
+        return f"{leader} {_claim(best)}, {_figure(best)}, ahead of {standing.named(beaten)}."
     said = [
-        text.format(wording.listing(by_verdict[v])) for v, text in clauses.items() if by_verdict[v]
+        text.format(standing.named(standing.having(verdict)))
+        for verdict, text in _CLAUSES.items()
+        if standing.having(verdict)
     ]
-    return f"no clear winner. {leader} ({_figure(best)}) {'; it '.join(said)}."
+    if few := standing.having("few"):
+        gaps = wording.gaps(
+            (each.compare(other, best).ratio for other in few), best.described["unit"]
+        )
+        single = " on 1 thread" * all(series.threads == 1 for series in standing.rivals)
+        said.append(f"against {standing.named(few)}{single} is {gaps} {_too_few([best, *few])}")
+    opening = "no clear winner. " * (len(standing.level()) > 1)
+    return f"{opening}{standing.named([best])} {'; it '.join(said)}."
+
+
+def _across(standings: list[_Standing], series: list[Series]) -> str:
+    """One implementation's name, with each thread count that it stood at."""
+    counts = sorted({one.threads for one in series})
+    name = name_among(max(series, key=lambda one: one.threads), standings[0].rivals)
+    fewer = "".join(f"{count} or " for count in counts[:-1])
+    return name.replace(f" on {counts[-1]:,} thread", f" on {fewer}{counts[-1]:,} thread")
+
+
+def _stretch(where: str, standings: list[_Standing], claim: str) -> str:
+    """Sizes with the same leader, or the same tie."""
+    first = standings[0]
+    if len(level := first.level()) > 1:
+        return f"no clear winner between {wording.listing(sorted(level))} {where}"
+    leader = _across(standings, [standing.best for standing in standings])
+    if not first.others:
+        return f"only {leader} has a figure {where}"
+    said = " ".join(filter(None, [leader, claim, where]))
+    seconds = [standing.others[0][0] for standing in standings]
+    if len({second.implementation for second in seconds}) > 1:
+        return said
+    ratios = (each.compare(s.others[0][0], s.best).ratio for s in standings)
+    gaps = wording.gaps(ratios, first.best.described["unit"])
+    return f"{said} ({gaps} than {_across(standings, seconds)})"
+
+
+def _swept(sweep: Sweep[_Standing]) -> str:
+    standings = [standing for _, standing in sweep.points]
+    few = [series for standing in standings for series in standing.having("few")]
+    claim, parts = "leads" if few else _claim(standings[0].best), []
+    for where, own in sweep.stretches(lambda standing: (standing.level(), bool(standing.others))):
+        parts.append(_stretch(where, own, claim))
+        claim = "" if len(own[0].level()) == 1 and own[0].others else claim
+    single = all(series.threads == 1 for standing in standings for series in standing.rivals)
+    said = "on 1 thread, " * single + ", ".join(parts)
+    return f"{said}, {_too_few(few)}." if few else f"{said}."
 
 
 def rankings(comparisons: Comparisons, asked: Iterable[Ranking]) -> Iterator[tuple[str, str]]:
-    for ranking, among in itertools.product(asked, comparisons):
-        rivals = rivals_in(among, ranking.metric, ranking.role)
-        if rivals and not any(series.metric == ranking.unless for series in among):
-            place = wording.case(*among[0].label[1:])
-            yield ranking.question, f"{place}, {ranking.words}: {_ranking(rivals)}"
+    """Who leads in each comparison. A sweep of sizes gets one sentence."""
+    for ranking in asked:
+        found = [
+            (among[0].label, _Standing.of(rivals))
+            for among in comparisons
+            if (rivals := rivals_in(among, ranking.metric, ranking.role))
+            and not any(series.metric == ranking.unless for series in among)
+        ]
+        for sweep in sweeps.of(found):
+            standings = [standing for _, standing in sweep.points]
+            said = _swept(sweep) if len(standings) > 1 else _ranking(standings[0])
+            basis = (series for standing in standings for series in standing.basis())
+            yield ranking.question, Sentence(f"{sweep.place}, {ranking.words}: {said}", basis)
+
+
+def _thread_pairs(among: list[Series], metrics: Sequence[str]) -> Iterator[tuple[Series, Series]]:
+    """Each implementation on its fewest threads, and on the most that have a core each."""
+    own = defaultdict(list)
+    for series in among:
+        if series.metric in metrics and series.is_rival and series.values and not series.is_memory:
+            own[series.implementation, series.metric].append(series)
+    for counts in own.values():
+        cores = counts[0].newest["host"]["hardware"]["usable_cores"]
+        most = ([series for series in counts[1:] if series.threads <= cores] or counts)[-1]
+        if most is not counts[0] and each.are_alike(counts[0], most):
+            yield counts[0], most
+
+
+def _threads_pay(pair: tuple[Series, Series]) -> str:
+    return _THREADS_PAY[each.compare(*pair).verdict]
 
 
 def threads(comparisons: Comparisons, metrics: Sequence[str]) -> Iterator[tuple[str, str]]:
+    found = defaultdict(list)
     for among in comparisons:
-        sweeps = defaultdict(list)
-        for series in among:
-            if (
-                series.metric in metrics
-                and series.is_rival
-                and series.values
-                and not series.is_memory
-            ):
-                sweeps[series.implementation, series.metric].append(series)
-        for (name, metric), sweep in sweeps.items():
-            cores = sweep[0].records[-1]["host"]["hardware"]["usable_cores"]
-            fewest = sweep[0]
-            most = ([series for series in sweep[1:] if series.threads <= cores] or sweep)[-1]
-            if most is fewest or not each.are_alike(fewest, most):
-                continue
-            outcome = {
-                "better": "yes",
-                "worse": "no, they cost",
-                "equivalent": "no, they change nothing",
-                "inconclusive": "the samples do not tell",
-                None: "too few samples to tell",
-            }[each.compare(fewest, most).verdict]
-            yield (
-                questions.THREADS,
-                (
-                    f"{wording.case(*most.label[1:])}, {name}, {metric}: {outcome}; "
-                    f"{_figure(most)} on {most.threads} threads against "
-                    f"{_figure(fewest)} on {fewest.threads}."
-                ),
-            )
+        for fewest, most in _thread_pairs(among, metrics):
+            key = most.implementation, most.metric, fewest.threads, most.threads
+            found[key].append((most.label, (fewest, most)))
+    for (name, metric, low, high), pairs in found.items():
+        for sweep in sweeps.of(pairs):
+            fewest, most = sweep.points[0][1]
+            if len(sweep.points) == 1:
+                said = f"{_threads_pay((fewest, most))}; {_figure(most)} on {high} threads "
+                said += f"against {_figure(fewest)} on {low}"
+            else:
+                said = f"on {high} threads against {low}, " + "; ".join(
+                    f"{where}, {_threads_pay(own[0])} ("
+                    + wording.gaps(
+                        (each.compare(*pair).ratio for pair in own), most.described["unit"]
+                    )
+                    + ")"
+                    for where, own in sweep.stretches(_threads_pay)
+                )
+            basis = (series for _, pair in sweep.points for series in pair)
+            yield questions.THREADS, Sentence(f"{sweep.place}, {name}, {metric}: {said}.", basis)
 
 
 def failures(comparisons: Comparisons) -> list[str]:
@@ -129,5 +235,16 @@ def gathered(said: Iterable[tuple[str, str]], failed: list[str]) -> list[Answer]
     found: dict[str, list[str]] = {question: [] for question in questions.USUAL}
     for question, sentence in said:
         found.setdefault(question, []).append(sentence)
-    found[questions.FAILED] = failed or ["Nothing failed."]
+    found[questions.FAILED] = failed or [questions.NOTHING_FAILED]
     return [{"question": question, "sentences": own} for question, own in found.items() if own]
+
+
+def highlights(by_benchmark: list[list[tuple[str, str]]]) -> list[str]:
+    """In the order to read them: a sentence on each usual question, then one of each benchmark."""
+    firsts: dict[str, str] = {}
+    for said in by_benchmark:
+        firsts |= dict(reversed(said))
+    chosen = [firsts[question] for question in questions.WEIGHTIEST if question in firsts]
+    chosen += [said[0][1] for said in reversed(by_benchmark) if said]
+    chosen += [firsts[questions.THREADS]] if questions.THREADS in firsts else []
+    return list(dict.fromkeys(chosen))

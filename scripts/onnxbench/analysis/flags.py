@@ -42,6 +42,10 @@ ADVICE = {
     "not_pooled": "Samples come from different hardware, models or inputs. Only the newest kind "
     "is used, and unlike rows get no ratio. Run with --together.",
 }
+DISTURBED = ("other_cpu", "overlap", "drift")
+_HARMLESS = ("high_variation", "outliers", "no_turns")
+"""They widen the interval, so the verdict has allowed for them."""
+_WITHIN_REACH = 1.5
 _SPREAD = 0.10
 _MAD_TO_SIGMA = 1.4826
 _DRIFT = 1.15
@@ -122,3 +126,13 @@ def of(series: Series, overlapped: set[int]) -> list[str]:
     }
     sent = [flag for entry in series.entries for flag in entry.get("flags", ())]
     return [flag for flag, is_raised in raised.items() if is_raised] + sent
+
+
+def doubts(raised: list[str], series: Series, among: list[Series]) -> list[str]:
+    """The flags that could change a conclusion. Drift cannot, unless a rival is within reach."""
+    is_close = "drift" in raised and any(
+        1 / _WITHIN_REACH < other.median / series.median < _WITHIN_REACH
+        for other in among
+        if other is not series and other.is_rival and other.values and other.metric == series.metric
+    )
+    return [flag for flag in raised if flag not in _HARMLESS and (flag != "drift" or is_close)]

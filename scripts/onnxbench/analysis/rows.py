@@ -120,4 +120,5 @@ def row(
         if floor and floor is not series and each.are_alike(floor, series):
             made["floor_ratio"] = series.median / floor.median
     made["flags"] = [flag for flag in dict.fromkeys([*flags.ADVICE, *raised]) if flag in raised]
+    made["doubts"] = flags.doubts(made["flags"], series, among)
     return made

@@ -7,7 +7,17 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeVar
 
-from onnxbench.analysis import answers, flags, gate, rows, series, versions, wording
+from onnxbench.analysis import (
+    answers,
+    caveats,
+    flags,
+    gate,
+    questions,
+    rows,
+    series,
+    versions,
+    wording,
+)
 from onnxbench.analysis.series import LABEL, Comparisons, Results
 from onnxbench.contracts.manifest import Manifest
 from onnxbench.contracts.record import Record
@@ -19,6 +29,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_LEADING, _STEPS = 5, 3
+"""How many sentences lead the report, and how many of those may be on a series of versions."""
 SAMPLE_COLUMNS = (
     *LABEL,
     *("implementation", "threads", "metric", "unit", "attempt", "round", "status", "value"),
@@ -131,11 +143,16 @@ def summarize(
     collected, taken = collect(manifest, records), list(records.values())
     own = [(benchmarks[n], found) for n, found in results_by_benchmark(manifest, collected).items()]
     overlapped = flags.overlapping(taken, manifest["job_spans"])
-    table = [
-        rows.row(one, among, manifest, overlapped, benchmarks[one.benchmark])
+    by_series = {
+        id(one): rows.row(one, among, manifest, overlapped, benchmarks[one.benchmark])
         for among in collected
         for one in among
-    ]
+    }
+    table, inputs = list(by_series.values()), _distinct(_inputs(taken))
+
+    def weighed(sentence: str, each: AnyDefinition, results: Results) -> str:
+        return caveats.added(sentence, results.comparisons, each.headline, by_series)
+
     noise, warnings = _noise(table)
     warnings += [*_missing_baselines(collected, manifest), *manifest.get("warnings", ())]
     hosts = _distinct([record["host"] for record in taken]) or [manifest["host"]]
@@ -147,8 +164,25 @@ def summarize(
     raised = {flag for row in table for flag in row["flags"]}
     advice = flags.ADVICE | {k: v for each in benchmarks.values() for k, v in each.advice.items()}
     failures = answers.failures(collected)
-    said = list(versions.answers(manifest, collected))
-    said += [pair for each, results in own for pair in each.answers(results)]
+    by_benchmark = {
+        each.name: [(asked, weighed(text, each, results)) for asked, text in each.answers(results)]
+        for each, results in own
+    }
+    decisions = [
+        weighed(text, each, results) for each, results in own for text in each.decisions(results)
+    ]
+    steps = [
+        (asked, caveats.added(text, collected, (), by_series))
+        for asked, text in versions.answers(manifest, collected)
+    ]
+    highlights = [text for _, text in steps[:_STEPS]]
+    highlights += answers.highlights([by_benchmark[each.name] for each, _ in own if each.ranked])
+    del highlights[max(_LEADING - len(decisions), 0) :]
+    highlights += [
+        text for each, _ in own if not each.ranked for _, text in by_benchmark[each.name]
+    ]
+    said = [*steps, *(pair for pairs in by_benchmark.values() for pair in pairs)]
+    said += [(questions.GUESSED, sentence) for sentence in caveats.guesses(inputs)]
     return {
         "format_version": manifest["format_version"],
         "digest": manifest["digest"],
@@ -165,6 +199,7 @@ def summarize(
                 **facts,
                 "caption": benchmarks[name].caption,
                 "headline": list(benchmarks[name].headline or facts["metrics"]),
+                "ranked": benchmarks[name].ranked,
             }
             for name, facts in manifest["benchmarks"].items()
         },
@@ -180,7 +215,7 @@ def summarize(
         "hosts": hosts,
         "libraries": _distinct([_library(record) for record in taken if record.get("version")]),
         "model_files": _distinct(_model_files(taken)),
-        "inputs": _distinct(_inputs(taken)),
+        "inputs": inputs,
         "rows": table,
         "more_columns": list(dict.fromkeys(column for row in table for column in row["more"])),
         "samples": _samples(collected),
@@ -190,7 +225,8 @@ def summarize(
             for name in each.table_names(manifest)
         },
         "figures": {name: each.name for each, _ in own for name in each.all_figure_names(manifest)},
-        "decisions": [sentence for each, results in own for sentence in each.decisions(results)],
+        "decisions": decisions,
+        "highlights": highlights,
         "answers": answers.gathered(said, failures),
         "failures": failures,
         "noise": noise,

@@ -37,3 +37,29 @@ def listing(items: Iterable[str], most: int = 1000) -> str:
 def case(workload: str, variant: str, size: str) -> str:
     details = ", ".join(filter(None, [variant, f"{int(size):,}" if size.isdecimal() else size]))
     return f"{workload} ({details})" if details else workload
+
+
+def factor(value: float) -> str:
+    """1.04x, 2.5x or 24x."""
+    return f"{value:,.{2 if value < 1.995 else 1 if value < 9.95 else 0}f}x"
+
+
+def direction(ratio: float, unit: str) -> str:
+    """What it means that a figure in this unit is `ratio` times another."""
+    if unit.endswith("/s"):
+        return "faster" if ratio >= 1 else "slower"
+    if unit in ("s", "ms", "us", "ns"):
+        return "slower" if ratio > 1 else "faster"
+    if unit == "MiB":
+        return "larger" if ratio > 1 else "smaller"
+    return "higher" if ratio > 1 else "lower"
+
+
+def gaps(ratios: Iterable[float], unit: str) -> str:
+    """`2.0x faster`, or for several ratios their range, such as `1.20x to 3.1x slower`."""
+    ordered = sorted(ratios)
+    ends = sorted((max(r, 1 / r), direction(r, unit)) for r in (ordered[0], ordered[-1]))
+    if ends[0][1] != ends[1][1]:
+        ends.sort(key=lambda end: end[1])
+        return " to ".join(f"{factor(size)} {word}" for size, word in ends)
+    return f"{' to '.join(dict.fromkeys(factor(size) for size, _ in ends))} {ends[0][1]}"

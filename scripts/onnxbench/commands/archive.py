@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from onnxbench import streams
 from onnxbench.errors import Refused
 from onnxbench.report import sources
 
@@ -13,6 +14,7 @@ def main(arguments: Namespace) -> int:
         raise Refused(f"{arguments.file} exists already. Give another name, or delete it first.")
     source = sources.read(arguments.directory)
     arguments.file.parent.mkdir(parents=True, exist_ok=True)
-    sources.write_archive(source, arguments.file)
-    print(f"Wrote {len(source.records):,} records to {arguments.file}")
+    with sources.blaming(arguments.directory):
+        sources.write_archive(source, arguments.file)
+    print(streams.plain(f"Wrote {len(source.records):,} records to {arguments.file}"))
     return 0

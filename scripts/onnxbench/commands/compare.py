@@ -14,7 +14,7 @@ from onnxbench.config import spelling
 from onnxbench.errors import Refused
 from onnxbench.report import sources, terminal
 
-_HEADER = ("case", "base", "new", "ratio", "interval", "allowed", "verdict")
+_HEADER = ("case", "base", "new", "new over base", "interval", "allowed", "verdict")
 _ALL = 10**6
 # Here `equivalent` would overstate it: the allowance can be far wider than 5%.
 _WORDS = {"equivalent": "within the allowance", None: "with too few samples"}
@@ -22,7 +22,8 @@ _WORDS = {"equivalent": "within the allowance", None: "with too few samples"}
 
 def _run(path: Path) -> Run:
     source = sources.read(path)
-    return Run(str(path), source.manifest, source.records)
+    with sources.blaming(path):
+        return Run(str(path), source.manifest, source.records)
 
 
 def _margin(written: str | None) -> float | None:
@@ -42,14 +43,14 @@ def _line(change: Change) -> list[str]:
     return [
         place(change.new),
         *(f"{wording.number(series.median)} {unit}" for series in (change.base, change.new)),
-        f"{wording.number(result.ratio)}x",
+        f"{wording.number(result.ratio)}x, {wording.direction(result.ratio, unit)}",
         wording.interval(result.low, result.high),
         f"{change.allowed - 1:.0%}",
         _WORDS.get(result.verdict) or str(result.verdict),
     ]
 
 
-def main(arguments: Namespace) -> int:
+def _judge(arguments: Namespace) -> int:
     margin, out = _margin(arguments.margin), terminal.console()
     runs = [_run(path) for path in (arguments.base, *arguments.new)]
     base, new = runs[0], runs[-1]
@@ -94,3 +95,8 @@ def main(arguments: Namespace) -> int:
             "Take more, or give --margin."
         )
     return 0
+
+
+def main(arguments: Namespace) -> int:
+    with sources.blaming(arguments.base, *arguments.new):
+        return _judge(arguments)

@@ -7,26 +7,31 @@ import datetime
 from argparse import Namespace
 from pathlib import Path
 
-from onnxbench import layout, records
+from onnxbench import layout, records, streams
 from onnxbench.analysis.series import LABEL
+from onnxbench.contracts.record import Record
 from onnxbench.engine import lock
 from onnxbench.report import sources
 
 _SAMPLE = (*LABEL, "implementation", "threads", "round")
 
 
+def _sample(record: Record) -> str:
+    return repr(list(map(record.get, _SAMPLE)))
+
+
 def _classify(source: sources.Source) -> tuple[list[Path], list[Path]]:
     """Records that another has replaced, and those that the last run merely did not use."""
-    current = {tuple(map(record.get, _SAMPLE)) for record in source.records.values()}
+    current = set(map(_sample, source.records.values()))
     reported_at = datetime.datetime.fromisoformat(source.manifest["created_at"]).timestamp() + 1
     superseded: list[Path] = []
     unused: list[Path] = []
     for path in sorted(Path(layout.RAW).rglob("*.json")):
         if str(path.relative_to(layout.RESULTS)) not in source.records:
-            with contextlib.suppress(records.Damaged):
-                record = records.parse(path.read_bytes(), str(path))
+            with contextlib.suppress(records.Damaged, IsADirectoryError):
+                record = records.read_record(str(path))
                 if record["started_at"] < reported_at:  # or it belongs to an unfinished run
-                    is_replaced = tuple(record[key] for key in _SAMPLE) in current
+                    is_replaced = _sample(record) in current
                     (superseded if is_replaced else unused).append(path)
     return superseded, unused
 
@@ -35,10 +40,11 @@ def main(arguments: Namespace) -> int:
     source = sources.read(arguments.directory / layout.RESULTS)
     with contextlib.chdir(arguments.directory):
         lock.acquire()
-        superseded, unused = _classify(source)
+        with sources.blaming(arguments.directory / layout.RESULTS):
+            superseded, unused = _classify(source)
         chosen = superseded + unused * arguments.unused
         for path in chosen:
-            print(arguments.directory / path)
+            print(streams.plain(str(arguments.directory / path)))
             if arguments.remove:
                 path.unlink()
                 with contextlib.suppress(OSError):

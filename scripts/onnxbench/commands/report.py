@@ -17,8 +17,10 @@ def main(arguments: Namespace) -> int:
     for member, content in source.contents.items():
         if (folder / member).exists() and (folder / member).read_bytes() != content:
             raise Refused(f"{folder} holds another run. Give an empty folder with --directory.")
+    with sources.blaming(arguments.source):
+        reporting.summary_of(source)  # before anything is written
     arguments.directory.mkdir(parents=True, exist_ok=True)
-    with contextlib.chdir(arguments.directory):
+    with contextlib.chdir(arguments.directory), sources.blaming(arguments.source):
         lock.acquire()
         for member, content in source.contents.items():
             if not (path := Path(layout.RESULTS, member)).exists():

@@ -60,6 +60,8 @@ class Row(Label, Figures, Judgement):
     samples: int
     lazy: bool
     flags: list[str]
+    doubts: list[str]
+    """Those of its flags that could change a conclusion."""
     more: Parameters
     """The columns that its benchmark adds."""
 
@@ -133,6 +135,8 @@ class Summary(TypedDict):
     """The benchmark that draws each figure, by the figure's name."""
     decisions: list[str]
     """What the page and the terminal lead with."""
+    highlights: list[str]
+    """The few answers that follow the decisions, or stand in for them."""
     answers: list[Answer]
     failures: list[str]
     noise: list[str]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from onnxbench.analysis.wording import listing, number
+from onnxbench.analysis.wording import count, gaps, listing, number
 from onnxbench.contracts.summary import Row
 from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import cells, style
@@ -19,7 +19,11 @@ _MOST_BARS = 40
 def _note(row: Row) -> str:
     text = number(row["median"])
     if row["ratio"] and not cells.is_baseline(row):
-        text += f"  {number(row['ratio'])}x {row['verdict'] or ''}".rstrip()
+        unsure = "" if row["verdict"] in ("better", "worse", "equivalent") else "?"
+        is_level = row["verdict"] == "equivalent"
+        text += "  within 5%" if is_level else f"  {gaps([row['ratio']], row['unit'])}{unsure}"
+        if row["baseline_threads"] != row["threads"]:
+            text += f" vs {count(row['baseline_threads'] or 1, 'thread')}"
     marks = ["baseline"] * cells.is_baseline(row)
     marks += [flag for flag in row["flags"] if flag in ("apart", "unchecked", "fallback")]
     marks += ["lazy"] * row["lazy"]
@@ -36,7 +40,10 @@ def rivals(rows: list[Row]) -> list[str]:
 
 def note(rows: list[Row]) -> str:
     named = listing(row["baseline"] for row in rows if row["baseline"])
-    return f"Ratios are over the baseline: {named or 'none'}."
+    said = (
+        f"Ratios are round by round against {named}, at equal threads unless noted; ?: no verdict."
+    )
+    return said if named else ""
 
 
 def inches(rows: list[Row]) -> float:

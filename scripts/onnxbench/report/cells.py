@@ -1,15 +1,12 @@
-"""The short table that the terminal and the Markdown summary share, and the words of its cells."""
+"""The words of cells and lines that the terminal, the Markdown summary and the page share."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
 
 from onnxbench.analysis import wording
 from onnxbench.contracts.summary import GateOutcome, Row, Summary
 from onnxbench.records import CONTROL, FLOOR
-
-HEADER = ("case", "implementation", "median", "95% interval", "ratio", "verdict", "flags")
-_MOST_ROWS = 18
 
 
 def case(row: Row) -> str:
@@ -24,61 +21,90 @@ def is_baseline(row: Row) -> bool:
     return bool(row["baseline"] == row["implementation"])
 
 
+def is_rival(row: Row) -> bool:
+    return row["implementation"] not in (FLOOR, CONTROL)
+
+
+def against(row: Row) -> str:
+    """Its baseline, with the thread count."""
+    if not row["baseline"]:
+        return ""
+    return f"{row['baseline']} ({wording.count(row['baseline_threads'] or 1, 'thread')})"
+
+
 def ratio(row: Row) -> str:
     if row["ratio"] is None or is_baseline(row):
         return "baseline" if is_baseline(row) else ""
     bounds = f" [{row['ratio_low']:.2f}, {row['ratio_high']:.2f}]" if row["ratio_low"] else ""
-    unequal = row["baseline_threads"] != row["threads"]
-    threads = f" vs {wording.count(row['baseline_threads'] or 1, 'thread')}" if unequal else ""
-    return f"{wording.number(row['ratio'])}x{bounds}{threads}"
+    return f"{wording.number(row['ratio'])}x{bounds} of {against(row)}"
 
 
 def verdict(row: Row) -> str:
-    needed = row["samples_needed"]
-    return f"inconclusive (~{needed:,} samples)" if needed else row["verdict"] or ""
+    if row["ratio"] is None or is_baseline(row):
+        return ""
+    gap, needed = wording.gaps([row["ratio"]], row["unit"]), row["samples_needed"]
+    if row["verdict"] in ("better", "worse"):
+        return f"{row['verdict']}: {gap}"
+    if row["ratio_low"] is None:
+        return f"{gap} in {wording.count(row['samples'], 'sample')}, too few for a verdict"
+    return f"inconclusive (~{needed:,} samples)" if needed else row["verdict"] or "no verdict"
 
 
-def _shortened(rows: list[Row]) -> list[Row]:
-    """A long sweep of sizes is shown by its ends."""
-    sizes = sorted({int(row["size"]) for row in rows if row["size"].isdecimal()})
-    if len(rows) > _MOST_ROWS and sizes:
-        rows = [row for row in rows if int(row["size"]) in (sizes[0], sizes[-1])]
-    return rows[:_MOST_ROWS]
+def value(held: object) -> str:
+    """A cell of a table that a benchmark adds."""
+    if isinstance(held, bool):
+        return "yes" if held else "no"
+    if isinstance(held, float):
+        if held and abs(held) < 1e-3:
+            return f"{held:.1e}"
+        return f"{held:.6g}" if 0.99 < held < 1 else wording.number(held)  # as a cosine is
+    if isinstance(held, list):
+        return ", ".join(map(str, held))
+    return "" if held is None else str(held)
 
 
-def short_tables(summary: Summary) -> Iterator[tuple[str, list[list[str]]]]:
-    """A title and rows for each headline metric."""
-    measured = [row for row in summary["rows"] if row["status"] == "ok"]
-    for benchmark, described in summary["benchmarks"].items():
-        own = [row for row in measured if row["benchmark"] == benchmark]
-        own = [row for row in own if row["implementation"] not in (FLOOR, CONTROL)] or own
-        for metric in described["headline"]:
-            rows = [row for row in own if row["metric"] == metric]
-            shown, facts = _shortened(rows), described["metrics"][metric]
-            title = f"{benchmark}: {metric}, {facts['unit']}, {facts['better']} is better"
-            title += f" ({len(shown)} of {len(rows)} rows)" if len(shown) < len(rows) else ""
-            if shown:
-                yield (
-                    title,
-                    [_line(row, shown[i - 1] if i else None) for i, row in enumerate(shown)],
-                )
+def added_columns(rows: list[Row]) -> list[str]:
+    """Those of the benchmarks' own columns that these rows use."""
+    return list(dict.fromkeys(k for row in rows for k, v in row["more"].items() if v is not None))
 
 
-def _line(row: Row, above: Row | None) -> list[str]:
+def unseen_columns(rows: list[Row]) -> list[str]:
+    """The added columns that say more than the name of the case does."""
+
+    def is_seen(column: str, row: Row) -> bool:
+        held, words = row["more"].get(column), re.split("[,+]", f"{row['variant']},{row['size']}")
+        return not held or held in words or f"{column}={held}" in words
+
+    return [name for name in added_columns(rows) if not all(is_seen(name, row) for row in rows)]
+
+
+def headline_rows(summary: Summary) -> list[Row]:
+    """The measured rows that conclusions are drawn from."""
     return [
-        "" if above and case(above) == case(row) else case(row),
-        who(row),
-        wording.number(row["median"]),
-        wording.interval(row["ci_low"], row["ci_high"]),
-        ratio(row),
-        verdict(row),
-        " ".join(row["flags"]),
+        row
+        for row in summary["rows"]
+        if row["status"] == "ok"
+        and row["metric"] in summary["benchmarks"][row["benchmark"]]["headline"]
     ]
+
+
+def doubts(summary: Summary) -> dict[str, str]:
+    """The flags that could change a conclusion, with their advice. Guesses are listed apart."""
+    raised = {flag for row in headline_rows(summary) if is_rival(row) for flag in row["doubts"]}
+    raised -= {"guessed_dims", "guessed_values"}
+    return {flag: text for flag, text in summary["advice"].items() if flag in raised}
 
 
 def gate_lines(gate: GateOutcome) -> list[str]:
+    """The outcome, then what moved."""
     return [
         gate["outcome"],
         *(f"Regression: {line}" for line in gate["regressions"]),
+        *(f"Moved: {line}" for line in gate.get("moved", ())),
         *(f"Not judged: {line}" for line in gate["unjudged"]),
     ]
+
+
+def lead(summary: Summary) -> tuple[str, list[str]]:
+    """The title and the sentences to read first. A gate's outcome takes the answers' place."""
+    return "In short", summary["decisions"] + ([] if summary["gate"] else summary["highlights"])

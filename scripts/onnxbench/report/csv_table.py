@@ -13,16 +13,16 @@ from onnxbench.contracts.summary import Summary, Table
 def _cell(value: object) -> object:
     """A spreadsheet would run text such as `=1+1`; an apostrophe before it keeps it text."""
     if isinstance(value, list):
-        return ";".join(value)
+        value = ";".join(map(str, value))
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
         return f"'{value}"
     return value
 
 
 def _write(columns: list[str], rows: Iterable[list[object]], path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
+        writer.writerow(map(_cell, columns))
         writer.writerows(map(_cell, row) for row in rows)
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from onnxbench.analysis import wording
+from onnxbench.analysis import flags, wording
 from onnxbench.contracts.summary import Row, Summary
 from onnxbench.records import CONTROL
-from onnxbench.report import provenance, style
+from onnxbench.report import cells, provenance, style
 
 if TYPE_CHECKING:
     from onnxbench.definition import AnyDefinition, Place
@@ -36,6 +36,9 @@ def notes(summary: Summary, rows: list[Row], how_to_read: str) -> list[str]:
         notes.append(
             "The control, which is the baseline again, got a verdict: doubt any that small."
         )
+    rivals = filter(cells.is_rival, measured)
+    if disturbed := [flag for row in rivals for flag in row["doubts"] if flag in flags.DISTURBED]:
+        notes.append(f"Some samples were disturbed: {wording.listing(disturbed)}.")
     if failed := [f"{r['implementation']} ({r['status']})" for r in rows if r["status"] != "ok"]:
         notes.append(f"No figure, in some or all cases: {wording.listing(failed, most=8)}.")
     return notes

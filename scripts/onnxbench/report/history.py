@@ -53,6 +53,8 @@ def draw(runs: list[Run], folder: Path) -> list[Path]:
                 lines[series.implementation, series.threads].append((index, series))
     colours = style.colours(name for run in runs for name in run.manifest["implementations"])
     note = "Medians with 95% intervals, or the range under 6 samples. Steps include drift."
+    names_in_runs = (str(key) + run.name for run in runs for key in run.series)
+    style.find_fonts_for("".join(names_in_runs))
     paths = []
     for (benchmark, metric), panels in found.items():
         names = list(panels)
@@ -60,7 +62,7 @@ def draw(runs: list[Run], folder: Path) -> list[Path]:
             shown = names[start : start + _PANELS]
             rows = -(-len(shown) // _COLUMNS)
             figure, (part,) = style.framed(
-                f"{benchmark}: {metric}, run by run", [3.2 * rows], [note]
+                style.shortened(f"{benchmark}: {metric}, run by run", 110), [3.2 * rows], [note]
             )
             for place, name in enumerate(shown, 1):
                 axes = part.add_subplot(rows, min(_COLUMNS, len(shown)), place)

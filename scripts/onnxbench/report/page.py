@@ -7,15 +7,22 @@ from pathlib import Path
 
 import jinja2
 
-from onnxbench.analysis import wording
+from onnxbench import streams
+from onnxbench.analysis import questions, wording
 from onnxbench.contracts.summary import Summary
-from onnxbench.report import cells, provenance
+from onnxbench.report import cells, provenance, scoreboard
+
+
+def _plain(value: object) -> object:
+    """Every text but the template's own markup."""
+    return streams.plain(value) if type(value) is str else value
 
 
 def write(summary: Summary, folder: Path) -> None:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
+        finalize=_plain,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -25,5 +32,11 @@ def write(summary: Summary, folder: Path) -> None:
         for name, benchmark in summary["figures"].items()
     ]
     helpers = {"cells": cells, "provenance": provenance, "wording": wording}
-    text = templates.get_template("report.html").render(summary=summary, images=images, **helpers)
-    (folder / "report.html").write_text(text, encoding="utf-8")
+    text = templates.get_template("report.html").render(
+        summary=summary,
+        images=images,
+        board=scoreboard.of(summary),
+        answers=[each for each in summary["answers"] if each["question"] not in questions.CAUTIONS],
+        **helpers,
+    )
+    (folder / "report.html").write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from onnxbench.analysis import wording
+from onnxbench.analysis import caveats, wording
 from onnxbench.contracts.summary import Inputs, Summary
 
 
@@ -33,6 +33,8 @@ def _inputs(described: Inputs) -> str:
     if described["guessed"] and not described["built_in"]:
         guesses = (f"{name}={size}" for name, size in described["guessed"].items())
         parts.append(f"guessed: {wording.listing(guesses)}")
+    if values := described.get("guessed_values"):
+        parts.append(f"guessed values: {wording.listing(f'{k}={v}' for k, v in values.items())}")
     if described["integers"] != "usual":
         parts.append(f"integers are all {described['integers']}")
     if described.get("decode_tokens"):
@@ -54,16 +56,7 @@ def inputs(summary: Summary) -> list[tuple[str, str]]:
 
 
 def guesses(summary: Summary) -> list[str]:
-    """One sentence for each user's model that was fed guessed sizes."""
-    own = (each for each in summary["inputs"] if each["guessed"] and not each["built_in"])
-    return list(
-        dict.fromkeys(
-            f"{each['workload']}: guessed "
-            + wording.listing(f"{name}={size}" for name, size in each["guessed"].items())
-            + "."
-            for each in own
-        )
-    )
+    return caveats.guesses(summary["inputs"])
 
 
 def sections(summary: Summary) -> dict[str, list[tuple[str, str]]]:

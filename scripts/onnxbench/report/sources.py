@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import zipfile
-import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,9 +16,11 @@ from onnxbench import layout, records
 from onnxbench.contracts.manifest import Manifest, Settings
 from onnxbench.contracts.record import Record
 from onnxbench.errors import Refused
+from onnxbench.report import shapes, unpacking
 
 MANIFEST = os.path.basename(layout.MANIFEST)
 _MANIFEST_KEYS = ("comparisons", "benchmarks", "config", "host", "digest", "job_spans")
+_RAW = os.path.basename(layout.RAW)
 
 
 @dataclass(frozen=True)
@@ -34,40 +36,98 @@ def results_folder(path: Path) -> Path:
     return path if (path / MANIFEST).exists() else path / layout.RESULTS
 
 
-def _read(name: Path, fetch: Callable[[str], bytes]) -> Source:
+def _check_manifest(manifest: Manifest) -> None:
+    """What the types alone do not say."""
+    if not all(benchmark.isidentifier() for benchmark in manifest["benchmarks"]):
+        raise records.Damaged("it names a benchmark that cannot exist")
+    for path in map(PurePosixPath, records.listed(manifest)):
+        if path.parts[:1] != (_RAW,) or ".." in path.parts or path.suffix != ".json":
+            raise records.Damaged(f"the record {path} lies outside the run")
+    for comparison in manifest["comparisons"]:
+        if not (facts := manifest["benchmarks"].get(comparison["benchmark"])):
+            raise records.Damaged(f"it does not describe the benchmark {comparison['benchmark']}")
+        for case in comparison["cases"]:
+            if not (case["unavailable"] or case["records"]):
+                raise records.Damaged(f"a case of {case['implementation']} has no records")
+            if unknown := set(case["metrics"]) - facts["metrics"].keys():
+                raise records.Damaged(f"it does not describe the metric {min(unknown)}")
+
+
+def _rows(manifest: Manifest) -> int:
+    """Of the summary; a row of the samples counts for a tenth."""
+    cases = (case for comparison in manifest["comparisons"] for case in comparison["cases"])
+    return sum(len(case["metrics"]) * (10 + len(case["records"])) for case in cases) // 10
+
+
+def _read(
+    name: Path, fetch: Callable[[str], bytes], trusted: bool, count_rows: Callable[[int], None]
+) -> Source:
     contents: dict[str, bytes] = {}
 
-    def parse(member: str, *required: tuple[str, ...]) -> Any:
+    @contextmanager
+    def reading(member: str) -> Iterator[None]:
         try:
-            if PurePosixPath(member).is_absolute() or ".." in PurePosixPath(member).parts:
-                raise records.Damaged("it lies outside the run")
-            contents[member] = fetch(member)
-            return records.parse(contents[member], f"{name}: {member}", *required)
-        except (FileNotFoundError, KeyError):
+            yield
+            return
+        except (FileNotFoundError, NotADirectoryError):
             problem = "is missing"
-        except (records.Damaged, zipfile.BadZipFile, zlib.error) as error:
+        except records.Damaged as error:
             problem = f"is damaged: {error}"
+        except OSError as error:
+            problem = f"cannot be read: {error.strerror}"
         remedy = "Finish the run, or run it again." if name.is_dir() else "Copy the archive again."
         raise Refused(f"{name} holds no whole run: {member} {problem}. {remedy}")
 
-    manifest = parse(MANIFEST, _MANIFEST_KEYS)
-    if not all(benchmark.isidentifier() for benchmark in manifest["benchmarks"]):
-        raise Refused(f"{name} is damaged: its manifest names a benchmark that cannot exist.")
-    return Source(manifest, {path: parse(path) for path in records.listed(manifest)}, contents)
+    def parse(member: str, contract: type, *required: str) -> Any:
+        contents[member] = fetch(member)
+        document = records.parse(contents[member], f"{name}: {member}", required)
+        if not trusted and (fault := shapes.fault(document, contract)):
+            raise records.Damaged(fault)
+        return document
+
+    with reading(MANIFEST):
+        manifest: Manifest = parse(MANIFEST, Manifest, *_MANIFEST_KEYS)
+        _check_manifest(manifest)
+    count_rows(_rows(manifest))
+    found: dict[str, Record] = {}
+    for case in (case for comparison in manifest["comparisons"] for case in comparison["cases"]):
+        for path in (*case["records"], *(case.get("run_off") or ())):
+            with reading(path):
+                found[path] = parse(path, Record)
+                records.check_record(found[path], case["metrics"])
+    return Source(manifest, found, contents)
 
 
-def read(path: Path) -> Source:
+def read(path: Path, trusted: bool = False) -> Source:
+    """With `trusted`, for what has just been written or checked, fields' types are not checked."""
     if path.is_dir():
-        return _read(path, lambda member: (results_folder(path) / member).read_bytes())
+        folder = results_folder(path)
+        with blaming(path):
+            return _read(path, lambda name: (folder / name).read_bytes(), trusted, lambda _: None)
     if not path.exists():
         raise Refused(f"{path} does not exist. Give a results folder or an archive.")
     try:
-        with zipfile.ZipFile(path) as archive:
-            return _read(path, archive.read)
-    except zipfile.BadZipFile:
+        opened = zipfile.ZipFile(path)
+    except unpacking.FAULTS:
         raise Refused(
             f"{path} is not an archive, or is cut short. `onnxbench archive` makes one."
         ) from None
+    with opened, blaming(path):
+        archive = unpacking.Archive(path, opened)
+        return _read(path, archive.read, trusted, archive.count_rows)
+
+
+@contextmanager
+def blaming(*paths: Path) -> Iterator[None]:
+    """Parts that are each well formed may still lack something, or contradict each other."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        what = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise Refused(
+            f"{' or '.join(map(str, paths))} seems damaged: its manifest and records do not fit "
+            f"together ({what})."
+        ) from error
 
 
 def config_text(config: Settings) -> str:
@@ -97,7 +157,7 @@ def write_archive(source: Source, path: Path) -> None:
             for member, content in source.contents.items():
                 archive.writestr(member, content)
             for member, text in texts.items():
-                archive.writestr(member, text)
+                archive.writestr(member, text.encode(errors="backslashreplace"))
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import logging
 import textwrap
 import warnings
 from collections.abc import Iterable
@@ -10,8 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 
+from onnxbench import streams
 from onnxbench.contracts.summary import Figures
 from onnxbench.records import CONTROL, FLOOR
 
@@ -28,6 +32,7 @@ matplotlib.rcParams.update(
         "legend.fontsize": 8,
     }
 )
+logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # a font with no bold face
 WIDTH = 13.0
 _FIXED = {
     "onnxruntime": "#0072b2",
@@ -44,6 +49,21 @@ _FIXED = {
 _OTHERS = ("#6a3d9a", "#b15928", "#999933", "#e31a1c", "#117733", "#f781bf", "#000000", "#17becf")
 
 
+def find_fonts_for(text: str) -> None:
+    """Add installed fonts until the figures that follow have each character of `text`."""
+    usual = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
+    missing = set(map(ord, streams.plain(text))) - usual.get_charmap().keys()
+    families = ["DejaVu Sans"]
+    installed = font_manager.findSystemFonts() if missing else []
+    for path in sorted(installed, key=lambda p: ("Sans" not in p, "Regular" not in p, p)):
+        with contextlib.suppress(OSError, RuntimeError):  # a font that FreeType cannot scale
+            if missing and (has := missing & font_manager.get_font(path).get_charmap().keys()):
+                font_manager.fontManager.addfont(path)
+                families.append(font_manager.get_font(path).family_name)
+                missing -= has
+    matplotlib.rcParams["font.family"] = families
+
+
 def colours(names: Iterable[str]) -> dict[str, str]:
     """An implementation has one colour in every figure."""
     others = sorted(set(names) - set(_FIXED))
@@ -57,6 +77,7 @@ def reach(row: Figures) -> tuple[float, float]:
 
 
 def shortened(text: str, most: int = 44) -> str:
+    text = streams.plain(text)
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
@@ -80,5 +101,5 @@ def framed(title: str, heights: list[float], notes: list[str]) -> tuple[Figure, 
 def save(figure: Figure, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # drawn as a box; tables have it
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # no installed font has it
         figure.savefig(path, dpi=110)

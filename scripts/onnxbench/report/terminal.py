@@ -1,21 +1,22 @@
-"""The short table at the end of a run."""
+"""The screen at the end of a run."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
 
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from onnxbench import layout
+from onnxbench import layout, streams
 from onnxbench.contracts.summary import Summary
-from onnxbench.report import cells, provenance
+from onnxbench.report import cells, provenance, scoreboard
 
 _STYLES = {"better": "green", "worse": "red"}
 _MOST_LINES = 12
+_TITLE_WIDTH = 44
 
 
 class _Console(Console):
@@ -31,15 +32,24 @@ def console() -> Console:
     return made
 
 
+def _text(said: str, tone: str = "") -> Text:
+    return Text(streams.plain(said), _STYLES.get(tone or said, ""))
+
+
+def _heading(out: Console, title: str) -> None:
+    out.print(Text(f"\n{streams.plain(title)}", "bold"), soft_wrap=True)
+
+
 def table(out: Console, title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Columns with nothing in them are left out."""
     kept = [index for index in range(len(header)) if any(row[index] for row in rows)]
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    drawn = Table(box=None, padding=(0, 0, 0, 2), header_style="underline")
     for index in kept:
         drawn.add_column(header[index], overflow="fold")
     for row in rows:
-        drawn.add_row(*(Text(row[index], _STYLES.get(row[index], "")) for index in kept))
-    out.print(Text(f"\n{title}", "bold"), drawn, sep="\n")
+        drawn.add_row(*(_text(row[index]) for index in kept))
+    _heading(out, title)
+    out.print(drawn)
 
 
 def lines(out: Console, title: str, said: Iterable[str], most: int = _MOST_LINES) -> None:
@@ -47,25 +57,50 @@ def lines(out: Console, title: str, said: Iterable[str], most: int = _MOST_LINES
     if len(listed) > most:
         listed[most:] = [f"... and {len(listed) - most} more"]
     if listed:
-        out.print(Text(f"\n{title}", "bold"))
-        out.print("\n".join(f"  {line}" for line in listed), soft_wrap=True)
+        _heading(out, title)
+        out.print("\n".join(f"  {streams.plain(line)}" for line in listed), soft_wrap=True)
 
 
-def show(summary: Summary, folder: str = layout.RESULTS) -> None:
+def _scores(out: Console, summary: Summary) -> None:
+    """Not a table, whose folded cells would take several screens of a narrow terminal."""
+    board = scoreboard.of(summary)
+    starts = [streams.plain(line.title) for line in board.lines]
+    width = min(max(map(cell_len, starts), default=0), _TITLE_WIDTH)
+    if board.lines:
+        _heading(out, "Scoreboard, against the baseline that each line starts with")
+    for start, line in zip(starts, board.lines, strict=True):
+        scores = [
+            _text(f"{score.implementation} {score.text}", score.tone) for score in line.scores
+        ]
+        said = Text(" | ").join([_text(line.against), *scores])
+        out.print(Text(f"  {start}{' ' * (width - cell_len(start))}  ") + said, soft_wrap=True)
+    if board.legend:
+        out.print(f"  {board.legend}", style="dim", soft_wrap=True)
+
+
+def _show(summary: Summary, folder: str) -> None:
     out = console()
-    raised: set[str] = set()
-    for title, rows in cells.short_tables(summary):
-        table(out, title, cells.HEADER, rows)
-        raised.update(flag for row in rows for flag in row[-1].split())
+    if summary["gate"]:
+        lines(out, "Gate", cells.gate_lines(summary["gate"]), most=20)
+    lines(out, *cells.lead(summary))
+    _scores(out, summary)
     lines(out, "Failures", summary["failures"])
     if any(row["status"] in ("crashed", "timed_out") for row in summary["rows"]):
         out.print("  --retry-failed tries crashed and timed-out samples again.")
-    lines(out, "Input sizes", provenance.guesses(summary))
-    advice = (f"{flag}: {text}" for flag, text in summary["advice"].items() if flag in raised)
-    lines(out, "Flags", advice, most=len(summary["advice"]))
-    lines(out, "Warnings", summary["warnings"])
-    if summary["gate"]:
-        lines(out, "Gate", cells.gate_lines(summary["gate"]), most=40)
-    out.print(
-        f"\nAnswers, figures and all rows: {os.path.join(folder, 'report.html')}", soft_wrap=True
-    )
+    guesses = provenance.guesses(summary)
+    lines(out, "Guessed inputs", guesses, most=len(guesses))
+    doubts = [f"{flag}: {text}" for flag, text in cells.doubts(summary).items()]
+    lines(out, "Warnings", [*doubts, *summary["warnings"]], most=len(doubts) + 4)
+    out.print()
+    written = {"Answers, figures and all rows": "report.html"}
+    written |= {f"The {name} table": f"{name}.csv" for name in summary["tables"]}
+    for words, name in written.items():
+        out.print(streams.plain(f"{words}: {os.path.join(folder, name)}"), soft_wrap=True)
+
+
+def show(summary: Summary, folder: str = layout.RESULTS) -> None:
+    """A reader that has gone changes no outcome."""
+    try:
+        _show(summary, folder)
+    except BrokenPipeError:
+        streams.drop_output()

@@ -2,80 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from onnxbench.analysis.rows import COLUMNS, SPREAD_COLUMNS, cell
-from onnxbench.analysis.summary import SAMPLE_COLUMNS
+from onnxbench.analysis.rows import COLUMNS, SPREAD_COLUMNS
 from onnxbench.contracts.summary import Summary
-from onnxbench.report import provenance
+from onnxbench.report import cells, frames, provenance
 
 _SHEET_ROWS = 1_000_000
+_TITLE_LENGTH = 31
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _BOLD = partial(Font, "Calibri", 11, bold=True)
 _FONTS = {"better": _BOLD(color="1A7F37"), "worse": _BOLD(color="CF222E")}
-_FAILURE_COLUMNS = (*COLUMNS[:8], "status", "reason")
+_FAILURE_COLUMNS = [*COLUMNS[:8], "status", "reason"]
 
 
-def _cell(sheet: Any, value: Any, font: Font | None = None) -> Any:
-    if isinstance(value, list):
-        value = ";".join(value)
+def _cell(sheet: Any, value: object, font: Font | None = None) -> object:
     if isinstance(value, float):
         cell = WriteOnlyCell(sheet, value)
         cell.number_format = "0.0E+00" if 0 < abs(value) < 0.01 else "#,##0.000"
         return cell
-    if not isinstance(value, str):
+    if value is None or isinstance(value, int):
         return value
-    cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+    text = _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], str(value))
+    cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"  # or text that starts with `=` becomes a formula
-    if font := font or _FONTS.get(value):
+    if font := font or _FONTS.get(text):
         cell.font = font
-    return cell if value else None
+    return cell if text else None
 
 
-def _sheet(
-    book: Workbook, title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]
-) -> None:
-    sheet = book.create_sheet(title)
+def _sheet(book: Workbook, title: str, frame: pd.DataFrame) -> None:
+    """`DataFrame.to_excel` would turn text into formulas, and hold every cell in memory."""
+    sheet, header = book.create_sheet(title[:_TITLE_LENGTH]), list(frame.columns)
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     for index, name in enumerate(header):
         values = [row[index] for row in rows[:500] if row[index] is not None]
         widths = [len(f"{v:,.3f}" if isinstance(v, float) else str(v)) for v in values]
         width = min(max([len(name) + 2, *widths]) + 2, 100 if index == len(header) - 1 else 32)
         sheet.column_dimensions[get_column_letter(index + 1)].width = width
     sheet.freeze_panes = "A2"
-    sheet.auto_filter.ref = f"A1:{get_column_letter(len(header))}{len(rows) + 1}"
+    sheet.auto_filter.ref = f"A1:{get_column_letter(len(header) or 1)}{len(rows) + 1}"
     sheet.append([_cell(sheet, name, _BOLD()) for name in header])
     for row in rows:
         sheet.append([_cell(sheet, value) for value in row])
 
 
-def write(summary: Summary, path: Path) -> None:
-    book = Workbook(write_only=True)
-    after = COLUMNS.index("flags") + 1
-    columns = [*COLUMNS[:after], *SPREAD_COLUMNS, *COLUMNS[after:], *summary["more_columns"]]
-    for benchmark in summary["benchmarks"]:
-        own = [row for row in summary["rows"] if row["benchmark"] == benchmark]
-        own.sort(key=lambda row: row["status"] != "ok")
-        _sheet(book, benchmark, columns, [[cell(row, column) for column in columns] for row in own])
-    for name, table in summary["tables"].items():
-        cells = [[row.get(column) for column in table["columns"]] for row in table["rows"]]
-        _sheet(book, f"{name} table" if name in book.sheetnames else name, table["columns"], cells)
-    samples = summary["samples"]
-    for page, start in enumerate(range(0, len(samples) or 1, _SHEET_ROWS), 1):
-        title = "samples" if page == 1 else f"samples {page}"
-        _sheet(book, title, SAMPLE_COLUMNS, samples[start : start + _SHEET_ROWS])
-    failed = (row for row in summary["rows"] if row["status"] != "ok")
-    _sheet(
-        book, "failures", _FAILURE_COLUMNS, [[cell(r, c) for c in _FAILURE_COLUMNS] for r in failed]
-    )
-    notes = [["warning", "", text] for text in summary["warnings"]]
+def _notes(summary: Summary) -> pd.DataFrame:
+    notes = [["decision", "", text] for text in summary["decisions"]]
+    notes += [["warning", "", text] for text in summary["warnings"]]
     notes += [["noise", "", text] for text in summary["noise"]]
     notes += [["flag", *advice] for advice in summary["advice"].items()]
     notes += [
@@ -83,9 +67,31 @@ def write(summary: Summary, path: Path) -> None:
         for benchmark, described in summary["benchmarks"].items()
         for metric, facts in described["metrics"].items()
     ]
-    _sheet(book, "notes", ("about", "name", "note"), notes)
-    facts = [
-        [title, *fact] for title, each in provenance.sections(summary).items() for fact in each
-    ]
-    _sheet(book, "provenance", ("section", "name", "value"), facts)
+    return frames.frame(("about", "name", "note"), notes)
+
+
+def _sheets(summary: Summary) -> Iterator[tuple[str, pd.DataFrame]]:
+    loaded, after = frames.of(summary), COLUMNS.index("flags") + 1
+    common = [*COLUMNS[:after], *SPREAD_COLUMNS, *COLUMNS[after:]]
+    rows = loaded.summary.drop(columns=list(SPREAD_COLUMNS), errors="ignore").join(loaded.spread)
+    for benchmark in summary["benchmarks"]:
+        added = cells.added_columns([r for r in summary["rows"] if r["benchmark"] == benchmark])
+        own = rows.loc[rows["benchmark"] == benchmark, list(dict.fromkeys([*common, *added]))]
+        yield benchmark, own.sort_values("status", key=lambda each: each != "ok", kind="stable")
+    for name, table in loaded.tables.items():
+        yield f"{name} table" if name in summary["benchmarks"] else name, table
+    for page, start in enumerate(range(0, len(loaded.samples) or 1, _SHEET_ROWS), 1):
+        title = "samples" if page == 1 else f"samples {page}"
+        yield title, loaded.samples.iloc[start : start + _SHEET_ROWS]
+    yield "failures", rows.loc[rows["status"] != "ok", _FAILURE_COLUMNS]
+    yield "notes", _notes(summary)
+    sections = provenance.sections(summary).items()
+    facts = [[title, *fact] for title, each in sections for fact in each]
+    yield "provenance", frames.frame(("section", "name", "value"), facts)
+
+
+def write(summary: Summary, path: Path) -> None:
+    book = Workbook(write_only=True)
+    for title, frame in _sheets(summary):
+        _sheet(book, title, frame)
     book.save(path)

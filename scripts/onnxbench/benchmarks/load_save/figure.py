@@ -2,39 +2,50 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from onnxbench.analysis import wording
 from onnxbench.contracts.summary import Row
-from onnxbench.records import CONTROL
+from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import lines, style
 
-_DASH = ("-", "o")
+_SPREAD = 0.2
+"""Rivals at one thread count stand this far apart in all, so that no error bar hides another."""
 
 
 def _layout(row: Row) -> str:
     return row["variant"].partition("+")[0]
 
 
+def _dash(name: str) -> tuple[str, str]:
+    return {FLOOR: ("--", "s"), CONTROL: ("none", "o")}.get(name, ("-", "o"))
+
+
 def _panel(axes: Any, rows: list[Row], counts: list[int], colours: Mapping[str, str]) -> None:
-    by_name = defaultdict(list)
-    for row in rows:
-        by_name[row["implementation"]].append(row)
-    for index, (name, own) in enumerate(sorted(by_name.items())):
-        shift = 0.25 * (index / len(by_name) - 0.5)  # so that error bars do not hide each other
+    """`colours` holds the implementations of the whole figure, in their order."""
+    for index, (name, colour) in enumerate(colours.items()):
+        shift = _SPREAD * ((index + 0.5) / len(colours) - 0.5)
+        own = [row for row in rows if row["implementation"] == name]
         points = [(counts.index(r["threads"]) + shift, r["median"], style.reach(r), r) for r in own]
-        lines.line(axes, points, colours[name], _DASH)
+        if points:
+            lines.line(axes, points, colour, _dash(name))
         if len(own) == 1 and name != CONTROL:
-            axes.hlines(own[0]["median"], points[0][0], len(counts) - 0.8, colours[name], lw=0.8)
-    axes.set_xticks(range(len(counts)), list(map(str, counts)))
-    axes.set(xlabel="threads", xlim=(-0.3, len(counts) - 0.7))
+            end = len(counts) - 0.8
+            axes.hlines(own[0]["median"], points[0][0], end, colour, _dash(name)[0], lw=0.8)
+    axes.set_xticks(range(len(counts)), [wording.count(count, "thread") for count in counts])
+    axes.set_xlim(-0.25, len(counts) - 0.75)
+    axes.tick_params(labelleft=True)
     axes.grid(axis="y")
 
 
 def draw(part: Any, rows: list[Row], colours: Mapping[str, str], metrics: Sequence[str]) -> None:
     counts = sorted({row["threads"] for row in rows})
     layouts = list(dict.fromkeys(map(_layout, rows)))
+    names = sorted(
+        {row["implementation"] for row in rows}, key=lambda n: (n in (CONTROL, FLOOR), n)
+    )
+    colours = {name: colours[name] for name in names}
     grid = part.subplots(len(metrics), len(layouts), sharey="row", squeeze=False)
     for panels, metric in zip(grid, metrics, strict=True):
         for axes, layout in zip(panels, layouts, strict=True):
@@ -44,5 +55,6 @@ def draw(part: Any, rows: list[Row], colours: Mapping[str, str], metrics: Sequen
             else:
                 style.nothing(axes, "not measured in this layout")
         panels[0].set(ylabel="ms, lower is better", ylim=(0, None))
-    names = sorted({row["implementation"] for row in rows})
-    lines.legend(grid[0][-1], {name: (colours[name], _DASH) for name in names})
+    baselines = {row["baseline"] for row in rows}
+    entries = {n + " (baseline)" * (n in baselines): (colours[n], _dash(n)) for n in names}
+    lines.legend(grid[0][-1], entries)

@@ -1,0 +1,71 @@
+"""Make each sentence own up to the doubts about the rows that it rests on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from onnxbench.analysis import flags, wording
+from onnxbench.analysis.series import Comparisons, Series
+from onnxbench.contracts.summary import Inputs, Row
+
+_SAID_ELSEWHERE = ("unchecked", "fallback", "lazy", "guessed_dims")
+"""Beside the implementation's name, or under a question of their own."""
+
+
+class Sentence(str):
+    """One that knows its rows. Any other is taken to rest on those that it names."""
+
+    rests_on: tuple[Series, ...]
+
+    def __new__(cls, text: str, rests_on: Iterable[Series]) -> Sentence:
+        made = super().__new__(cls, text)
+        made.rests_on = tuple(rests_on)
+        return made
+
+
+def _names(text: str, name: str) -> bool:
+    return name in text and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
+
+
+def _named_in(text: str, comparisons: Comparisons, headline: Sequence[str]) -> list[Series]:
+    """Where it names no case, metric or implementation, it is about them all."""
+    for part in (0, 1, 3):
+        named = [a for a in comparisons if a[0].label[part] and _names(text, a[0].label[part])]
+        comparisons = named or comparisons
+    named = [a for a in comparisons if _names(text, wording.case(*a[0].label[1:]))]
+    found = [series for among in named or comparisons for series in among if series.is_rival]
+    found = [
+        s for s in found if (s.metric in headline if headline else _names(text, s.metric))
+    ] or found
+    return [series for series in found if _names(text, series.implementation)] or found
+
+
+def added(
+    text: str, comparisons: Comparisons, headline: Sequence[str], rows: Mapping[int, Row]
+) -> str:
+    """`comparisons` and `headline` are those of its benchmark; `rows` is by a series' id."""
+    basis = text.rests_on if isinstance(text, Sentence) else _named_in(text, comparisons, headline)
+    doubts = [flag for series in basis if id(series) in rows for flag in rows[id(series)]["doubts"]]
+    disturbed = [flag for flag in flags.DISTURBED if flag in doubts]
+    others = [f for f in doubts if f not in (*flags.DISTURBED, *_SAID_ELSEWHERE) and f not in text]
+    notes = [f"the samples were disturbed ({', '.join(disturbed)})"] * bool(disturbed)
+    notes += [f"flagged {wording.listing(others)}"] * bool(others)
+    return "; ".join([text.removesuffix("."), *notes]) + "." if notes else str(text)
+
+
+def _guessed(inputs: Iterable[Inputs]) -> Iterator[str]:
+    for each in (each for each in inputs if not each.get("built_in")):
+        if sizes := [f"{name}={size}" for name, size in each.get("guessed", {}).items()]:
+            said = wording.listing(sizes)
+            yield f"{each['workload']}: guessed {said}; set sizes with --dim NAME=SIZE."
+        for name, value in each.get("guessed_values", {}).items():
+            yield (
+                f"{each['workload']}: guessed the value {name}={value}, which steers the work; "
+                f"set it with --value {name}=VALUE."
+            )
+
+
+def guesses(inputs: Iterable[Inputs]) -> list[str]:
+    """The sizes and values that users' models were fed for want of their own."""
+    return list(dict.fromkeys(_guessed(inputs)))
