@@ -1,0 +1,228 @@
+"""What the answers, the scoreboard, the terminal, the page and the frames say of made-up runs."""
+
+import io
+import re
+import subprocess
+import sys
+import warnings
+
+import openpyxl
+import pandas as pd
+import pytest
+
+import onnxbench
+from onnxbench.report import cells, frames, markdown, page, scoreboard, style, terminal, workbook
+from support.fabricate import Run, around
+from support.project import ROOT
+
+OLD = ROOT / "tests" / "data" / "format-1.zip"
+
+
+def sweep(times, rounds=8, workload="net"):
+    """`times` holds, for each size, the latencies of `base` and `new`."""
+    whole = Run(workload=workload)
+    whole.manifest["comparisons"] = []
+    for index, (size, pair) in enumerate(times.items()):
+        part = Run(workload=workload)
+        for name, latency in zip(("base", "new"), pair, strict=True):
+            for record in part.add(name, latency=around(latency, rounds)):
+                record["started_at"] += 10 * index
+                record["ended_at"] += 10 * index
+        for case in part.cases:
+            whole.records.update({size + path: part.records[path] for path in case["records"]})
+            case["records"] = [size + path for path in case["records"]]
+        whole.manifest["comparisons"].append({**part.manifest["comparisons"][0], "size": size})
+    return whole
+
+
+def shown(summary, capsys):
+    terminal.show(summary)
+    return capsys.readouterr().out
+
+
+def whole(run):
+    """With the provenance that the page and the workbook list."""
+    run.manifest["onnxbench"] = {"version": "1", "commit": None}
+    return {**run.summary(), "figures": {}}
+
+
+@pytest.mark.parametrize(
+    ("times", "said"),
+    [
+        (
+            {"32767": (1, 2), "64": (8, 1), "1024": (4, 1), "65536": (1, 2)},
+            "net, latency: on 1 thread, new is fastest up to 1,024 elements (4.0x to 8.0x faster "
+            "than base), base from 32,767 (2.0x faster than new).",
+        ),
+        (
+            {"b=2,s=8": (2, 1), "b=2,s=16": (1, 1.01), "b=2,s=32": (1, 3)},
+            "net (b=2), latency: on 1 thread, new is fastest up to s=8 (2.0x faster than base), "
+            "no clear winner between base and new at 16, base from 32 (3.0x faster than new).",
+        ),
+        (
+            {"n=1": (2, 1), "n=4": (2, 1)},
+            "net, latency: on 1 thread, new is fastest from n=1 to 4 (2.0x faster than base).",
+        ),
+    ],
+)
+def test_a_sweep_takes_one_sentence(times, said):
+    assert sweep(times).answer("steady") == said
+
+
+def test_sizes_that_are_no_sweep_keep_their_own_sentences():
+    said = sweep({"m=1,k=8": (2, 1), "m=4,k=64": (1, 2), "odd": (1, 2)}).answer("steady")
+    assert re.findall(r"net \((.*?)\), latency: (\w+)", said) == [
+        ("m=1,k=8", "new"),
+        ("m=4,k=64", "base"),
+        ("odd", "base"),
+    ]
+
+
+@pytest.mark.parametrize("times", [{"": (24, 1)}, {"1": (24, 1), "2": (24, 1)}])
+def test_a_large_gap_in_few_samples_is_told_without_a_verdict(times):
+    summary = sweep(times, rounds=2).summary()
+    (said,) = summary["highlights"]
+    assert re.search("24x faster.* in 2 samples, too few for a verdict", said)
+    assert not re.search("no clear winner|fastest", said)
+    assert scoreboard.of(summary).lines[0].scores[0].tone == ""
+
+
+def test_only_a_sentence_on_disturbed_samples_says_so():
+    run = Run()
+    run.add("base", latency=around(10), peak_rss=around(9), start_ms=100)
+    run.add("new", latency=around(6), peak_rss=around(5), start_ms=500)[2]["other_cpu_s"] = 0.9
+    assert run.answer("steady").endswith("; the samples were disturbed (other_cpu).")
+    assert "disturbed" in run.answer("slower start")
+    assert "disturbed" not in run.answer("memory")
+
+
+def test_only_flags_that_could_change_a_conclusion_are_shown(capsys):
+    run = Run()
+    run.add("base", latency=[*around(10, 7), 50])
+    for name, latency in (("far", 100), ("near", 11)):
+        for record in run.add(name, latency=around(latency)):
+            record["metrics"]["latency"]["timings_ns"] = list(range(100, 200))
+    found = {row["implementation"]: (row["flags"], row["doubts"]) for row in run.summary()["rows"]}
+    assert found == {
+        "base": (["outliers"], []),
+        "far": (["drift"], []),
+        "near": (["drift"], ["drift"]),
+    }
+    said = shown(run.summary(), capsys)
+    assert ("drift:" in said, "outliers" in said) == (True, False)
+
+
+def test_a_ratio_names_its_baseline_and_threads():
+    run = Run()
+    run.add("base", latency=around(10), decode_rate=around(100))
+    run.add("new", threads=4, latency=around(20), decode_rate=around(300))
+    row = run.row("new", "decode_rate", 4)
+    assert cells.ratio(row) == "3.00x [3.00, 3.00] of base (1 thread)"
+    assert cells.verdict(row) == "better: 3.0x faster"
+    assert [
+        (line.against, score.text, score.tone)
+        for line in scoreboard.of(run.summary()).lines
+        for score in line.scores
+    ] == [
+        ("base (1 thread) 9.98 ms", "on 4 threads: 20.0 ms, 2.0x slower", "worse"),
+        ("base (1 thread) 99.8 tokens/s", "on 4 threads: 299 tokens/s, 3.0x faster", "better"),
+    ]
+
+
+def test_a_long_sweep_still_fits_a_screen(capsys):
+    summary = sweep({str(2**n): (n, 4.5) for n in range(1, 30)}).summary()
+    assert len(shown(summary, capsys).splitlines()) < 12
+    assert scoreboard.of(summary).lines[0].scores[0].text == "6.4x faster to 4.5x slower"
+
+
+def test_guesses_are_named_with_their_flags(capsys):
+    run = Run()
+    for record in run.add("base", latency=around(1)):
+        record.update(size="", inputs={"guessed": {"n": 8}, "guessed_values": {"steps": "4"}})
+    for said in (shown(run.summary(), capsys), run.answer("guessed")):
+        assert all(part in said for part in ("n=8", "--dim", "steps=4", "--value steps=VALUE"))
+    assert "guessed_values" in run.answer("steady")
+
+
+def test_a_gate_s_markdown_is_its_outcome_and_what_moved():
+    run = Run()
+    run.add("base", latency=around(10), peak_rss=around(50), decode_rate=around(5))
+    run.add("new", latency=around(15), peak_rss=around(25), decode_rate=around(5))
+    run.manifest["gate"] = {"candidates": ["new"], "tests": 3}
+    text = markdown.render(run.summary()).partition("<details>")[0]
+    title, outcome, *rest = filter(None, text.splitlines())
+    assert (title, outcome[:17]) == ("## onnxbench", "**The gate FAILED")
+    assert re.findall(r"(\w+): ([\d.]+)x base", text) == [("latency", "1.50"), ("peak_rss", "0.50")]
+    assert len(rest) == 4
+
+
+def test_newlines_and_escape_codes_are_written_out(tmp_path, capsys):
+    summary = whole(sweep({"a\n# b\x1b[2J=1": (1, 2)}, workload="m\r\x07"))
+    page.write(summary, tmp_path)
+    html = (tmp_path / "report.html").read_bytes().decode()
+    for text in (shown(summary, capsys), markdown.render(summary), html):
+        assert not re.search("[\x1b\r\x07]|\n# b", text)
+        assert "x1b" in text
+
+
+def test_an_ascii_terminal(monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", stream)
+    terminal.show(sweep({"1": (1, 2), "2": (2, 1)}).summary())
+    terminal.table(terminal.console(), "Title", ["head"], [["cell"]])
+    assert re.search(b"Scoreboard.*cell", stream.buffer.getvalue(), re.S)
+
+
+def test_the_page_leads_with_the_decision_and_folds_long_tables(tmp_path, capsys):
+    summary = whole(sweep({"": (1, 2)}))
+    summary["decisions"] = ["Ship base."]
+    summary["tables"] = {
+        name: {"columns": ["n"], "rows": [{"n": n} for n in range(rows)]}
+        for name, rows in (("short", 3), ("long", 99))
+    }
+    page.write(summary, tmp_path)
+    html = (tmp_path / "report.html").read_text()
+    assert html.index("<li>") == html.index("<li>Ship base.")
+    assert re.findall(r"(\w+)\.csv</h2>\s*<details( open)?", html) == [
+        ("short", " open"),
+        ("long", ""),
+    ]
+    assert "results/long.csv" in shown(summary, capsys)
+
+
+def test_figures_draw_cjk_names_with_an_installed_font():
+    if "CJK" not in str(style.font_manager.findSystemFonts()):
+        pytest.skip("no CJK font is installed")
+    style.find_fonts_for("模型")
+    figure, _ = style.framed("模型", [1], ["net"])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        figure.savefig(io.BytesIO())
+
+
+@pytest.mark.parametrize("name", ["1024", "NA", "=1+1", "#N/A", "'quoted", "-3", "True"])
+def test_text_stays_text(name, tmp_path):
+    summary = whole(sweep({"007": (1, 2)}, workload=name))
+    summary["tables"] = {"own": {"columns": ["text", "n"], "rows": [{"text": name}, {"n": 3}]}}
+    loaded = frames.of(summary)
+    for frame in (loaded.summary, loaded.samples):
+        assert (set(frame["workload"]), set(frame["size"])) == ({name}, {"007"})
+    assert list(loaded.tables["own"]["text"]) == [name, ""]
+    workbook.write(summary, tmp_path / "book.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "book.xlsx")
+    found = [book["inference"]["B2"], book["samples"]["B2"], book["own"]["A2"]]
+    assert {(cell.value, cell.data_type) for cell in found} == {(name, "s")}
+    assert list(book["own"].values)[2] == (None, 3)
+
+
+def test_an_archive_of_format_1_loads_as_its_csv_reads():
+    loaded = onnxbench.load(str(OLD))
+    texts = list(loaded.summary.select_dtypes(exclude="number"))
+    expected = pd.read_csv(OLD.with_suffix(".csv"), converters=dict.fromkeys(texts, str))
+    pd.testing.assert_frame_equal(loaded.summary[expected.columns], expected, check_dtype=False)
+    assert loaded.samples["value"].dtype == loaded.summary["ci_low"].dtype == float
+
+
+def test_importing_the_package_is_light():
+    code = "import sys, onnxbench; print({'numpy', 'pandas', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
