@@ -218,7 +218,8 @@ def test_text_stays_text(name, tmp_path):
 def test_an_archive_of_format_1_loads_as_its_csv_reads():
     loaded = onnxbench.load(str(OLD))
     texts = list(loaded.summary.select_dtypes(exclude="number"))
-    expected = pd.read_csv(OLD.with_suffix(".csv"), converters=dict.fromkeys(texts, str))
+    expected = pd.read_csv(OLD.with_suffix(".csv"), dtype=dict.fromkeys(texts, str))
+    expected = expected.fillna(dict.fromkeys(texts, ""))
     pd.testing.assert_frame_equal(loaded.summary[expected.columns], expected, check_dtype=False)
     assert loaded.samples["value"].dtype == loaded.summary["ci_low"].dtype == float
 

@@ -169,7 +169,7 @@ def test_the_page_works_offline_in_chromium(smoke, project, width):
 
 
 def test_it_works_as_a_module_of_another_workflow(project):
-    page = (ROOT / "docs" / "cluster.md").read_text()
+    page = (ROOT / "docs" / "snakemake.md").read_text()
     (project.folder / "Snakefile").write_text(re.search(r"```snakemake\n(.*?)```", page, re.S)[1])
     project.snakemake("--cores", "4", root=project.folder)
     assert {row["implementation"] for row in project.rows(status="ok")} == {
