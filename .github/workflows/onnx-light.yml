@@ -37,6 +37,15 @@ jobs:
           if grep -E ',onnx_light(_cpu)?,.*,(unavailable|crashed|wrong_output),' results/summary.csv; then
             exit 1
           fi
+      - name: Export onnx-light's own Qwen3, and require a figure for it
+        if: ${{ !cancelled() }}
+        run: |
+          echo 'benchmarks: {session_init: {models: [qwen3_onnx_light]}}' > export.yaml
+          .venv/bin/onnxbench run --preset smoke --benchmarks session_init \
+            --implementations onnxruntime,onnx_light --configfile export.yaml --directory export
+          for name in onnxruntime onnx_light; do
+            grep --quiet "^session_init,qwen3_onnx_light,.*,$name,.*,ok," export/results/summary.csv
+          done
       - name: Run the contract suite
         if: ${{ !cancelled() }}
         run: |

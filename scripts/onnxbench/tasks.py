@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
-from onnxbench import layout, lifetime, modules, records
+from onnxbench import digests, layout, lifetime, modules, records
 from onnxbench.errors import Refused
-from onnxbench.measure import host
+from onnxbench.measure import host, unchanged, watch
 from onnxbench.measure.outcome import JobError
 from onnxbench.measure.process import Abandoned
 
@@ -29,6 +31,13 @@ def _sync(folder: Path) -> dict[str, int]:
     return sizes
 
 
+def _check_sources(spec: records.Json) -> None:
+    """Of a step, and of the steps below it."""
+    unchanged.require(spec.get("watched", ()))
+    for output in spec.get("needs", ()):
+        _check_sources(records.read_json(layout.spec_path(output.split("/")[-2])))
+
+
 def _make(task: str, spec: records.Json) -> Mapping[str, object]:
     """Fill the folder of an environment or a step."""
     folder, started_at = Path(spec["folder"]), time.time()
@@ -36,11 +45,17 @@ def _make(task: str, spec: records.Json) -> Mapping[str, object]:
     folder.mkdir(parents=True)
     made: Mapping[str, object]
     if task == "environment":
-        from onnxbench.plan import environments
+        from onnxbench.plan import installing
 
-        made = environments.build(spec)
+        made = installing.build(cast(installing.Order, spec))
     else:
-        made = {**modules.load(spec["maker"], "maker").make(spec), "files": _sync(folder)}
+        try:
+            made = {**modules.load(spec["maker"], "maker").make(spec), "files": _sync(folder)}
+        finally:  # a swapped file is also the better explanation of an error
+            _check_sources(spec)
+        made = json.loads(json.dumps(made))
+        files_digest = digests.of_model(watch.sealed_files(spec["output"], made))
+        made = {**made, "seal": watch.seal(made, files_digest)}
     with open(layout.JOB_SPANS, "a") as file:
         file.write(f"{host.node()} {started_at} {time.time()}\n")
     return made

@@ -9,6 +9,9 @@ import zipfile
 import pytest
 import uv
 
+from onnxbench import layout, records, tasks
+from onnxbench.plan import environments
+from onnxbench.plan.memo import Memo
 from support import make_cases as make
 from support.project import ROOT, TABLE_ONLY, Project, kernels
 
@@ -114,6 +117,52 @@ def test_an_environment_that_failed_is_picked_up_once_it_can_be_built(project):
     ]
     assert project.row(implementation="mine")["status"] == "ok"
     assert "Nothing to be done" in project.run(*TABLE_ONLY)
+
+
+BACKEND = """
+import pathlib, time, zipfile
+
+def build_wheel(folder, *_):
+    pathlib.Path("target/log").write_text(str(time.time()))
+    with zipfile.ZipFile(f"{folder}/mylib-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.write("target/mylib.py", "mylib.py")
+        about = "mylib-1.0.dist-info"
+        wheel.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\\nName: mylib\\nVersion: 1.0")
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true")
+        wheel.writestr(f"{about}/RECORD", "")
+    return "mylib-1.0-py3-none-any.whl"
+"""
+
+
+def test_a_source_folder_s_build_products_count_and_no_home_is_needed(here, monkeypatch):
+    settings = b"[build-system]\nrequires = []\nbuild-backend = 'b'\nbackend-path = ['.']"
+    make.write(here / "source/pyproject.toml", settings)
+    make.write(here / "source/b.py", BACKEND.encode())
+
+    def described():
+        return environments.describe([f"mylib @ file://{here}/source"], None, Memo())
+
+    monkeypatch.setenv("HOME", "/dev/null")
+    for name in ("XDG_CACHE_HOME", "UV_CACHE_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    for content in (b"N = 2", b"N = 20"):
+        make.write(here / "source/target/mylib.py", content)
+        assert "has not been built" in described().problem()
+        spec = {**described().spec(), "output": described().status_file}
+        records.write_json(layout.spec_path("e"), spec)
+        tasks.run("environment", "e")
+        assert described().problem() is None
+        assert next(here.glob("results/envs/**/mylib.py")).read_bytes() == content
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="that release has no wheel for this Python")
+def test_a_release_that_needs_numpy_1_gets_it_and_rivals_are_warned(project):
+    old = {"old": {"adapter": "onnxruntime", "requirements": "onnxruntime==1.17.1"}}
+    project.configure(kernels("onnxruntime", "old", implementations=old)).run(*TABLE_ONLY)
+    assert project.row(implementation="old")["status"] == "ok"
+    warnings = " ".join(records.read_json(project.results / "summary.json")["warnings"])
+    assert re.search(r"Rivals differ in numpy: 1\.[\d.]+ for old; 2", warnings)
+    assert "differ in onnxruntime" not in warnings
 
 
 def test_the_same_requirements_are_tried_again(project, monkeypatch):

@@ -38,13 +38,13 @@ def test_failures_are_rows_and_can_be_retried(project):
     assert project.processes() == []
 
     (project.folder / "trigger").unlink()
-    assert project.added_by(lambda: project.run(*TABLE_ONLY)) == []
+    unasked = project.added_by(lambda: project.run(*TABLE_ONLY))
+    assert {record["implementation"] for record in unasked} == {"killed"}
     retried = project.added_by(lambda: project.run("--retry-failed", *TABLE_ONLY))
     assert {record["implementation"] for record in retried} == {
         "abort",
         "hang",
         "hog",
-        "killed",
         "bug",
     }
     assert {row["implementation"] for row in project.rows() if row["status"] != "ok"} == {

@@ -62,11 +62,11 @@ def _try(found: Implementation, saving: Case, running: Case) -> tuple[str, dict[
 
 def _how_to_get(name: str, implementations: Implementations) -> str:
     entry, built = implementations.entries[name], implementations.environment(name)
-    asked = "" if entry.get("enabled", True) else f" --implementations {name}"
+    asked = "" if entry.enabled else f" --implementations {name}"
     if not built or built.obstacle:
         return ""
     needs = f", with Python {built.python_version}" if built.python_version else ""
-    source = f"envs/{entry['env']}.txt" if "env" in entry else "its `requirements`"
+    source = f"envs/{entry.env}.txt" if entry.env else "its `requirements`"
     return f". `onnxbench run{asked}` installs it from {source}{needs}"
 
 

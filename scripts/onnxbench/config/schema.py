@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
@@ -50,9 +51,14 @@ def _python(value: Any, info: ValidationInfo) -> str:
 
 
 def _requirement(value: Any, info: ValidationInfo) -> str:
-    text = spelling.text(value)
+    home = os.path.expanduser("~/")  # results/config.yaml shortens it wherever it stands
+    text = re.sub(r"(file://|[\s=])~/", lambda found: found[1] + home, spelling.text(value))
     local = text.startswith((".", "~", "/")) or text.endswith((".whl", ".tar.gz", ".txt"))
-    return fields.path(value, info) if local and "://" not in text and text[0] != "-" else text
+    return (
+        fields.path(value, info)
+        if local and not re.search(r"://|^-|^[\w.-]+\s*@\s*[./]", text)
+        else text
+    )
 
 
 def _bounds(values: tuple[float, ...]) -> tuple[float, ...]:
@@ -154,6 +160,7 @@ class Top(Shared, Feeding, frozen=True):
     memory_limit_mib: Count | None = None
     hardware: Text | None = None
     series: ByName[Several[Text]] | None = None
+    build: Annotated[str, Field(min_length=1)] | None = None
     usual_baselines: ByKey[Text] = Field({}, validate_default=True)
     implementations: ByName[Implementation] = Field({}, validate_default=True)
     models: ByName[

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
+    from onnxbench.contracts.files import Reach, Watched
     from onnxbench.contracts.model import ModelFacts
     from onnxbench.contracts.reference import Reference, Tolerance
 
@@ -77,7 +78,11 @@ class Case(Worker, total=False):
     reference_file: str | None
     other_files: dict[str, str]
     """The outputs of the point's `other_references`."""
-    model_signatures: dict[str, list[int]]
+    watched: list[Watched]
+    """The user's model."""
+    reach: Reach
+    secrets: list[str]
+    """The values of options that no record may show."""
     memory_limit_mib: int | None
     identity: Identity
     run_id: str

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from onnxbench.contracts.case import Identity, Options
+from onnxbench.contracts.files import LoadedFile
 from onnxbench.contracts.reference import InputsSummary
 
 Effective = Mapping[str, Any]
@@ -81,6 +82,14 @@ class Turns(TypedDict, total=False):
     """Why it ran alone after all."""
 
 
+class CutShort(TypedDict):
+    """An end that says more of the machine than of the library."""
+
+    by: str
+    """`time` or `memory` for a limit of the config, or else `machine`."""
+    limit: float | None
+
+
 class Result(TypedDict, total=False):
     """What became of a worker."""
 
@@ -90,6 +99,10 @@ class Result(TypedDict, total=False):
     started_at: float
     ended_at: float
     skipped: bool
+    cut_short: CutShort
+    loaded_paths: list[str]
+    """The launcher turns them into `loaded`."""
+    loaded: list[LoadedFile]
     version: str
     module_path: str | None
     python: str

@@ -10,8 +10,8 @@ import os
 import sys
 import time
 
-from onnxbench import layout, records
-from onnxbench.measure import alone, host
+from onnxbench import layout, privacy, records
+from onnxbench.measure import alone, host, unchanged
 from onnxbench.measure.outcome import JobError, failed_metrics, overall
 from onnxbench.measure.process import Abandoned
 
@@ -19,13 +19,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onnxbench.contracts.case import Case
     from onnxbench.contracts.record import Record, Result
-
-
-def _check_unchanged(case: Case) -> None:
-    for path, signature in case["model_signatures"].items():
-        status = os.stat(path)
-        if [status.st_size, status.st_mtime_ns] != signature:
-            raise JobError(f"{path} changed during the run. Run again to measure the new file.")
 
 
 def _key(path: str) -> str:
@@ -54,6 +47,7 @@ def _not_started(path: str, case: Case) -> Result | None:
     elif os.path.exists(marker := _timeout_marker(path, case)):
         reason = f"not started, as an earlier sample gave: {records.read_json(marker)['reason']}"
         metrics, result["skipped"] = failed_metrics(case, "timed_out", reason), True
+        result["cut_short"] = {"by": "time", "limit": case["timeout_s"]}
     else:
         return None
     return {**overall(metrics), **result, "metrics": metrics}
@@ -63,7 +57,7 @@ def _measure(cases: dict[str, Case]) -> dict[str, Result]:
     results = {path: found for path, case in cases.items() if (found := _not_started(path, case))}
     paths = [path for path in cases if path not in results]
     for path in paths:
-        _check_unchanged(cases[path])
+        unchanged.require(cases[path]["watched"])
     if paths and cases[paths[0]]["turns"]:
         from onnxbench.measure import turns
 
@@ -105,8 +99,13 @@ def take_round(paths: list[str]) -> None:
     for case in cases.values():
         os.makedirs(case["scratch"], exist_ok=True)
     try:
-        for path, result in _measure(cases).items():
-            record = _record(path, cases[path], result)
+        results = _measure(cases)
+        if not unchanged.settle(cases, results):
+            results = _measure(cases)
+            unchanged.settle(cases, results)
+        for path, result in results.items():
+            screen = privacy.Screen(cases[path]["secrets"])
+            record = screen.document(_record(path, cases[path], result))
             records.write_json(layout.waiting_path(path), record, staging=cases[path]["scratch"])
     finally:
         for case in cases.values():

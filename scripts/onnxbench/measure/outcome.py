@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from onnxbench.privacy import Screen
 from onnxbench.records import STATUSES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onnxbench.contracts.case import Case
-    from onnxbench.contracts.record import Entry, Result
+    from onnxbench.contracts.record import CutShort, Entry, Result
     from onnxbench.measure.process import Worker
     from onnxbench.records import Json
 
 _REASON_CHARACTERS = 600
 _FRAME = r"\s*(#?\d+:? +\S|at \S|File \"|0x|\[\d+\] )|Traceback|(?i:.*backtrace)|    "
 _TELLING = r"panicked at|what\(\)|error|fatal|fail|assert|cannot|illegal|exception"
+_FROM_OUTSIDE = (1, 2, 3, 9, 15, 24)  # HUP, INT, QUIT, KILL, TERM and XCPU
 _INPUT_ADVICE = (
     " (the reference declined these inputs too, so they may be at fault; "
-    "set them with --dim, --range or --inputs)"
+    "set them with --dim, --range, --value or --inputs)"
 )
 
 
@@ -63,6 +65,15 @@ def _death(outcome: Worker, case: Case, stage: str) -> tuple[str, str]:
             cause += ", most likely out of memory"
     said = _printed_cause(outcome)
     return "crashed", f"{cause}, during {stage}" + (f": {said}" if said.strip() else "")
+
+
+def _cut_short(outcome: Worker, case: Case, done: bool, reason: str) -> CutShort | None:
+    if outcome.killed_for:
+        limit = case["timeout_s"] if outcome.killed_for == "time" else case["memory_limit_mib"]
+        return {"by": outcome.killed_for, "limit": limit}
+    if reason.startswith("out of memory") or (not done and -outcome.exit_code in _FROM_OUTSIDE):
+        return {"by": "machine", "limit": None}
+    return None
 
 
 def failed_metrics(case: Case, status: str, reason: str) -> dict[str, Entry]:
@@ -114,7 +125,7 @@ def interpret(outcome: Worker, case: Case) -> Result:
     for name, unit in case["metrics"].items():
         failure = failures.get(name) or (None if name in measured else ending)
         if failure:
-            reason = _one_line(_with_cause(failure, outcome))
+            reason = _one_line(Screen(case.get("secrets", ())).text(_with_cause(failure, outcome)))
             if failure[0] == "unsupported" and case.get("reference", {}).get("inputs_declined"):
                 reason += _INPUT_ADVICE
             metrics[name] = {"status": failure[0], "reason": reason, "unit": unit}
@@ -137,4 +148,6 @@ def interpret(outcome: Worker, case: Case) -> Result:
         "cpu_s": outcome.user_cpu_s + outcome.system_cpu_s,
         "output_bytes": outcome.output_bytes,
     }
+    if cut_short := _cut_short(outcome, case, done, reason):
+        result["cut_short"] = cut_short
     return result

@@ -1,6 +1,7 @@
 """Describe an interpreter and the adapters that it is to run, without importing their libraries.
 
-The plan runs this in each environment: `boot.py measure.probe REQUEST_JSON ANSWER_FILE`.
+The plan runs this in each environment: `boot.py measure.probe ANSWER_FILE`, with a `Question` on
+its standard input.
 """
 
 from __future__ import annotations
@@ -8,13 +9,14 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
-import re
 import sys
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from onnxbench.adapters import adapter_class
+from onnxbench.measure import packages
 
-_ADAPTERS = "onnxbench.adapters."
+if TYPE_CHECKING:
+    from onnxbench.contracts.case import Options
 
 
 class Declared(TypedDict, total=False):
@@ -27,7 +29,37 @@ class Declared(TypedDict, total=False):
     accelerates: str | None
     checks_options: bool
     options: dict[str, str | list[str]]
-    sources: list[str]
+    """For each option a type's name, or a list of the allowed words."""
+    file_options: list[str]
+
+
+class Described(TypedDict, total=False):
+    """An adapter in one interpreter. With `missing` or `broken`, it has nothing else."""
+
+    missing: str
+    broken: str
+    declared: Declared
+    locations: dict[str, list[str]]
+    """The file or the folders of each of its modules."""
+    packages: dict[str, packages.Package]
+    """Its libraries, and all that they depend on."""
+
+
+class Question(TypedDict, total=False):
+    adapters: list[str]
+    options: Options
+    """Given these, it checks them with the first adapter."""
+
+
+class Answer(TypedDict, total=False):
+    failed: str
+    """Why the interpreter gave no answer."""
+    problem: str | None
+    """With the options."""
+    python: str
+    search: list[str]
+    packages: dict[str, str]
+    adapters: dict[str, Described]
 
 
 def declarations(name: str) -> Declared:
@@ -45,27 +77,8 @@ def declarations(name: str) -> Declared:
             option: list(kind) if isinstance(kind, (tuple, list)) else kind.__name__
             for option, kind in getattr(adapter, "options", {}).items()
         },
-        "sources": _sources(sys.modules[adapter.__module__], name, set()),
+        "file_options": list(getattr(adapter, "file_options", ())),
     }
-
-
-def _sources(module: Any, name: str, seen: set[str]) -> list[str]:
-    """The adapter's file, the built-in ones that it builds on, and its neighbours that it uses."""
-    seen.add(module.__file__)
-    home = os.path.dirname(name) if name.endswith(".py") else None
-    for value in vars(module).values():
-        used: Any = value
-        if not isinstance(value, type(sys)):
-            used = sys.modules.get(getattr(value, "__module__", None) or "")
-        path = getattr(used, "__file__", None)
-        if path and path not in seen:
-            beside = home and path.startswith(os.path.join(home, used.__name__.split(".")[0]))
-            if beside or used.__name__.startswith(_ADAPTERS):
-                _sources(used, name, seen)
-    if home:  # `from neighbour import CONSTANT` leaves no other trace
-        files = (getattr(other, "__file__", None) for other in list(sys.modules.values()))
-        seen.update(path for path in files if path and os.path.dirname(path) == home)
-    return sorted(seen)
 
 
 def _locate(module: str) -> list[str]:
@@ -76,25 +89,25 @@ def _locate(module: str) -> list[str]:
     if spec is None:
         return []
     file = [spec.origin] if spec.origin and spec.has_location else []
-    return list(spec.submodule_search_locations or file)
+    return [os.path.abspath(path) for path in spec.submodule_search_locations or file]
 
 
-def _describe(name: str, installed: dict[str, str]) -> dict[str, Any]:
+def _describe(name: str, installed: dict[str, str]) -> Described:
     try:
-        described = declarations(name)
+        declared = declarations(name)
     except ImportError as error:
         return {"missing": str(error)}
     except Exception as error:
         return {"broken": f"{type(error).__name__}: {error}"}
-    modules = [*described["modules"], "numpy"]
+    modules = [*declared["modules"], "numpy"]
     return {
-        **described,
+        "declared": declared,
         "locations": {module: _locate(module) for module in modules},
-        "packages": _with_dependencies(modules, installed),
+        "packages": packages.with_dependencies(modules, installed),
     }
 
 
-def _option_problem(name: str, options: dict[str, Any]) -> str | None:
+def _option_problem(name: str, options: Options) -> str | None:
     try:
         adapter_class(name).check_options(options)
     except ValueError as error:
@@ -104,47 +117,22 @@ def _option_problem(name: str, options: dict[str, Any]) -> str | None:
     return None
 
 
-def _installed() -> dict[str, str]:
-    """Each package's metadata folder. Its name gives the version at no cost."""
-    folders: dict[str, str] = {}
-    for folder in filter(os.path.isdir, sys.path):
-        for entry in sorted(os.listdir(folder)):
-            if entry.endswith(".dist-info"):
-                folders.setdefault(entry.partition("-")[0].lower(), os.path.join(folder, entry))
-    return folders
-
-
-def _with_dependencies(names: list[str], installed: dict[str, str]) -> list[str]:
-    """A dependency's release can change a cold start as much as the library's own."""
-    found = [name for name in names if name in installed]
-    for name in found:
-        try:
-            with open(os.path.join(installed[name], "METADATA"), encoding="utf-8") as file:
-                needs = re.findall(r"^Requires-Dist: ([\w.-]+)(?!.*\bextra\b)", file.read(), re.M)
-        except (OSError, ValueError):
-            continue
-        for needed in (re.sub(r"[-.]", "_", each.lower()) for each in needs):
-            if needed in installed and needed not in found:
-                found.append(needed)
-    return sorted(found)
+def _answer(question: Question) -> Answer:
+    if "options" in question:
+        return {"problem": _option_problem(question["adapters"][0], question["options"])}
+    installed = packages.installed()
+    adapters = {name: _describe(name, installed) for name in question["adapters"]}
+    return {
+        "python": sys.version.split()[0],
+        "search": [os.path.abspath(folder) for folder in sys.path if os.path.isdir(folder)],
+        "packages": {name: packages.version(folder) for name, folder in installed.items()},
+        "adapters": adapters,
+    }
 
 
 def main(arguments: list[str]) -> int:
-    request = json.loads(arguments[0])
     sys.dont_write_bytecode = True
-    answer: dict[str, Any]
-    if "options" in request:
-        answer = {"problem": _option_problem(request["adapter"], request["options"])}
-    else:
-        installed = _installed()
-        answer = {
-            "python": sys.version.split()[0],
-            "packages": {
-                name: os.path.basename(folder).removesuffix(".dist-info").partition("-")[2]
-                for name, folder in installed.items()
-            },
-            "adapters": {name: _describe(name, installed) for name in request["adapters"]},
-        }
-    with open(arguments[1], "w") as file:
+    answer = _answer(json.load(sys.stdin))
+    with open(arguments[0], "w") as file:
         json.dump(answer, file)
     return 0

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from onnxbench import privacy
+
 NO_TELEMETRY = {
     "ORT_DISABLE_TELEMETRY": "1",
     "OPENVINO_TELEMETRY_OPTOUT": "1",
@@ -24,7 +26,8 @@ _TUNING_PREFIXES = (
     *("OPENBLAS_", "MKL_", "ONEDNN_", "DNNL_", "NPY_", "NUMPY_", "PROTOCOL_BUFFERS_"),
     *("ORT_", "TRACT_", "ONNX_LIGHT_", "OV_", "CUDA_VISIBLE_DEVICES"),
 )
-_SECRET_WORDS = {"TOKEN", "KEY", "SECRET", "PASSWORD"}
+_OPEN_ENDED = ("ORT_", "TRACT_", "ONNX_LIGHT_", "OV_")
+"""Any program may give these prefixes to variables of its own, so their values may be anything."""
 
 
 def for_worker(python: str | None, threads: int) -> dict[str, str]:
@@ -39,11 +42,19 @@ def for_worker(python: str | None, threads: int) -> dict[str, str]:
 
 
 def tuning() -> dict[str, str]:
-    """The inherited ones that choose an allocator, a kernel or a device. They get published."""
+    """The inherited ones that choose an allocator, a kernel or a device, fit to be published.
+
+    One that is named like a secret is left out, so that a new token measures nothing again.
+    """
     return {
-        name: os.environ[name]
+        name: published(name, os.environ[name])
         for name in sorted(os.environ)
         if name.startswith(_TUNING_PREFIXES)
         and name not in (*NO_TELEMETRY, *_THREADS)
-        and _SECRET_WORDS.isdisjoint(name.split("_"))
+        and not privacy.is_secret_name(name)
     }
+
+
+def published(name: str, value: str) -> str:
+    is_unknown = name.startswith(_OPEN_ENDED) and not privacy.is_plain(value)
+    return privacy.hidden(value) if is_unknown else value

@@ -67,6 +67,10 @@ def _take(sample: Sample) -> None:
         bytecode=_bytecode_state(case["started_at"]),
         child_processes=bool(children(os.getpid())) or sum(os.times()[2:4]) > _CHILD_CPU_S,
     )
+    if case.get("adapter") and "reach" in case:
+        from onnxbench.worker import origins
+
+        sample.note(loaded_paths=origins.uncovered([*case["reach"]["covered"], case["scratch"]]))
 
 
 def main(arguments: list[str]) -> int:

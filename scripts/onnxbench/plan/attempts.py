@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass
 
-from onnxbench import layout
 from onnxbench.analysis import interleaving
 from onnxbench.analysis.looks import LOOKS
 from onnxbench.config.fields import AUTO
@@ -36,7 +35,8 @@ class Wishes:
 class _Chooser:
     def __init__(self, cases: list[Case], store: Store, samples: int, retry_failed: bool) -> None:
         self.cases, self.samples, self.retry_failed = cases, samples, retry_failed
-        self.found = {case.key: store.read(case.folder) for case in cases}
+        self.store = store
+        self.found = {case.key: store.read(case) for case in cases}
         self.attempts = sorted({a for found in self.found.values() for a in found}) or [0]
         self.unused_attempt = self.attempts[-1] + any(self.found.values())
 
@@ -47,9 +47,7 @@ class _Chooser:
             if there and not self._is_due_again(case, there):
                 slots.append(Slot(case, round_, there.path, there))
             else:
-                retry = there.retry + 1 if there else 0
-                path = layout.record_path(case.folder, attempt, round_, retry)
-                slots.append(Slot(case, round_, path, None))
+                slots.append(Slot(case, round_, self.store.free_path(case, attempt, round_), None))
         return slots
 
     def _is_due_again(self, case: Case, there: Stored) -> bool:

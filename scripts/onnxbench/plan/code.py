@@ -2,45 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from onnxbench import digests, files
+from onnxbench import digests, essence, files
 from onnxbench.plan.memo import Memo
-
-
-class _Essence(ast.NodeTransformer):
-    """Drops what never runs, and notes what is imported."""
-
-    def __init__(self) -> None:
-        self.imported: list[str] = []
-
-    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
-
-    def visit_If(self, node: ast.If) -> ast.AST:
-        if isinstance(node.test, ast.Name) and node.test.id == "TYPE_CHECKING":
-            node.body = []
-        return self.generic_visit(node)
-
-    def visit_Import(self, node: ast.Import) -> ast.AST:
-        self.imported += [alias.name for alias in node.names]
-        return node
-
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
-        if node.module and not node.level:
-            self.imported += [node.module, *(f"{node.module}.{a.name}" for a in node.names)]
-        return node
-
-
-def _read(path: Path) -> tuple[str, list[str]]:
-    essence = _Essence()
-    try:
-        tree = essence.visit(ast.parse(path.read_bytes()))
-    except (SyntaxError, ValueError):  # whoever runs it will say what is wrong
-        return digests.of_file(path), []
-    return digests.of_value(ast.dump(tree)), essence.imported
 
 
 def _files(module: str, home: Path | None) -> Iterator[Path]:
@@ -54,14 +21,11 @@ def _files(module: str, home: Path | None) -> Iterator[Path]:
         yield from filter(Path.is_file, (place / "__init__.py", place.with_suffix(".py")))
 
 
-def of_file(path: Path, memo: Memo) -> tuple[str, list[str]]:
-    """The digest of one Python file, and the names that it imports."""
-    digest, imported = memo.about("code", [str(path)], lambda: _read(path))
-    return digest, imported
+def used_by(memo: Memo, *modules: str) -> dict[Path, str]:
+    """The digest of each file of these modules, and of all that they import.
 
-
-def digest(memo: Memo, *modules: str) -> str:
-    """Of these modules, each a dotted name or the path of a user's file, and all that they use."""
+    A module is a dotted name, or the path of a user's file.
+    """
     home = next((Path(name).parent for name in modules if name.endswith(".py")), None)
     pending = [
         path
@@ -71,10 +35,14 @@ def digest(memo: Memo, *modules: str) -> str:
     found: dict[Path, str] = {}
     for path in pending:
         if path not in found:
-            found[path], imported = of_file(path, memo)
+            found[path], imported = memo.about("code", [str(path)], partial(essence.read, path))
             beside = None if path.is_relative_to(files.PACKAGE) else home
             pending += [used for name in imported for used in _files(name, beside)]
-    return digests.of_value(sorted(found.values()))
+    return found
+
+
+def digest(memo: Memo, *modules: str) -> str:
+    return digests.of_value(sorted(used_by(memo, *modules).values()))
 
 
 def measuring(memo: Memo, measure: str) -> str:

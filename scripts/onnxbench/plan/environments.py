@@ -1,23 +1,22 @@
-"""Environments that a rule builds with uv. A failure is a status, so that the run goes on."""
+"""The environments that implementations ask for: what identifies one, and whether it is built."""
 
 from __future__ import annotations
 
 import os
 import re
-import subprocess
 import sys
+import time
 from dataclasses import dataclass
-from pathlib import Path
 
-from onnxbench import digests, files, layout, records
+from onnxbench import digests, files, layout, privacy, records
 from onnxbench.errors import unknown
-from onnxbench.measure.variables import NO_TELEMETRY
+from onnxbench.measure import watch
+from onnxbench.plan import requirements
+from onnxbench.plan.installing import Order, Status
 from onnxbench.plan.memo import Memo
-from onnxbench.records import Json
 from onnxbench.workloads.own.hub import downloads_are_off
 
-_BUILD_LIMIT_S = 3600
-_BUILD_PRODUCTS = ("build", "dist", "target", ".egg-info", layout.RESULTS)
+_BUILD_PRODUCT = re.compile(r"/(build|dist|target|[^/]*\.egg-info)/")
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,10 @@ class Environment:
     python_version: str | None
     obstacle: str | None
     """Why it cannot be built, if that is known without trying."""
+    sources: list[str]
+    """The local wheels and folders that it is built from."""
+    sources_digest: str
+    seen_at: float
 
     @property
     def folder(self) -> str:
@@ -42,15 +45,25 @@ class Environment:
         return os.path.abspath(f"{self.folder}/venv/bin/python")
 
     def problem(self) -> str | None:
-        """None once it has been built."""
+        """None once it has been built, from the sources as they are."""
         try:
-            reason: str | None = records.read_json(self.status_file)["problem"]
+            status: Status = records.read_json(self.status_file)
         except (OSError, ValueError):
             return "its environment has not been built yet"
-        return reason or (None if os.path.exists(self.python) else "its interpreter is gone")
+        is_earlier = status.get("built_at", 0) < self.seen_at
+        if self.sources and is_earlier and status.get("sources_digest") != self.sources_digest:
+            return "its environment has not been built from its present sources yet"
+        return status["problem"] or (
+            None if os.path.exists(self.python) else "its interpreter is gone"
+        )
 
-    def spec(self) -> Json:
-        return {"folder": self.folder, "arguments": self.arguments, "python": self.python_version}
+    def spec(self) -> Order:
+        return {
+            "folder": self.folder,
+            "arguments": self.arguments,
+            "python": self.python_version,
+            "sources": self.sources,
+        }
 
 
 def file_in_envs(name: str) -> str:
@@ -60,89 +73,41 @@ def file_in_envs(name: str) -> str:
     return str(files.WORKFLOW / "envs" / f"{name.removesuffix('.txt')}.txt")
 
 
-def _lines(path: str, depth: int = 0) -> list[str]:
-    """The requirements in a file and in those that it includes."""
-    found = []
-    for line in Path(path).read_text(encoding="utf-8-sig", errors="replace").splitlines():
-        line = re.sub(r"(^|\s)#.*", "", line).strip()
-        included = os.path.join(os.path.dirname(path), line.removeprefix("-r").strip())
-        if line.startswith("-r") and os.path.isfile(included) and depth < 8:
-            found += _lines(included, depth + 1)
-        elif line:
-            found.append(line)
-    return found
+def _written_by_hand(root: str, memo: Memo) -> str:
+    """A build must not change its own key, so what builds usually write is left out of that.
+
+    Such files count all the same: `problem` holds them against what they were after the build.
+    """
+    paths = [p for p in watch.files_under(root) if not _BUILD_PRODUCT.search(p[len(root) :])]
+    return digests.of_value([[path[len(root) :] for path in paths], memo.model(paths)])
 
 
-def describe(requirements: list[str], python_version: str | None, memo: Memo) -> Environment:
-    """Local wheels and folders count by their content, so that a rebuilt one is installed anew."""
-    arguments, contents, obstacle = ["numpy"], [], None
-    for item in requirements:
-        if item.startswith("/") and not os.path.exists(item):
-            obstacle = f"{item} does not exist; build it, or correct `requirements`"
-        elif item.startswith("/") and item.endswith(".txt"):
-            arguments += ["-r", item]
-            contents += _lines(item)
-        elif item.startswith("/"):
-            arguments.append(item)
-            contents += [os.path.basename(item), memo.trees([item], _BUILD_PRODUCTS)]
-        else:
-            arguments += item.split(None, 1) if item.startswith("-") else [item]
-            contents.append(item)
-    if downloads_are_off() and any(re.search(r"(?<!file)://", line) for line in contents):
-        obstacle = (
+def _obstacle(wanted: list[str], lines: list[str]) -> str | None:
+    if missing := [item for item in wanted if item[0] == "/" and not os.path.exists(item)]:
+        return f"{missing[0]} does not exist; build it, or correct `requirements`"
+    if any(privacy.MASK in item for item in wanted):
+        return "its credentials were left out of the stored config; write them in `requirements`"
+    if downloads_are_off() and any(re.search(r"(?<!file)://", line) for line in lines):
+        return (
             "its wheels are fetched by URL, and ONNXBENCH_NO_DOWNLOADS is set; unset it, or "
             "install the library yourself and name that interpreter with `python:`"
         )
+    return None
+
+
+def describe(wanted: list[str], python_version: str | None, memo: Memo) -> Environment:
+    """Local wheels and folders count by their content, so that a rebuilt one is installed anew."""
+    arguments, seen_at = ["numpy"], time.time()
+    lines: list[tuple[str, str]] = []
+    for item in wanted:
+        line = f"-r {item}" if item.startswith("/") and item.endswith(".txt") else item
+        arguments += line.split(None, 1) if line.startswith("-") else [line]
+        lines += requirements.lines(line, os.getcwd())
+    sources = [path for line, folder in lines for path in requirements.local_paths(line, folder)]
+    contents = [os.path.basename(line) if line[0] == "/" else line for line, _ in lines]
+    obstacle = _obstacle(wanted, contents)
+    contents += [_written_by_hand(path, memo) for path in sources]
     python = python_version or sys.version.split()[0]
     key = digests.of_value([contents, python, sys.platform, os.uname().machine])[:16]
-    return Environment(key, arguments, python_version, obstacle)
-
-
-def _interpreter_path() -> str:
-    """Where uv looks for Python: ours first, and behind pyenv's shims, which fail when inactive."""
-    folders = [os.path.dirname(os.path.realpath(sys.executable))]
-    for folder in os.get_exec_path():
-        behind = sorted(map(str, Path(folder).parent.glob("versions/*/bin")))
-        folders += behind if folder.endswith("/shims") and behind else [folder]
-    return os.pathsep.join(folders)
-
-
-def _uv(*arguments: str, **more: str) -> str | None:
-    """Run uv, and return what it said if it failed."""
-    import uv
-
-    variables = {"UV_HTTP_RETRIES": "1", "UV_HTTP_CONNECT_TIMEOUT": "5", **os.environ}
-    variables |= {**NO_TELEMETRY, "NO_COLOR": "1", "UV_NO_WRAP": "1", **more}
-    if downloads_are_off():
-        variables["UV_PYTHON_DOWNLOADS"] = "never"
-    if "PIP_INDEX_URL" in variables and "UV_DEFAULT_INDEX" not in variables:
-        variables.setdefault("UV_INDEX_URL", variables["PIP_INDEX_URL"])
-    try:
-        done = subprocess.run(
-            [uv.find_uv_bin(), "--quiet", *arguments],
-            env=variables,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_BUILD_LIMIT_S,
-        )
-    except subprocess.TimeoutExpired:
-        return f"uv did not finish within {_BUILD_LIMIT_S} s"
-    said = " ".join(re.sub(r"[^\x20-\x7e]|(?<=://)[^/\s]+@", " ", done.stderr).split())
-    return (said[:500].rstrip(".") or "uv failed") if done.returncode else None
-
-
-def build(spec: Json) -> Json:
-    """The content of `status.json`."""
-    venv = f"{spec['folder']}/venv"
-    python = ("--python", spec["python"] or sys.executable)
-    search = {"PATH": _interpreter_path(), "UV_PYTHON_PREFERENCE": "system"}
-    if said := _uv("venv", "--no-project", *python, venv, **search):
-        remedy = f"install Python {spec['python']}, or name an interpreter with `python:`"
-    else:
-        # Without bytecode, imports take two to five times as long. Copies stay as they are
-        # when uv's cache changes.
-        flags = ("--compile-bytecode", "--link-mode=copy", "--python", venv)
-        said = _uv("pip", "install", *flags, *spec["arguments"])
-        remedy = "check its requirements and the network, then run again"
-    return {"problem": said and f"its environment could not be built: {said}; {remedy}"}
+    whole = memo.trees(sources)
+    return Environment(key, arguments, python_version, obstacle, sources, whole, seen_at)

@@ -3,30 +3,22 @@
 from __future__ import annotations
 
 import importlib.util
-import json
 import os
 import shutil
-import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from onnxbench import digests, files
-from onnxbench.config import spelling
+from onnxbench import digests
 from onnxbench.config.resolved import Config
-from onnxbench.config.schema import ENVIRONMENT_KEYS
 from onnxbench.contracts.case import Options, Worker
+from onnxbench.contracts.files import Reach
+from onnxbench.errors import Refused
 from onnxbench.measure import probe
-from onnxbench.measure.probe import Declared
-from onnxbench.measure.process import BOOT
-from onnxbench.measure.variables import for_worker
-from onnxbench.plan import code, environments, options
+from onnxbench.measure.probe import Answer, Declared, Question
+from onnxbench.plan import code, entries, environments, options, probing
 from onnxbench.plan.environments import Environment
 from onnxbench.plan.memo import Memo
-from onnxbench.records import CONTROL, FLOOR, Json
-
-_PROBE_LIMIT_S = 120
+from onnxbench.records import FLOOR
 
 
 @dataclass(frozen=True)
@@ -43,39 +35,15 @@ class Implementation:
     python_version: str = ""
     packages: dict[str, str] = field(default_factory=dict)
     unavailable: str | None = None
+    uses: tuple[str, ...] = ()
+    """Those of the packages that its library is made of, or depends on."""
+    reach: Reach = field(default_factory=lambda: Reach(watched=[], covered=[], search=[]))
 
     def worker(self) -> Worker:
         return {"adapter": self.adapter, "options": self.options, "python": self.python}
 
-
-def _built_in_adapters() -> list[str]:
-    paths = (files.PACKAGE / "adapters").glob("*.py")
-    return sorted(path.stem for path in paths if "\nclass Adapter" in path.read_text())
-
-
-def _ask(python: str | None, request: Json) -> Json:
-    """Run the probe in an interpreter. An answer with `failed` says why there is none."""
-    with tempfile.NamedTemporaryFile() as answer:
-        command = [
-            python or sys.executable,
-            BOOT,
-            "measure.probe",
-            json.dumps(request),
-            answer.name,
-        ]
-        try:
-            done = subprocess.run(
-                command,
-                env=for_worker(python, 1),
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_PROBE_LIMIT_S,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            return {"failed": getattr(error, "strerror", None) or "it did not answer"}
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        found: Json = json.loads(answer.read() or "{}")
-        return found or {"failed": said or f"exit status {done.returncode}"}
+    def secrets(self) -> list[str]:
+        return options.secrets(self.options, self.adapter, self.declared)
 
 
 def _interpreter(named: str) -> str:
@@ -90,67 +58,50 @@ class Implementations:
     def __init__(self, config: Config, memo: Memo) -> None:
         self.config, self.memo = config, memo
         self.resolved: dict[str, Implementation] = {}
-        self.answers: dict[tuple[str | None, str], Json] = {}
-        self.entries = {name: self._entry(name) for name in config.top.implementations}
+        self.entries = {n: entries.completed(config, n) for n in config.top.implementations}
+        self._answers: dict[tuple[str | None, str], Answer] = {}
+        self._environments: dict[str, Environment | None] = {}
 
-    def _entry(self, name: str) -> Json:
-        entry = self.config.top.implementations[name].model_dump(mode="json", exclude_none=True)
-        with self.config.at("implementations", name):
-            if spelling.folded(name) in (FLOOR, CONTROL):
-                raise ValueError(f"these rows come by themselves; `{name}: false` turns them off")
-            if "adapter" not in entry:
-                spelling.choose("implementation, with no `adapter`:", name, _built_in_adapters())
-            if len(entry.keys() & set(ENVIRONMENT_KEYS)) > 1:
-                raise ValueError("give only one of `python`, `requirements` and `env`")
-        with self.config.at("implementations", name, "adapter"):
-            adapter = entry.setdefault("adapter", spelling.folded(name))
-            if not adapter.endswith(".py"):
-                spelling.choose("adapter", adapter, _built_in_adapters())
-                options.typed(self.config, name, probe.declarations(adapter)["options"])
-            elif not os.path.isfile(adapter):
-                raise ValueError(f"{adapter} does not exist")
-        if not entry.keys() & set(ENVIRONMENT_KEYS):
-            usual = self.config.built_in.implementations.get(adapter)
-            keys = {"env", "python_version"}
-            entry = (usual.model_dump(include=keys, exclude_none=True) if usual else {}) | entry
-        if name in self.config.built_in.implementations:
-            said = self.config.said("implementations", name)
-            entry |= {"enabled": said.get("enabled", True)} if said is not None else {}
-        return entry
+    def adapter(self, name: str) -> str:
+        return self.entries[name].adapter or ""
 
     def enabled(self) -> list[str]:
-        return [name for name, entry in self.entries.items() if entry.get("enabled", True)]
+        return [name for name, entry in self.entries.items() if entry.enabled]
 
     def known_declarations(self, name: str) -> Declared | None:
         """Those of a built-in adapter, which need no environment."""
-        adapter = self.entries[name]["adapter"]
+        adapter = self.adapter(name)
         return None if adapter.endswith(".py") else probe.declarations(adapter)
 
     def environment(self, name: str) -> Environment | None:
         """What must be built for it. A library in envs/ that is installed here needs nothing."""
-        entry, declared = self.entries[name], self.known_declarations(name)
-        requirements = entry.get("requirements")
-        if "env" in entry:
-            with self.config.at("implementations", name, "env"):
-                requirements = [environments.file_in_envs(entry["env"])]
-            if declared and all(importlib.util.find_spec(m) for m in declared["modules"][:1]):
-                return None
-        version = entry.get("python_version")
-        return environments.describe(requirements, version, self.memo) if requirements else None
+        if name not in self._environments:
+            entry, declared = self.entries[name], self.known_declarations(name)
+            wanted = list(entry.requirements or ())
+            if entry.env:
+                with self.config.at("implementations", name, "env"):
+                    wanted = [environments.file_in_envs(entry.env)]
+                if declared and all(map(importlib.util.find_spec, declared["modules"][:1])):
+                    wanted = []
+            self._environments[name] = (
+                environments.describe(wanted, entry.python_version, self.memo) if wanted else None
+            )
+        return self._environments[name]
 
-    def _probe(self, python: str | None, adapter: str) -> Json:
+    def _probe(self, python: str | None, adapter: str) -> Answer:
         """One process describes all built-in adapters; a user's gets one to itself."""
-        key = (python, adapter if adapter.endswith(".py") else "")
-        if key not in self.answers:
-            self.answers[key] = _ask(python, {"adapters": [key[1]] if key[1] else self._adapters()})
-        return self.answers[key]
-
-    def _adapters(self) -> list[str]:
-        named = {entry["adapter"] for entry in self.entries.values()}
-        return sorted(name for name in named if not name.endswith(".py"))
+        own = adapter if adapter.endswith(".py") else ""
+        if (python, own) not in self._answers:
+            built_in = sorted({a for a in map(self.adapter, self.entries) if not a.endswith(".py")})
+            question = Question(adapters=[own] if own else built_in)
+            self._answers[python, own] = probing.ask(python, question)
+        answer = self._answers[python, own]
+        if "failed" in answer and not python and not own:
+            raise Refused(f"this Python could not be examined: {answer['failed']}. Run again.")
+        return answer
 
     def _missing(self, name: str, reason: str) -> Implementation:
-        adapter, declared = self.entries[name]["adapter"], self.known_declarations(name)
+        adapter, declared = self.adapter(name), self.known_declarations(name)
         if declared is None:  # the file cannot be run, so its text must tell where its rows go
             text = Path(adapter).read_text(errors="replace")
             roles = ["loader"] * ("def load(" in text) + ["runtime"] * ("def open(" in text)
@@ -158,58 +109,73 @@ class Implementations:
         return Implementation(name, adapter, declared, unavailable=reason)
 
     def _resolve(self, name: str) -> Implementation:
-        entry, built = self.entries[name], self.environment(name)
-        python = _interpreter(entry["python"]) if "python" in entry else None
+        entry, adapter, built = self.entries[name], self.adapter(name), self.environment(name)
+        python = _interpreter(entry.python) if entry.python else None
         if built:
             if problem := built.problem():
                 return self._missing(name, built.obstacle or problem)
             python = built.python
-        answer = self._probe(python, entry["adapter"])
+        answer = self._probe(python, adapter)
         where = python or "the workflow's interpreter"
         if "failed" in answer:
-            reason = f"{where} cannot be used: {answer['failed']}; check `python:` (3.9 or later)"
-            return self._missing(name, reason)
-        declared = answer["adapters"][entry["adapter"]]
-        with self.config.at("implementations", name, "adapter"):
-            if "broken" in declared:
-                raise ValueError(f"{entry['adapter']} cannot be used: {declared['broken']}")
-            if declared.get("roles") == []:
-                raise ValueError("its Adapter needs `open`, or `load`, `weights` and `save`")
+            advice = "check `python:` (3.9 or later)" if entry.python else "run again"
+            return self._missing(name, f"{where} cannot be used: {answer['failed']}; {advice}")
+        described = answer["adapters"][adapter]
         remedy = "install it there, or give `requirements:` or `python:`"
-        if "missing" in declared:
-            return self._missing(name, f"{declared['missing']} in {where}; {remedy}")
-        for module in [*declared["modules"][:1], "numpy"]:
-            if not declared["locations"][module]:
+        if "missing" in described:
+            return self._missing(name, f"{described['missing']} in {where}; {remedy}")
+        with self.config.at("implementations", name, "adapter"):
+            if "broken" in described:
+                raise ValueError(f"{adapter} cannot be used: {described['broken']}")
+            if not described["declared"]["roles"]:
+                raise ValueError("its Adapter needs `open`, or `load`, `weights` and `save`")
+        for module in [*described["declared"]["modules"][:1], "numpy"]:
+            if not described["locations"][module]:
                 return self._missing(name, f"{module} is not installed in {where}; {remedy}")
-        chosen = options.typed(self.config, name, declared["options"])
-        found = self._identify(name, entry["adapter"], python, answer, chosen)
-        if chosen and declared["checks_options"]:
-            request = {"adapter": found.adapter, "options": chosen}
-            question = ["options", found.digest]
-            checked = self.memo.get(question, lambda: _ask(python, request))
-            if "failed" in checked:
-                self.memo.forget(question)
-                return self._missing(name, f"its options could not be checked: {checked['failed']}")
-            if checked["problem"]:
-                raise self.config.refusal(("implementations", name, "options"), checked["problem"])
+        return self._with_checked_options(self._identify(name, python, answer))
+
+    def _with_checked_options(self, found: Implementation) -> Implementation:
+        if not (found.options and found.declared["checks_options"]):
+            return found
+        question = Question(adapters=[found.adapter or ""], options=found.options)
+        key = ["options", found.digest]
+        checked = self.memo.get(key, lambda: probing.ask(found.python, question))
+        if "failed" in checked:
+            self.memo.forget(key)
+            reason = f"its options could not be checked: {checked['failed']}"
+            return self._missing(found.name, reason)
+        if problem := checked["problem"]:
+            raise self.config.refusal(("implementations", found.name, "options"), problem)
         return found
 
-    def _identify(
-        self, name: str, adapter: str, python: str | None, answer: Json, chosen: Options
-    ) -> Implementation:
+    def _identify(self, name: str, python: str | None, answer: Answer) -> Implementation:
         """A rebuilt library keeps its version string, so its files count too."""
-        declared, packages = answer["adapters"][adapter], answer["packages"]
-        roots = [root for module in declared["modules"] for root in declared["locations"][module]]
+        adapter, memo = self.adapter(name), self.memo
+        described = answer["adapters"][adapter]
+        declared, used = described["declared"], described["packages"]
+        chosen = options.typed(self.config, name, declared)
+        roots = [root for module in declared["modules"] for root in described["locations"][module]]
+        module = adapter if adapter.endswith(".py") else f"onnxbench.adapters.{adapter}"
+        watched = [
+            memo.watch("code", sorted(map(str, code.used_by(memo, module)))),
+            memo.watch("tree", [*roots, *(f"{root}.libs" for root in roots)]),
+            memo.watch("tree", options.files(chosen, declared)),
+        ]
         identity = [
-            sorted(code.of_file(Path(path), self.memo)[0] for path in declared["sources"]),
-            chosen,
-            {package: packages[package] for package in declared["packages"]},
-            self.memo.trees([*roots, *(f"{root}.libs" for root in roots)]),
+            [each["digest"] for each in watched],
+            options.without_places(chosen, declared),
+            {package: [each["version"], each["digest"]] for package, each in used.items()},
             answer["python"],
         ]
-        digest = digests.of_value(identity)
+        covered = [path for each in watched for path in each["paths"]]
+        covered += [root for each in used.values() for root in each["roots"]]
+        watched.append(memo.watch("tree", [each["listing"] for each in used.values()]))
         return Implementation(
-            name, adapter, declared, chosen, python, digest, answer["python"], packages
+            *(name, adapter, declared, chosen, python, digests.of_value(identity)),
+            python_version=answer["python"],
+            packages=answer["packages"],
+            uses=tuple(used),
+            reach=Reach(watched=watched, covered=covered, search=[*answer["search"], os.getcwd()]),
         )
 
     def __getitem__(self, name: str) -> Implementation:

@@ -165,7 +165,7 @@ def _expand(expander: Expander) -> list[Comparison]:
 
 def make(expander: Expander, again: bool = False) -> Plan:
     """With `again`, every comparison gets a new attempt."""
-    config, comparisons, store = expander.config, _expand(expander), Store()
+    config, comparisons, store = expander.config, _expand(expander), Store(expander.memo)
     samples = {name: each.settings.samples for name, each in config.benchmarks.items()}
     gated = None
     if config.is_gate:

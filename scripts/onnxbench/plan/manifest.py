@@ -8,7 +8,7 @@ import importlib.metadata
 import json
 import subprocess
 
-from onnxbench import catalogue, digests, files, layout, records
+from onnxbench import catalogue, digests, files, layout, privacy, records
 from onnxbench.analysis.intervals import ALPHA
 from onnxbench.analysis.looks import alpha_per_look
 from onnxbench.config.fields import AUTO
@@ -21,7 +21,7 @@ from onnxbench.contracts.manifest import (
 )
 from onnxbench.definition import AnyDefinition
 from onnxbench.measure import host
-from onnxbench.plan import code, jobs, open_ended
+from onnxbench.plan import code, jobs, open_ended, publishing
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.jobs import Plan
 from onnxbench.records import FLOOR
@@ -108,8 +108,10 @@ def draft(expander: Expander, plan: Plan) -> Draft:
         "gate": plan.gate,
         "steps": {step.output: [needed.output for needed in step.needs] for step in steps},
         "run_offs": [name for name, each in benchmarks.items() if each.wants_run_off()],
+        "warnings": publishing.unlike_packages(plan.comparisons, expander.implementations),
         "digest": "",
     }
+    described = publishing.screened(described, expander.implementations)
     folders = [each.settings.path for each in benchmarks.values() if each.settings.path]
     described["digest"] = digests.of_value([described, code.reporting(expander.memo, folders)])
     return described
@@ -162,8 +164,8 @@ def complete(drafted: Draft, command: str) -> Manifest:
         **drafted,
         "records_digest": _records_digest(drafted),
         "created_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "command": command,
+        "command": privacy.Screen().command(command),
         "onnxbench": {"version": VERSION, "commit": _commit()},
-        "host": host.describe(layout.RESULTS),
+        "host": privacy.Screen().document(host.describe(layout.RESULTS)),
         "job_spans": [(s[0], float(s[1]), float(s[2])) for s in spans if len(s) == 3],
     }

@@ -2,65 +2,64 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TypeVar, cast
 
 from onnxbench import digests, layout, records
-from onnxbench.records import Json
+from onnxbench.contracts.files import Kind, Watched
+from onnxbench.measure import loaded, watch
 
+T = TypeVar("T")
 _PATH = f"{layout.STATE}/memo.json"
-_KEPT = 2000
-
-
-def _signature(path: str) -> list[Any]:
-    """The change time catches a rewrite that keeps the size and restores the modification time."""
-    status = os.stat(path)
-    return [path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-
-
-def _walk(root: str, skipped: tuple[str, ...]) -> Iterator[str]:
-    if os.path.isfile(root):
-        yield root
-    for folder, inner, names in os.walk(root):
-        inner[:] = sorted(n for n in inner if not n.startswith(".") and not n.endswith(skipped))
-        paths = (f"{folder}/{name}" for name in sorted(names) if not name.endswith(".pyc"))
-        yield from filter(os.path.isfile, paths)
+_KEPT = 10_000
 
 
 class Memo:
     def __init__(self) -> None:
         try:
-            self.entries: Json = records.read_json(_PATH)
-        except (OSError, ValueError):
+            self.entries: dict[str, object] = dict(records.read_json(_PATH))
+        except (OSError, ValueError, TypeError):
             self.entries = {}
         self.changed = False
+        self.loaded: dict[str, tuple[int, str]] = {}
+        """The stamp and the digest of each file that a stored record's worker had loaded."""
 
-    def get(self, question: Any, answer: Callable[[], Any]) -> Any:
+    def get(self, question: object, answer: Callable[[], T]) -> T:
+        """Both must be something that JSON can hold."""
         key = digests.of_value(question)
         if key not in self.entries:
             self.entries[key], self.changed = answer(), True
-        return self.entries[key]
+        return cast(T, self.entries[key])
 
-    def about(self, kind: str, paths: list[str], answer: Callable[[], Any]) -> Any:
+    def about(self, kind: str, paths: list[str], answer: Callable[[], T]) -> T:
         """What follows from the content of these files."""
-        return self.get([kind, *map(_signature, paths)], answer)
+        return self.get([kind, paths, watch.stamp(paths)], answer)
 
-    def forget(self, question: Any) -> None:
+    def forget(self, question: object) -> None:
         del self.entries[digests.of_value(question)]
 
+    def watch(self, kind: Kind, paths: list[str]) -> Watched:
+        """The files' digest, with what a job needs to tell whether it still holds."""
+        stamp = watch.stamp(watch.files_of(kind, paths))
+        digest = self.get(["watch", kind, paths, stamp], lambda: watch.digest(kind, paths))
+        return {"kind": kind, "paths": paths, "stamp": stamp, "digest": digest}
+
     def model(self, paths: list[str]) -> str:
-        return str(self.about("model", paths, lambda: digests.of_model(paths)))
+        return self.watch("model", paths)["digest"]
 
-    def trees(self, roots: Iterable[str], skipped: tuple[str, ...] = ()) -> str:
+    def trees(self, roots: Iterable[str]) -> str:
         """A digest of the names and contents under each root, wherever the roots lie."""
-        found = [(r, path) for r in roots for path in _walk(r, ("__pycache__", *skipped))]
+        return self.watch("tree", list(roots))["digest"]
 
-        def read() -> str:
-            return digests.of_value([[p[len(root) :], digests.of_file(p)] for root, p in found])
-
-        return str(self.about("trees", [path for _, path in found], read))
+    def loaded_file(self, path: str) -> str:
+        """The digest that a record would keep of it."""
+        if path not in self.loaded:
+            found = self.watch(loaded.kind_of(path), [path])
+            self.loaded[path] = (found["stamp"], found["digest"][: loaded.DIGITS])
+        return self.loaded[path][1]
 
     def save(self) -> None:
+        """Only a run does this, before its first sample."""
+        records.write_json(loaded.SEEN, self.loaded)
         if self.changed:
             records.write_json(_PATH, dict(list(self.entries.items())[-_KEPT:]))

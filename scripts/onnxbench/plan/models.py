@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from onnxbench import digests, layout
 from onnxbench.config import schema
 from onnxbench.config.resolved import Config
+from onnxbench.contracts.files import Watched
 from onnxbench.contracts.manifest import Settings
 from onnxbench.contracts.model import ModelJob, Recipe
 from onnxbench.plan import code, rivals, steps
@@ -37,7 +37,8 @@ class Model:
     """None for a user's file."""
     graph: str = ""
     """The user's file, which has the graph even if a copy is measured."""
-    signatures: dict[str, list[int]] = field(default_factory=dict)
+    watched: list[Watched] = field(default_factory=list)
+    """The user's files, if they are measured where they lie."""
     provenance: Settings = field(default_factory=dict)
     unavailable: str | None = None
 
@@ -148,9 +149,9 @@ class Models:
             except hub.NotFetched as reason:
                 return Model(name, provenance=provenance, unavailable=str(reason))
         found = intake.inspect(path, wants_filling(self.config, entry))
-        files = digests.model_files(path, found.data_files)
-        provenance["sha256"] = identity = self.memo.model(files)
-        nbytes, signatures = found.total_bytes, {}
+        watched = self.memo.watch("model", digests.model_files(path, found.data_files))
+        provenance["sha256"] = identity = watched["digest"]
+        nbytes, in_place = found.total_bytes, []
         if found.weightless:
             step = self._filled(name, path, identity, found.layout, nbytes)
             provenance["materialized"] = True
@@ -159,5 +160,6 @@ class Models:
             step = _step("own", name, [identity, "copy"], job, nbytes)
         else:
             step = _step("own", name, identity, {"action": "use", "path": path}, nbytes)
-            signatures = {p: [os.stat(p).st_size, os.stat(p).st_mtime_ns] for p in files}
-        return Model(name, found.layout, step, nbytes, None, path, signatures, provenance)
+            in_place = [watched]
+        step = replace(step, spec={**step.spec, "watched": [watched]})
+        return Model(name, found.layout, step, nbytes, None, path, in_place, provenance)

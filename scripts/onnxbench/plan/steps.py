@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from onnxbench import digests, records
+from onnxbench.measure import watch
 from onnxbench.plan.memo import Memo
 
 
@@ -30,7 +31,10 @@ class Step:
     maker: str
     """The module whose `make(spec)` fills that folder, and returns the file's content."""
     spec: Mapping[str, object]
-    """The maker also finds `folder` in it, and under `needs` the outputs of the steps below."""
+    """The maker also finds `folder` in it, and under `needs` the outputs of the steps below.
+
+    If the files under `watched` change after the plan, nothing that was made from them is kept.
+    """
     needs: tuple[Step, ...] = ()
     disk_bytes: int = 0
     memory_bytes: int = 0
@@ -44,6 +48,9 @@ class Step:
         """False too if what it wrote was deleted or altered since."""
         try:
             made = records.read_json(self.output)
+            sealed = memo.model(watch.sealed_files(self.output, made))
+            if made["seal"] != watch.seal(made, sealed):
+                return False
             if "unavailable" in made or any(
                 os.path.getsize(f"{self.folder}/{name}") != size
                 for name, size in made["files"].items()
@@ -53,5 +60,5 @@ class Step:
                 return True
             paths = digests.model_files(str(self.spec["path"]), made["data_files"])
             return bool(memo.model(paths) == made["sha256"])
-        except (OSError, ValueError, KeyError):
+        except (OSError, ValueError, KeyError, AttributeError):
             return False

@@ -1,0 +1,93 @@
+"""The packages of the interpreter that runs this, from their metadata folders alone.
+
+`boot.py measure.packages` imports those that were compiled against NumPy, and prints what goes
+wrong.
+"""
+
+from __future__ import annotations
+
+import csv
+import functools
+import hashlib
+import os
+import re
+import sys
+from typing import TypedDict
+
+
+class Package(TypedDict):
+    version: str
+    digest: str
+    """Of the list of its files and their hashes, which tells two builds of one version apart."""
+    listing: str
+    """The file that holds that list."""
+    roots: list[str]
+    """The files and folders that it installed."""
+
+
+def installed() -> dict[str, str]:
+    """Each package's metadata folder."""
+    folders: dict[str, str] = {}
+    for folder in filter(os.path.isdir, sys.path):
+        for entry in sorted(os.listdir(folder)):
+            if entry.endswith(".dist-info"):
+                folders.setdefault(entry.partition("-")[0].lower(), os.path.join(folder, entry))
+    return folders
+
+
+def version(folder: str) -> str:
+    return os.path.basename(folder).removesuffix(".dist-info").partition("-")[2]
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def _needs(folder: str) -> list[str]:
+    found = re.findall(
+        r"^Requires-Dist: ([\w.-]+)(?!.*\bextra\b)", _read(f"{folder}/METADATA"), re.M
+    )
+    return [re.sub(r"[-.]", "_", name.lower()) for name in found]
+
+
+def _files(folder: str) -> list[list[str]]:
+    """Each with its hash. Scripts, bytecode and an editable install's links depend on the place."""
+    rows = csv.reader(_read(f"{folder}/RECORD").splitlines())
+    placed = re.compile(r"^\.\.|^__editable__|\.dist-info/|\.pyc$|\.pth$")
+    return sorted(row[:2] for row in rows if row and not placed.search(row[0]))
+
+
+@functools.cache
+def _package(folder: str) -> Package:
+    files, home = _files(folder), os.path.abspath(os.path.dirname(folder))
+    return {
+        "version": version(folder),
+        "digest": hashlib.sha256(repr(files).encode()).hexdigest(),
+        "listing": os.path.abspath(f"{folder}/RECORD"),
+        "roots": sorted({f"{home}/{row[0].partition('/')[0]}" for row in files}),
+    }
+
+
+def with_dependencies(names: list[str], folders: dict[str, str]) -> dict[str, Package]:
+    """A dependency's release can change a cold start as much as the library's own."""
+    found = [name for name in dict.fromkeys(names) if name in folders]
+    for name in found:
+        needs = dict.fromkeys(_needs(folders[name]))
+        found += [needed for needed in needs if needed in folders and needed not in found]
+    return {name: _package(folders[name]) for name in sorted(found)}
+
+
+def main(arguments: list[str]) -> int:
+    for folder in installed().values():
+        compiled = (row[0] for row in _files(folder) if row[0].endswith(".so"))
+        modules = {re.split(r"[/.]", path)[0] for path in compiled}
+        for module in sorted(modules) if "numpy" in _needs(folder) else ():
+            try:
+                __import__(module)
+            except Exception as error:
+                print(f"{module}: {error}", file=sys.stderr, flush=True)
+    return 0

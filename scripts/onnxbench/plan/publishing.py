@@ -1,0 +1,56 @@
+"""What a manifest says of implementations: no secret, and a warning where rivals are unlike."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from onnxbench import privacy
+from onnxbench.contracts.manifest import Draft
+from onnxbench.plan import options
+from onnxbench.plan.cases import Comparison
+from onnxbench.plan.implementations import Implementation, Implementations
+from onnxbench.records import CONTROL, FLOOR
+
+
+def _differences(one: Implementation, other: Implementation) -> Iterator[str]:
+    under_test = {*one.declared.get("modules", ()), *other.declared.get("modules", ())}
+    for package in sorted({*one.uses} & {*other.uses} - under_test):
+        if one.packages[package] != other.packages[package]:
+            yield package
+
+
+def unlike_packages(comparisons: list[Comparison], implementations: Implementations) -> list[str]:
+    """A sentence for each package, other than their libraries, that rivals use in two versions."""
+    fields = {
+        tuple(case.implementation for case in each.cases if not case.unavailable)
+        for each in comparisons
+    }
+    users: dict[str, dict[str, set[str]]] = {}
+    for names in fields:
+        rivals = [implementations[name] for name in set(names) - {FLOOR, CONTROL}]
+        for pair in itertools.combinations(rivals, 2):
+            for package, rival in itertools.product(_differences(*pair), pair):
+                versions = users.setdefault(package, {})
+                versions.setdefault(rival.packages[package], set()).add(rival.name)
+    return [
+        f"Rivals differ in {package}: "
+        + "; ".join(f"{v} for {', '.join(sorted(names))}" for v, names in sorted(versions.items()))
+        + ". That alone can move import times and memory. Pin one version in `requirements`."
+        for package, versions in sorted(users.items())
+    ]
+
+
+def screened(draft: Draft, implementations: Implementations) -> Draft:
+    """With files that options name as absolute paths, so that the stored config finds them."""
+    secrets: list[str] = []
+    entries = dict(draft["config"]["implementations"])
+    for name, entry in implementations.entries.items():
+        found = implementations.resolved.get(name)
+        declared = found.declared if found else implementations.known_declarations(name)
+        written = found.options if found and not found.unavailable else dict(entry.options or {})
+        secrets += options.secrets(written, entry.adapter, declared)
+        entries[name] = {**entries[name], "options": written} if written else entries[name]
+    config = {**draft["config"], "implementations": entries}
+    whole: Draft = {**draft, "config": config}
+    return privacy.Screen(secrets).document(whole)

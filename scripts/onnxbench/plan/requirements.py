@@ -1,0 +1,41 @@
+"""Read requirements as far as identity needs: their lines, and the local files that they name."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+_MOST_INCLUDES = 8
+_INCLUDE = r"(?:-r|-c|--requirement|--constraint)[\s=]*(.+)"
+_BEFORE_PATH = r"^(?:(?:-e|-f|--editable|--find-links)[\s=]*)?(?:[\w.-]+(?:\[.*?\])?\s*@\s*)?"
+_AFTER_PATH = r"\s*;.*|\s+--.*|#.*|\[[\w, -]*\]$"
+
+
+def lines(line: str, folder: str, depth: int = 0) -> Iterator[tuple[str, str]]:
+    """A requirement, or those in the file that it includes, each with its file's folder."""
+    include = re.fullmatch(_INCLUDE, line)
+    path = os.path.join(folder, os.path.expandvars(include[1])) if include else ""
+    if not os.path.isfile(path) or depth > _MOST_INCLUDES:
+        yield line, folder
+        return
+    text = Path(path).read_text(encoding="utf-8-sig", errors="replace").replace("\\\n", " ")
+    for each in (re.sub(r"(^|\s)#.*", "", each).strip() for each in text.splitlines()):
+        yield from lines(each, os.path.dirname(path), depth + 1) if each else ()
+
+
+def local_paths(line: str, folder: str) -> list[str]:
+    """The wheel or the folder that a requirement names. uv starts from either of two folders."""
+    if os.path.isabs(line) and os.path.exists(line):
+        return [line]
+    text = re.sub(_BEFORE_PATH, "", os.path.expandvars(line))
+    text = re.sub(r"\[[\w, -]*\]$", "", re.sub(_AFTER_PATH, "", text).strip("'\" "))
+    if address := re.fullmatch(r"file:(?://(?:localhost)?)?(.*)", text):
+        text = unquote(address[1])
+    is_name = text == line and not re.search(r"/|^\.|\.(whl|zip|gz)$", text)
+    if is_name or not text or "://" in text:
+        return []
+    places = (os.path.join(start, os.path.expanduser(text)) for start in (folder, os.getcwd()))
+    return list(dict.fromkeys(map(os.path.abspath, filter(os.path.exists, places))))
