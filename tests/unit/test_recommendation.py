@@ -74,9 +74,9 @@ def test_the_finalists_are_the_two_fastest_inside_the_budget():
     [
         ((280, 8), (200, 5), "a", ["280 requests/s with a p95 latency of 8.00 ms", "confirm its"]),
         ((201, 8), (200, 5), "a", ["201 requests/s", "did not hold up"]),
-        ((150, 8), (210, 5), "b", ["210 requests/s", "favoured net on a", "did not hold up"]),
+        ((150, 8), (210, 5), "b", ["210 requests/s", "favoured a with", "did not hold up"]),
         ((300, 12), (210, 5), "b", ["210 requests/s", "left the budget, with a p95 latency of 12"]),
-        ((280, 8), (400, 15), "a", ["The runner-up, net on b", "left the budget"]),
+        ((280, 8), (400, 15), "a", ["The runner-up, b with", "left the budget"]),
         ((280, 12), (200, 15), None, ["none is confirmed to fit"]),
     ],
 )
@@ -87,6 +87,11 @@ def test_fresh_samples_have_the_last_word(first, second, winner, words):
     assert "333" not in said
 
 
+def test_the_next_is_named_when_both_finalists_leave_the_budget():
+    said = decided(case("a", 300, 9, (300, 12)), case("b", 200, 9, (200, 11)), case("c", 100, 2))
+    assert "The next, which was not measured again, is net on c" in said
+
+
 def test_it_says_when_none_fits():
     said = decided(case("a", 300, 30), case("b", 100, 12))
     assert "none fits the latency budget of 10 ms. The nearest is net on b" in said
@@ -94,7 +99,9 @@ def test_it_says_when_none_fits():
 
 
 def test_too_few_requests_are_held_to_their_slowest():
-    assert "none fits" in decided(case("a", 30, 5, calls=20, slowest=11))
+    said = decided(case("a", 30, 5, calls=20, slowest=11))
+    assert "none fits" in said
+    assert "Raise `max_measure_s`" in said
     assert "a slowest request of 7.00 ms" in decided(case("a", 30, 5, calls=20, slowest=7))
 
 
@@ -105,7 +112,7 @@ def test_at_an_arrival_rate_it_must_be_sustained_and_latency_breaks_the_tie():
 
     said = decided(at("a", 390, 5, 1.02), at("b", 201, 6, 0.5), at("c", 199, 3, 0.3))
     assert "run net on c" in said
-    assert "confirm its lead in latency over the runner-up, net on b" in said
+    assert "confirm its lead in latency over the runner-up, b with" in said
     assert "no case sustains" in decided(at("a", 390, 5, 1.02))
 
 

@@ -6,6 +6,7 @@ import onnx
 import pytest
 from onnx import helper
 
+from onnxbench import catalogue
 from support import direct, serving
 
 
@@ -56,6 +57,11 @@ def test_batches_are_compared_by_items_for_each_second(here):
     assert row["more"]["items_per_s"] == pytest.approx(16 * row["median"])
     (said,) = measured.summary["decisions"]
     assert "run neg (n=16) on flat with 1 thread and concurrency 1" in said
+    assert "on fresh samples" in said
+    benchmark = catalogue.of_run(measured.summary)["throughput"]
+    for name in ("throughput", "throughput-budget"):
+        assert name in measured.summary["figures"]
+        benchmark.figure(name, measured.summary).savefig(f"{name}.png", dpi=30)
 
 
 def test_it_measures_until_the_tails_have_enough_requests(here):
@@ -78,6 +84,12 @@ def test_an_arrival_rate_beyond_the_capacity_is_flagged(here):
     assert 50 < heavy["request_rate"]["median"] <= 100
     assert heavy["latency"]["median"] > 150  # inside the server, a request takes about 40 ms
     assert all("unsustained" in heavy[metric]["flags"] for metric in ("request_rate", "latency"))
+
+
+def test_a_queue_inside_the_session_is_unsustained_too(here):
+    servers = {"one_slot": {"service_ms": 10, "slots": 1}}
+    measured = measure(servers, concurrency=64, arrival_rate=125, max_measure_s=0.8)
+    assert "unsustained" in measured.row(metric="request_rate")["flags"]
 
 
 def test_a_stall_delays_all_that_were_due_during_it(here):

@@ -49,6 +49,11 @@ def load_flags(series: Series) -> list[str]:
     return [flag for flag, test in tests.items() if 2 * sum(map(test, found)) >= len(found) > 0]
 
 
+def slowest(series: Series) -> Series:
+    """The slowest request of each of its samples, in ms."""
+    return _with_values(series, [facts(record)["slowest_ms"] for record in series.records])
+
+
 def _with_values(series: Series, values: list[float]) -> Series:
     records: list[Record] = [
         {**record, "metrics": {series.metric: {"value": value, "checked": entry["checked"]}}}
@@ -101,8 +106,7 @@ class Choice:
     def tail(self) -> Series:
         """The latency that a budget holds: p95, or the slowest request if they are too few."""
         p95 = self.by_metric["latency_p95"]
-        slowest = [facts(record)["slowest_ms"] for record in p95.records]
-        return _with_values(p95, slowest) if p95.has_few_calls else p95
+        return slowest(p95) if p95.has_few_calls else p95
 
     @property
     def is_sustained(self) -> bool:
@@ -121,14 +125,21 @@ class Choice:
         return Choice({n: dataclasses.replace(s, parameters=parameters) for n, s in again.items()})
 
     @property
+    def _model(self) -> str:
+        return wording.case(self.rate.label[1], "", self.rate.label[3])
+
+    @property
     def name(self) -> str:
-        _, workload, _, size = self.rate.label
         arrivals = f" at {self.arrival_rate:,.12g} requests/s" if self.arrival_rate else ""
         return (
-            f"{wording.case(workload, '', size)} on {self.rate.implementation} with "
+            f"{self._model} on {self.rate.implementation} with "
             f"{wording.count(self.rate.threads, 'thread')} and concurrency {self.concurrency}"
             f"{arrivals}"
         )
+
+    def name_after(self, other: Choice) -> str:
+        """Without the model, if the other has just named it."""
+        return self.name.removeprefix(f"{other._model} on ")
 
     @property
     def speed(self) -> str:

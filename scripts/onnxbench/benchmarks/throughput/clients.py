@@ -80,8 +80,6 @@ class Load:
         self.clients, self._show = clients, show
         self.errors: list[BaseException] = []
         self.start_ns = self.cpu_ns = 0
-        self.taken_in_time = 0
-        """How many requests had been taken up when the last was due."""
         self.looks = self.looks_at_held_lock = 0
         """Looks at Python's interpreter lock, which only one thread can hold at a time."""
 
@@ -178,7 +176,6 @@ class Load:
                     due_ns = next(pending, None)
                     if due_ns is None or (free_ns - start_ns > give_up_ns and self.count()):
                         return
-                    self.taken_in_time += free_ns - start_ns <= schedule_ns[-1]
                 client.last, due_ns = None, due_ns + start_ns
                 if due_ns > free_ns:
                     while (ahead_ns := due_ns - clock()) > 0:

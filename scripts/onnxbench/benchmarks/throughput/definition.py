@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from onnxbench.config.fields import Amount, Count, Positive, Several, Threads, Tokens
-from onnxbench.definition import Definition, Loop, Metric, OnModels, Place, Point, Ranking, unlisted
+from onnxbench.definition import Definition, Loop, Metric, OnModels, Place, Point, unlisted
 
 if TYPE_CHECKING:
-    from matplotlib.figure import SubFigure
+    from matplotlib.figure import Figure, SubFigure
 
     from onnxbench.analysis.series import Results, Series
     from onnxbench.contracts.case import Label, Parameters
-    from onnxbench.contracts.summary import Row
+    from onnxbench.contracts.manifest import Draft
+    from onnxbench.contracts.summary import Row, Summary
     from onnxbench.plan.workloads import Workloads
 
+_BUDGET = "throughput-budget"
 _CLIENTS = "Do more clients pay?"
 
 
@@ -110,9 +112,13 @@ class Benchmark(Definition[Settings, Load]):
             yield from recommendation.decisions(results, self.settings.latency_budget)
 
     def columns(self, series: Series) -> Parameters:
-        batch = series.parameters.get("batch")
-        is_rate = batch and series.metric == "request_rate"
-        return {"items_per_s": series.median * series.parameters["batch"]} if is_rate else {}
+        from onnxbench.benchmarks.throughput import choices
+
+        if series.metric == "request_rate" and (batch := series.parameters.get("batch")):
+            return {"items_per_s": series.median * batch}
+        if series.metric == "latency_p95" and series.has_few_calls:
+            return {"slowest_ms": choices.slowest(series).median}
+        return {}
 
     def raised(self, series: Series) -> list[str]:
         from onnxbench.benchmarks.throughput import choices
@@ -120,23 +126,21 @@ class Benchmark(Definition[Settings, Load]):
         return [] if series.is_memory else choices.load_flags(series)
 
     def answers(self, results: Results) -> Iterator[tuple[str, str]]:
-        from onnxbench.analysis import answers, wording
-        from onnxbench.benchmarks.throughput import choices, recommendation
+        from onnxbench.benchmarks.throughput import answers
 
-        by_rate = Ranking(self.question, "request_rate", "runtime", "request rate")
-        by_latency = Ranking(self.question, "latency", "runtime", "median latency")
-        for among in results.comparisons:
-            behind = [c for c in choices.of([among]) if c.has_figures and not c.is_sustained]
-            left_out = {(choice.rate.implementation, choice.rate.threads) for choice in behind}
-            others = [s for s in among if (s.implementation, s.threads) not in left_out]
-            ranking = by_latency if self.settings.arrival_rate else by_rate
-            yield from answers.rankings([others], [ranking])
-            if behind:
-                served = wording.listing(
-                    f"{choice.name} serves {choice.speed}" for choice in behind
-                )
-                yield self.question, f"Not sustained: {served}."
-        yield from ((_CLIENTS, said) for said in recommendation.scaling(results))
+        yield from answers.leaders(results, self.question)
+        yield from ((_CLIENTS, said) for said in answers.scaling(results))
+
+    def figure_names(self, plan: Draft) -> list[str]:
+        usual = list(super().figure_names(plan))
+        return [_BUDGET, *usual] if usual and self.settings.latency_budget else usual
+
+    def figure(self, name: str, summary: Summary) -> Figure:
+        from onnxbench.benchmarks.throughput import figure
+
+        if name == _BUDGET and self.settings.latency_budget:
+            return figure.against_latency(self.name, summary, self.settings.latency_budget)
+        return super().figure(name, summary)
 
     def place(self, label: Label) -> Place:
         return label["workload"], label["variant"].partition(",")[2], label["size"]

@@ -25,7 +25,7 @@ class Facts(TypedDict, total=False):
     offered: int
     seed: int
     backlog: int
-    """How many requests were waiting for a client when the last was due."""
+    """By how many requests the answers had fallen behind when the last was due."""
     utilization: float
     """The work that arrives, over what the clients can do. From 1, the queue only grows."""
     lateness_share: float

@@ -1,4 +1,4 @@
-"""The request rate, the median latency and p95, against concurrency."""
+"""Rate and latency against concurrency, and every choice against the latency budget."""
 
 from __future__ import annotations
 
@@ -6,15 +6,21 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
-from onnxbench.contracts.summary import Row
-from onnxbench.report import cells, style
+from matplotlib.figure import Figure
+
+from onnxbench.analysis import wording
+from onnxbench.contracts.summary import Row, Summary
+from onnxbench.records import CONTROL
+from onnxbench.report import cells, figures, style
 from onnxbench.report.lines import NOTE as VERDICTS
 from onnxbench.report.lines import legend, line, log_scale
 
-NOTE = (
-    f"{VERDICTS} A red cross: the arrival rate was not sustained. A grey ring: the Python clients "
-    "were the limit, or there were too few requests for a p95."
+_MARKS = (
+    "A red cross: the arrival rate was not sustained. A grey ring: the Python clients were the "
+    "limit, or there were too few requests for a p95."
 )
+NOTE = f"{VERDICTS} {_MARKS}"
+_MARKERS = "os^DvP*Xph"
 _PANELS = {
     "request_rate": "requests/s, higher is better",
     "latency": "ms, lower is better",
@@ -23,8 +29,7 @@ _PANELS = {
 _DASHES = (("-", "o"), ("--", "s"), ("-.", "^"), (":", "D"))
 
 
-def _mark(axes: Any, row: Row) -> None:
-    spot = row["more"]["concurrency"], row["median"]
+def _mark(axes: Any, row: Row, spot: tuple[float, float]) -> None:
     if "unsustained" in row["flags"]:
         axes.scatter(*spot, 90, "#cc0000", marker="x", zorder=4)
     elif {"client_bound", "few_calls"} & set(row["flags"]):
@@ -55,7 +60,7 @@ def against_concurrency(
             if points := [(r["more"]["concurrency"], r["median"], style.reach(r), r) for r in mine]:
                 line(axes, points, *look)
         for row in own:
-            _mark(axes, row)
+            _mark(axes, row, (row["more"]["concurrency"], row["median"]))
         axes.set_title(metric, loc="left")
         axes.set(xlabel="concurrency", ylabel=_PANELS[metric])
         log_scale(axes.xaxis)
@@ -66,3 +71,63 @@ def against_concurrency(
     log_scale(panels["latency"].yaxis, fine=True)
     panels["request_rate"].set_ylim(0, panels["request_rate"].get_ylim()[1] * 1.05)
     legend(panels["latency_p95"], looks)
+
+
+def _draw_choices(axes: Any, pairs: list[tuple[Row, Row]], colours: Mapping[str, str]) -> None:
+    """Each pair is a case's rate and its p95. A line joins the concurrencies of one choice."""
+    lines: dict[tuple[str, str, str, int, float], list[tuple[Row, Row]]] = {}
+    for rate, tail in sorted(pairs, key=lambda pair: pair[0]["more"]["concurrency"]):
+        model = wording.case(rate["workload"], "", rate["size"])
+        who = (model, cells.who(rate), rate["implementation"], rate["threads"])
+        lines.setdefault((*who, rate["more"]["arrival_rate"]), []).append((rate, tail))
+    models, counts = dict.fromkeys(key[0] for key in lines), {key[3] for key in lines}
+    markers = dict(zip(models, itertools.cycle(_MARKERS), strict=False))
+    dashes = dict(zip(sorted(counts), itertools.cycle(_DASHES), strict=False))
+    entries = {model: ("#555555", ("", marker)) for model, marker in markers.items()}
+    for (model, name, implementation, threads, _), own in lines.items():
+        colour, dash = colours[implementation], dashes[threads][0]
+        entries[name] = colour, (dash, "")
+        spots = [
+            (
+                tail["more"].get("slowest_ms", tail["median"]),
+                rate["more"].get("items_per_s", rate["median"]),
+            )
+            for rate, tail in own
+        ]
+        axes.plot(*zip(*spots, strict=True), color=colour, ls=dash, marker=markers[model], lw=1.2)
+        for spot, (_, tail) in zip(spots, own, strict=True):
+            count = str(tail["more"]["concurrency"])
+            axes.annotate(count, spot, (6, 5), textcoords="offset points", size=8, color=colour)
+            _mark(axes, tail, spot)
+    legend(axes, entries)
+
+
+def against_latency(benchmark: str, summary: Summary, budget_ms: float) -> Figure:
+    rows = [r for r in summary["rows"] if r["benchmark"] == benchmark]
+    rows = [r for r in rows if r["implementation"] != CONTROL]
+    rates, tails = (
+        {(cells.case(r), cells.who(r)): r for r in rows if (r["metric"], r["status"]) == (m, "ok")}
+        for m in ("request_rate", "latency_p95")
+    )
+    pairs = [(rate, tails[key]) for key, rate in rates.items() if key in tails]
+    note = f"Medians, without the fresh samples. Numbers are concurrencies. {_MARKS}"
+    figure, (part,) = style.framed(
+        f"{benchmark}: What serves the most within {budget_ms:,.12g} ms?",
+        [5.0],
+        [note, *figures.notes(summary, rows, "")[1:]],
+    )
+    axes = part.subplots()
+    if not pairs:
+        style.nothing(axes)
+        return figure
+    _draw_choices(axes, pairs, style.colours(summary["implementations"]))
+    axes.axvline(budget_ms, color="#555555", ls=":", lw=1.2)
+    log_scale(axes.xaxis, fine=True)
+    left, right = axes.get_xlim()
+    axes.axvspan(budget_ms, right, color="#f2f2f2", zorder=0)
+    unit = "items" if any(rate["more"]["batch"] for rate, _ in pairs) else "requests"
+    axes.set(xlim=(left, right), ylim=(0, axes.get_ylim()[1] * 1.05))
+    held = "p95 latency, or the slowest of too few requests, in ms; shaded: over the budget"
+    axes.set(xlabel=held, ylabel=f"{unit}/s")
+    axes.grid()
+    return figure

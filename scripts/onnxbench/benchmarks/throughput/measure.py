@@ -29,6 +29,7 @@ _FOR_EACH_CLIENT = 25
 """The clients do not end together. With this many each, that costs the rate under 2%."""
 _GRACE = 1.25
 """A backlog is worked off until this multiple of the time in which requests arrive."""
+_FEWEST_LOOKS = 8
 _CROSS_CHECK = Stop(least_s=0, most_s=0.1, wanted=200, most_calls=200)
 
 
@@ -120,10 +121,11 @@ def _at_rate(load: Load, schedule_ns: array[int], seed: int) -> tuple[float, fac
     arriving_ns = schedule_ns[-1]
     # The last request must be answered too, and that is no sign of falling behind.
     last_answer_ns = min(latencies_ns) if len(latencies_ns) == len(schedule_ns) else 0
-    return max(arriving_ns, load.span_ns() - last_answer_ns), {
+    span_ns = max(arriving_ns, load.span_ns() - last_answer_ns)
+    return span_ns, {
         "offered": len(schedule_ns),
         "seed": seed,
-        "backlog": len(schedule_ns) - load.taken_in_time,
+        "backlog": round(len(schedule_ns) - len(latencies_ns) * arriving_ns / span_ns),
         "utilization": busy_ns * len(schedule_ns) / arriving_ns / len(load.clients),
         "lateness_share": median(lateness_ns or [0]) / max(median(latencies_ns), 1),
     }
@@ -164,7 +166,8 @@ def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> N
     else:
         span_ns = load.span_ns()
         found = {"loop_share": _loop_ns(clients[0].feeds) * load.count() / span_ns}
-        found["lock_share"] = load.looks_at_held_lock / max(load.looks, 1)
+        if load.looks >= _FEWEST_LOOKS:
+            found["lock_share"] = load.looks_at_held_lock / load.looks
     shown = sum(client.shown for client in clients) + len(lasts)
     found["outputs_checked"] = min(shown, load.count()) if checks else 0
     _report(sample, load, span_ns, found)

@@ -30,8 +30,9 @@ def _checksum(value: Any) -> object:
     if not hasattr(value, "__array__"):
         return repr(value)
     array = np.asarray(value)
-    content = repr(array.tolist()).encode() if array.dtype.hasobject else array.ravel()
-    return array.shape, array.dtype, zlib.crc32(content)  # type: ignore[arg-type]
+    if array.dtype.hasobject:
+        return repr(array.tolist())
+    return array.shape, array.dtype, zlib.crc32(array.ravel().view(np.uint8).data)
 
 
 class Kept:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from onnxbench.analysis import flags, wording
 from onnxbench.analysis import series as each
 from onnxbench.analysis.series import Results
-from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.throughput import choices
 from onnxbench.benchmarks.throughput.choices import Choice
 
@@ -31,10 +31,13 @@ class Field:
     measured: list[Choice]
     failed: list[Choice]
 
+    def inside(self, budget_ms: float) -> list[Choice]:
+        """Those that fit, the best first. The lower latency breaks a tie."""
+        fitting = [choice for choice in self.measured if choice.fits(budget_ms)]
+        return sorted(fitting, key=lambda choice: (-choice.throughput, choice.tail.median))
+
     def finalists(self, budget_ms: float) -> list[Choice]:
-        """The best inside the budget, and the runner-up. The lower latency breaks a tie."""
-        inside = [choice for choice in self.measured if choice.fits(budget_ms)]
-        return sorted(inside, key=lambda choice: (-choice.throughput, choice.tail.median))[:2]
+        return self.inside(budget_ms)[:2]
 
 
 def fields(results: Results) -> Iterator[Field]:
@@ -100,6 +103,24 @@ def _left_out(field: Field) -> str:
     return f" Left out for wrong outputs: {wording.listing(wrong, most=3)}." if wrong else ""
 
 
+def _passed_over(field: Field, budget_ms: float) -> str:
+    """Choices that might have won with enough requests for a p95."""
+    to_beat = max((choice.throughput for choice in field.inside(budget_ms)), default=0)
+    hopeful = [
+        choice.name
+        for choice in field.measured
+        if choice.is_sustained
+        and choice.throughput > to_beat
+        and choice.by_metric["latency_p95"].median <= budget_ms < choice.tail.median
+    ]
+    if not hopeful:
+        return ""
+    return (
+        f" Passed over for a slowest request beyond the budget, with too few for a p95: "
+        f"{wording.listing(hopeful, most=3)}. Raise `max_measure_s`."
+    )
+
+
 def _none_fits(field: Field, budget_ms: float) -> str:
     opening = f"{field.title}: none fits the latency budget of {budget_ms:,.12g} ms"
     if not field.measured:
@@ -110,20 +131,35 @@ def _none_fits(field: Field, budget_ms: float) -> str:
     return f"{opening}. The nearest is {nearest.name}, with {nearest.latency}."
 
 
+def _none_holds(field: Field, fresh: list[Choice], budget_ms: float) -> str:
+    fell = "; ".join(f"{choice.name} {_why_not(choice)}" for choice in fresh)
+    said = (
+        f"{field.title}: none is confirmed to fit the latency budget of {budget_ms:,.12g} ms. "
+        f"The best did not hold up on fresh samples: {fell}."
+    )
+    if not (others := field.inside(budget_ms)[len(fresh) :]):
+        return said + (_doubts(fresh[0], math.inf) if fresh[0].has_figures else "")
+    return (
+        f"{said} The next, which was not measured again, is {others[0].name}: {others[0].speed} "
+        f"with {others[0].latency}.{_error(others[0])}{_doubts(others[0], budget_ms)}"
+    )
+
+
 def _run_off(best: Choice, second: Choice) -> tuple[Choice, str]:
     """The one to recommend, and why. Both are fresh, and inside the budget."""
     ties = bool(best.arrival_rate) and best.throughput == second.throughput
+    other = second.name_after(best)
     if best.arrival_rate and not ties:
-        return best, f"The runner-up, {second.name}, is offered less."
+        return best, f"The runner-up, {other}, is offered less."
     theirs, ours = (choice.tail if ties else choice.item_rate for choice in (second, best))
     verdict = each.compare(theirs, ours).verdict
     measure = "in latency" if ties else "in throughput"
     if verdict == "worse":
         return second, (
-            f"The first samples favoured {best.name}, which did not hold up {measure}: "
-            f"{best.speed} with {best.latency} on fresh ones."
+            f"The first samples favoured {best.name_after(second)}, which did not hold up "
+            f"{measure}: {best.speed} with {best.latency} on fresh ones."
         )
-    rival = f"the runner-up, {second.name}, which has {second.latency if ties else second.speed}"
+    rival = f"the runner-up, {other}, which has {second.latency if ties else second.speed}"
     return best, {
         "better": f"They confirm its lead {measure} over {rival}.",
         "equivalent": f"Its lead did not hold up: it is within 5% {measure} of {rival}.",
@@ -143,20 +179,20 @@ def _decide(field: Field, budget_ms: float) -> str:
         winner, basis = finalists[0], "in the samples that chose it"
         why = "No fresh samples confirm it, and the best of many rows flatters itself."
     elif not holding:
-        fell = "; ".join(f"{choice.name} {_why_not(choice)}" for choice in fresh)
-        return (
-            f"{field.title}: none is confirmed to fit the latency budget of {budget_ms:,.12g} ms. "
-            f"The best did not hold up on fresh samples: {fell}."
-        )
+        return _none_holds(field, fresh, budget_ms)
     elif len(holding) == 2:
         winner, why = _run_off(*holding)
     elif len(fresh) == 1:
         winner, why = fresh[0], "No other choice fits."
     elif holding[0] is fresh[0]:
-        winner, why = fresh[0], f"The runner-up, {fresh[1].name}, {_why_not(fresh[1])}."
+        winner, why = (
+            fresh[0],
+            f"The runner-up, {fresh[1].name_after(fresh[0])}, {_why_not(fresh[1])}.",
+        )
     else:
         winner = fresh[1]
-        why = f"The first samples favoured {fresh[0].name}, which then {_why_not(fresh[0])}."
+        favoured = fresh[0].name_after(winner)
+        why = f"The first samples favoured {favoured}, which then {_why_not(fresh[0])}."
     return (
         f"For the most throughput within {budget_ms:,.12g} ms, run {winner.name}: "
         f"{winner.speed} with {winner.latency}, {basis}. {why}"
@@ -165,33 +201,5 @@ def _decide(field: Field, budget_ms: float) -> str:
 
 
 def decisions(results: Results, budget_ms: float) -> Iterator[str]:
-    return (_decide(field, budget_ms) + _left_out(field) for field in fields(results))
-
-
-def scaling(results: Results) -> Iterator[str]:
-    """For each runtime and thread count: the most clients against the fewest, back to back."""
-    sweeps: dict[tuple[str, str, str, int], list[Choice]] = {}
-    for choice in choices.of(results.comparisons):
-        if choice.has_figures and not choice.arrival_rate:
-            rate = choice.rate
-            who = rate.label[1], rate.label[3], rate.implementation, rate.threads
-            sweeps.setdefault(who, []).append(choice)
-    for (workload, size, name, threads), sweep in sweeps.items():
-        fewest, *others = sorted(sweep, key=lambda choice: choice.concurrency)
-        if not others or not each.are_alike(fewest.rate, (most := others[-1]).rate):
-            continue
-        outcome = {
-            "better": "yes",
-            "worse": "no, they cost",
-            "equivalent": "no, they only wait",
-            "inconclusive": "the samples do not tell",
-            None: "too few samples for a verdict",
-        }[each.compare(fewest.rate, most.rate).verdict]
-        bound = "client_bound" in choices.load_flags(most.rate)
-        yield (
-            f"{wording.case(workload, '', size)}, {name} on {wording.count(threads, 'thread')}: "
-            f"{outcome}; {number(most.rate.median)} requests/s from {most.concurrency} clients "
-            f"against {number(fewest.rate.median)} from {fewest.concurrency}."
-            + " The Python clients were the limit."
-            * bound
-        )
+    for field in fields(results):
+        yield _decide(field, budget_ms) + _passed_over(field, budget_ms) + _left_out(field)
