@@ -118,7 +118,7 @@ def test_faults_under_load_and_sessions_with_a_state(here):
 
 def test_rows_that_python_limits_are_flagged(here):
     servers = {"instant": {}, "spinning": {"service_ms": 2, "kind": "spins"}}
-    measured = measure(servers, concurrency=[1, 3], loop={"measure_s": 0.2}, max_measure_s=0.3)
+    measured = measure(servers, concurrency=[1, 3], loop={"measure_s": 0.4}, max_measure_s=0.4)
     flagged = {
         (row["implementation"], row["more"]["concurrency"])
         for row in measured.rows(metric="request_rate")

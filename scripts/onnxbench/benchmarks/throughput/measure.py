@@ -29,7 +29,7 @@ _FOR_EACH_CLIENT = 25
 """The clients do not end together. With this many each, that costs the rate under 2%."""
 _GRACE = 1.25
 """A backlog is worked off until this multiple of the time in which requests arrive."""
-_FEWEST_LOOKS = 8
+_SHORTEST_WATCH_NS = 100_000_000
 _CROSS_CHECK = Stop(least_s=0, most_s=0.1, wanted=200, most_calls=200)
 
 
@@ -166,7 +166,7 @@ def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> N
     else:
         span_ns = load.span_ns()
         found = {"loop_share": _loop_ns(clients[0].feeds) * load.count() / span_ns}
-        if load.looks >= _FEWEST_LOOKS:
+        if load.looks and span_ns >= _SHORTEST_WATCH_NS:
             found["lock_share"] = load.looks_at_held_lock / load.looks
     shown = sum(client.shown for client in clients) + len(lasts)
     found["outputs_checked"] = min(shown, load.count()) if checks else 0
