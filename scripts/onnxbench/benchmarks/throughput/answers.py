@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from onnxbench.analysis import answers, wording
 from onnxbench.analysis import series as each
+from onnxbench.analysis.caveats import Sentence
 from onnxbench.analysis.series import Comparisons, Results
 from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.throughput import choices
@@ -38,13 +39,11 @@ def leaders(results: Results, question: str) -> Iterator[tuple[str, str]]:
             yield from answers.rankings([among], [ranking])
         if behind := [choice for choice in measured if not choice.is_sustained]:
             nearest = max(behind, key=lambda choice: choice.rate.median)
-            yield (
-                question,
-                (
-                    f"{len(behind)} of {wording.count(len(measured), 'case')} did not sustain the "
-                    f"arrival rate. The nearest, {nearest.name}, serves {nearest.speed}."
-                ),
+            said = (
+                f"{len(behind)} of {wording.count(len(measured), 'case')} left the arrival rate "
+                f"unsustained. The nearest, {nearest.name}, serves {nearest.speed}."
             )
+            yield question, Sentence(said, [nearest.rate])
 
 
 def scaling(results: Results) -> Iterator[str]:
@@ -66,11 +65,9 @@ def scaling(results: Results) -> Iterator[str]:
             "inconclusive": "the samples do not tell",
             None: "too few samples for a verdict",
         }[each.compare(fewest.rate, most.rate).verdict]
-        bound = "client_bound" in choices.load_flags(most.rate)
-        yield (
+        yield Sentence(
             f"{wording.case(workload, '', size)}, {name} on {wording.count(threads, 'thread')}: "
             f"{outcome}; {number(most.rate.median)} requests/s from {most.concurrency} clients "
-            f"against {number(fewest.rate.median)} from {fewest.concurrency}."
-            + " The Python clients were the limit."
-            * bound
+            f"against {number(fewest.rate.median)} from {fewest.concurrency}.",
+            [fewest.rate, most.rate],
         )

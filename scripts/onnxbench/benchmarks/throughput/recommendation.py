@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from onnxbench.analysis import flags, wording
 from onnxbench.analysis import series as each
+from onnxbench.analysis.caveats import Sentence
 from onnxbench.analysis.series import Results
 from onnxbench.benchmarks.throughput import choices
 from onnxbench.benchmarks.throughput.choices import Choice
@@ -128,7 +129,8 @@ def _none_fits(field: Field, budget_ms: float) -> str:
     if not (sustained := [choice for choice in field.measured if choice.is_sustained]):
         return f"{opening}, as no case sustains its arrival rate."
     nearest = min(sustained, key=lambda choice: choice.tail.median)
-    return f"{opening}. The nearest is {nearest.name}, with {nearest.latency}."
+    doubts = _doubts(nearest, math.inf)
+    return f"{opening}. The nearest is {nearest.name}, with {nearest.latency}.{doubts}"
 
 
 def _none_holds(field: Field, fresh: list[Choice], budget_ms: float) -> str:
@@ -202,4 +204,5 @@ def _decide(field: Field, budget_ms: float) -> str:
 
 def decisions(results: Results, budget_ms: float) -> Iterator[str]:
     for field in fields(results):
-        yield _decide(field, budget_ms) + _passed_over(field, budget_ms) + _left_out(field)
+        said = _decide(field, budget_ms) + _passed_over(field, budget_ms) + _left_out(field)
+        yield Sentence(said, ())  # it states its own doubts, since no row has the fresh samples
