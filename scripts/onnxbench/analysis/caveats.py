@@ -29,7 +29,7 @@ def _names(text: str, name: str) -> bool:
 
 
 def _named_in(text: str, comparisons: Comparisons, headline: Sequence[str]) -> list[Series]:
-    """Where it names no case, metric or implementation, it is about them all."""
+    """A figure that names no case, metric or implementation is about them all."""
     for part in (0, 1, 3):
         named = [a for a in comparisons if a[0].label[part] and _names(text, a[0].label[part])]
         comparisons = named or comparisons
@@ -38,7 +38,8 @@ def _named_in(text: str, comparisons: Comparisons, headline: Sequence[str]) -> l
     found = [
         s for s in found if (s.metric in headline if headline else _names(text, s.metric))
     ] or found
-    return [series for series in found if _names(text, series.implementation)] or found
+    own = [series for series in found if _names(text, series.implementation)]
+    return own or (found if re.search(r"(?<!\w)\d", text) else [])
 
 
 def added(
@@ -54,18 +55,17 @@ def added(
     return "; ".join([text.removesuffix("."), *notes]) + "." if notes else str(text)
 
 
-def _guessed(inputs: Iterable[Inputs]) -> Iterator[str]:
-    for each in (each for each in inputs if not each.get("built_in")):
-        if sizes := [f"{name}={size}" for name, size in each.get("guessed", {}).items()]:
-            said = wording.listing(sizes)
-            yield f"{each['workload']}: guessed {said}; set sizes with --dim NAME=SIZE."
-        for name, value in each.get("guessed_values", {}).items():
-            yield (
-                f"{each['workload']}: guessed the value {name}={value}, which steers the work; "
-                f"set it with --value {name}=VALUE."
-            )
+def _guessed(inputs: Inputs) -> Iterator[str]:
+    if sizes := [f"{name}={size}" for name, size in inputs.get("guessed", {}).items()]:
+        yield f"guessed {wording.listing(sizes)}; set sizes with --dim NAME=SIZE."
+    for name, value in inputs.get("guessed_values", {}).items():
+        yield f"guessed {name}={value}, which steers the work; set it with --value {name}=VALUE."
 
 
 def guesses(inputs: Iterable[Inputs]) -> list[str]:
     """The sizes and values that users' models were fed for want of their own."""
-    return list(dict.fromkeys(_guessed(inputs)))
+    models: dict[str, list[str]] = {}
+    for each in (each for each in inputs if not each.get("built_in")):
+        for said in _guessed(each):
+            models.setdefault(said, []).append(each["workload"])
+    return [f"{wording.listing(names)}: {said}" for said, names in models.items()]
