@@ -96,6 +96,15 @@ def test_only_a_sentence_on_disturbed_samples_says_so():
     assert "disturbed" not in run.answer("memory")
 
 
+def test_a_gate_on_disturbed_samples_says_so():
+    run = Run()
+    run.add("base", latency=around(10), peak_rss=around(9))[2]["other_cpu_s"] = 0.9
+    run.add("new", latency=around(20), peak_rss=around(18))
+    run.manifest["gate"] = {"candidates": ["new"], "tests": 2}
+    lines = cells.gate_lines(run.summary()["gate"])
+    assert ["disturbed" in line for line in lines] == [True, True, False]
+
+
 def test_only_flags_that_could_change_a_conclusion_are_shown(capsys):
     run = Run()
     run.add("base", latency=[*around(10, 7), 50])

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from onnxbench.analysis import flags, wording
+from onnxbench.analysis import flags, gate, wording
 from onnxbench.analysis.series import Comparisons, Series
-from onnxbench.contracts.summary import Inputs, Row
+from onnxbench.contracts.manifest import Draft
+from onnxbench.contracts.summary import GateOutcome, Inputs, Row
 
 _SAID_ELSEWHERE = ("unchecked", "fallback", "lazy", "guessed_dims")
 """Beside the implementation's name, or under a question of their own."""
@@ -42,17 +43,57 @@ def _named_in(text: str, comparisons: Comparisons, headline: Sequence[str]) -> l
     return own or (found if re.search(r"(?<!\w)\d", text) else [])
 
 
+def _noted(text: str, notes: list[str]) -> str:
+    if not notes:
+        return str(text)
+    if "onnxbench " in text and not text.endswith("."):  # it ends in a command, to be copied
+        return f"({'; '.join(notes)}) {text}"
+    return "; ".join([text.removesuffix("."), *notes]) + "." * text.endswith(".")
+
+
+def _doubts(basis: Iterable[Series], rows: Mapping[int, Row]) -> list[str]:
+    return [flag for series in basis if id(series) in rows for flag in rows[id(series)]["doubts"]]
+
+
+def _disturbed(doubts: list[str]) -> list[str]:
+    found = [flag for flag in flags.DISTURBED if flag in doubts]
+    return [f"the samples were disturbed ({', '.join(found)})"] * bool(found)
+
+
 def added(
     text: str, comparisons: Comparisons, headline: Sequence[str], rows: Mapping[int, Row]
 ) -> str:
     """`comparisons` and `headline` are those of its benchmark; `rows` is by a series' id."""
     basis = text.rests_on if isinstance(text, Sentence) else _named_in(text, comparisons, headline)
-    doubts = [flag for series in basis if id(series) in rows for flag in rows[id(series)]["doubts"]]
-    disturbed = [flag for flag in flags.DISTURBED if flag in doubts]
+    doubts = _doubts(basis, rows)
     others = [f for f in doubts if f not in (*flags.DISTURBED, *_SAID_ELSEWHERE) and f not in text]
-    notes = [f"the samples were disturbed ({', '.join(disturbed)})"] * bool(disturbed)
-    notes += [f"flagged {wording.listing(others)}"] * bool(others)
-    return "; ".join([text.removesuffix("."), *notes]) + "." if notes else str(text)
+    return _noted(text, _disturbed(doubts) + [f"flagged {wording.listing(others)}"] * bool(others))
+
+
+def of_gate(
+    manifest: Draft, comparisons: Comparisons, rows: Mapping[int, Row]
+) -> GateOutcome | None:
+    """The gate's outcome, in which each line on disturbed samples says so."""
+    if not (plan := manifest["gate"]) or not (judged := gate.judge(manifest, comparisons)):
+        return None
+    doubts = {
+        f"{gate.place(test.series)}: {test.said}": _doubts((test.series, test.baseline), rows)
+        for among in comparisons
+        if (facts := manifest["benchmarks"][among[0].benchmark]).get("ranked", True)
+        for test in gate.tests(among, facts["baselines"], plan)
+        if test.cost
+    }
+
+    def noted(lines: list[str]) -> list[str]:
+        return [_noted(line, _disturbed(doubts.get(line, []))) for line in lines]
+
+    everywhere = [flag for found in doubts.values() for flag in found]
+    return {
+        **judged,
+        "outcome": _noted(judged["outcome"], _disturbed(everywhere)),
+        "regressions": noted(judged["regressions"]),
+        "moved": noted(judged["moved"]),
+    }
 
 
 def _guessed(inputs: Inputs) -> Iterator[str]:

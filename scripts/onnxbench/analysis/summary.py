@@ -11,7 +11,6 @@ from onnxbench.analysis import (
     answers,
     caveats,
     flags,
-    gate,
     questions,
     rows,
     series,
@@ -232,5 +231,5 @@ def summarize(
         "noise": noise,
         "warnings": warnings,
         "advice": {flag: text for flag, text in advice.items() if flag in raised},
-        "gate": gate.judge(manifest, collected),
+        "gate": caveats.of_gate(manifest, collected, by_series),
     }

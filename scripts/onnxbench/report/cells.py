@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Mapping
 
 from onnxbench.analysis import wording
-from onnxbench.contracts.summary import GateOutcome, Row, Summary
+from onnxbench.contracts.summary import GateOutcome, Row, Summary, Table
 from onnxbench.records import CONTROL, FLOOR
 
 
@@ -61,6 +62,17 @@ def value(held: object) -> str:
     if isinstance(held, list):
         return ", ".join(map(str, held))
     return "" if held is None else str(held)
+
+
+def filled(table: Table) -> list[str]:
+    """The columns that hold something."""
+    rows = table["rows"]
+    return [name for name in table["columns"] if any(value(row.get(name)) for row in rows)]
+
+
+def numeric(rows: Iterable[Mapping[str, object]]) -> list[str]:
+    """The columns that hold numbers."""
+    return list({name for row in rows for name, held in row.items() if type(held) in (int, float)})
 
 
 def added_columns(rows: list[Row]) -> list[str]:

@@ -82,7 +82,7 @@ def _show(summary: Summary, folder: str) -> None:
     out = console()
     if summary["gate"]:
         lines(out, "Gate", cells.gate_lines(summary["gate"]), most=20)
-    lines(out, *cells.lead(summary))
+    lines(out, *cells.lead(summary), most=24)
     _scores(out, summary)
     lines(out, "Failures", summary["failures"])
     if any(row["status"] in ("crashed", "timed_out") for row in summary["rows"]):
