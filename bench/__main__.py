@@ -6,7 +6,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import against_pyperf, large_model, per_sample, scale, verdicts
+from bench import (
+    against_pyperf,
+    explaining,
+    large_model,
+    operators,
+    per_sample,
+    scale,
+    under_load,
+    verdicts,
+)
 from onnxbench.measure import host
 
 PARTS = {
@@ -22,6 +31,10 @@ PARTS = {
     "turns-pyperf": verdicts.time_to_verdict,
     "gate": verdicts.gate_of_equals,
     "auto": verdicts.replayed,
+    "operators": operators.transformer_suite,
+    "explain": explaining.explain_minilm,
+    "explain-resnet": explaining.explain_resnet,
+    "throughput": under_load.request_rate,
     "model": large_model.growth,
     "cluster": scale.on_cluster,
 }

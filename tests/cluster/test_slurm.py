@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pytest
 
-from support.project import ROOT, faulty, kernels, wait_until
+from support.project import ROOT, clocked, faulty, kernels, wait_until
 
 pytestmark = pytest.mark.cluster
 PROFILE = ("--profile", str(ROOT / "profiles" / "slurm"))
@@ -41,6 +41,7 @@ def test_comparisons_spread_over_nodes_and_each_keeps_to_its_own(project):
         assert all(a["ended_at"] < b["started_at"] for a, b in itertools.pairwise(own))
         assert [record["round"] for record in own] == [0, 0, 1, 1, 2, 2] * (len(own) // 6)
     assert len(project.rows(status="ok")) == 8
+    assert {r["host"]["hardware"]["usable_cores"] for r in project.records()} == {2}
     assert all("could not be built" in row["reason"] for row in project.rows(status="unavailable"))
     assert not any(re.search("apart|overlap", row["flags"]) for row in project.rows())
 
@@ -74,3 +75,13 @@ def test_a_cancelled_job_keeps_its_finished_samples(project):
     finished = len(project.raw())
     assert len(project.added_by(lambda: project.run("--", *PROFILE))) == 30 - finished > 0
     assert (project.row()["status"], len(nodes_by_size(project)["64"])) == ("ok", 1)
+
+
+def test_rivals_take_turns_on_a_node_until_they_are_settled(project):
+    rivals = {"base": clocked(1000), "slow": clocked(2000)}
+    project.configure(kernels(*rivals, samples="auto", sizes=[8, 9], implementations=rivals))
+    project.run("--", *PROFILE)
+    rows = project.rows(implementation="slow")
+    assert [(row["samples"], row["verdict"]) for row in rows] == [("8", "worse")] * 2
+    assert len({record["turns"]["contest"] for record in project.records()}) == 16
+    assert all(len(nodes) == 1 for nodes in nodes_by_size(project).values())

@@ -10,6 +10,7 @@ import zipfile
 
 import pytest
 
+import onnxbench
 from support.project import ROOT, TABLE_ONLY, Project, kernels
 
 CLOCKED = str(ROOT / "tests" / "support" / "clocked.py")
@@ -56,6 +57,8 @@ def test_the_gate_passes_the_same_code_and_fails_slower_code(project):
     project.configure(config(1000, samples=None))
     assert "The gate passed" in project.run("--fail-on-worse", *TABLE_ONLY)
     assert project.row(implementation="mine")["samples"] == "20"
+    project.run("--fail-on-worse", "--samples", "many", status=2)
+    assert "The gate passed" not in (project.results / "summary.md").read_text()
     project.configure(config(1500))
     assert "Regression: mine, kernels Exp (64), 1 thread, latency: 1." in project.run(
         "--fail-on-worse", *TABLE_ONLY, status=1
@@ -69,7 +72,19 @@ def test_a_gate_that_could_never_fail_is_refused(project):
     assert "It needs at least 8" in project.run("--fail-on-worse", status=2)
     project.configure(kernels("numpy"))
     assert "nothing to compare" in project.run("--fail-on-worse", status=2)
+    project.configure(config(1000))
+    said = project.run("--fail-on-worse", "--implementations", "mine,numpy", status=2)
+    assert "the baseline 'base' is left out" in said
     assert project.raw() == {}
+
+
+def test_a_margin_is_ruled_out_or_the_gate_says_that_it_cannot_tell(project):
+    project.configure(config(1020, samples=None))
+    assert "Settling would take" in project.run(
+        "--margin=5", "--time-budget=0.01", *TABLE_ONLY, status=4
+    )
+    assert "beyond 5% is ruled out" in project.run("--margin=5", *TABLE_ONLY)
+    assert project.row(implementation="mine")["samples"] == "8"
 
 
 def test_a_candidate_that_does_not_work_is_a_regression(project):
@@ -119,6 +134,13 @@ def test_an_archive_of_format_1_opens_whole(stored):
     assert [",".join(row[column] for column in columns) for row in stored.rows()] == expected[1:]
     assert len(list((stored.results / "figures").iterdir())) == 5
     stored.cli("compare", "format-1.zip", "results")
+
+
+def test_a_run_in_a_folder_of_format_1_keeps_its_records(stored):
+    with zipfile.ZipFile(stored.folder / "format-1.zip") as archive:
+        archive.extractall(stored.results)
+    assert len(onnxbench.load(stored.results).summary) == 262
+    assert len(stored.added_by(lambda: stored.configure(kernels("numpy")).run(*TABLE_ONLY))) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,33 @@
+"""What docs/interface.md promises is there."""
+
+import importlib
+import re
+
+from support.project import ROOT
+
+PAGE = (ROOT / "docs" / "interface.md").read_text()
+
+
+def test_every_listed_name_can_be_imported():
+    listed = re.findall(r"^\| `(onnxbench[\w.]*)` \| (.*?) \|", PAGE, re.M)
+    assert len(listed) > 10
+    for module, names in listed:
+        for name in re.findall(r"`(\w+)`", names):
+            assert hasattr(importlib.import_module(module), name), (module, name)
+
+
+def test_the_listed_rules_are_the_workflow_s():
+    text = "".join(path.read_text() for path in (ROOT / "Snakefile", *ROOT.glob("rules/*.smk")))
+    defined = re.findall(r"^(?:rule|checkpoint|use rule \w+ as) (\w+)", text, re.M)
+    assert set(defined) == set(re.findall(r"`(\w+)`", re.search(r"\| rules \|.*", PAGE)[0]))
+
+
+def test_links_between_the_pages_lead_somewhere():
+    for page in (ROOT / "README.md", ROOT / "config" / "README.md", *ROOT.glob("docs/*.md")):
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", path.read_text().lower(), re.M)
+                known = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert anchor in known, (page.name, target, anchor)
