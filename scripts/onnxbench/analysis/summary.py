@@ -197,7 +197,11 @@ def summarize(
             name: {
                 **facts,
                 "caption": benchmarks[name].caption,
-                "headline": list(benchmarks[name].headline or facts["metrics"]),
+                "headline": [
+                    m
+                    for m in benchmarks[name].headline or facts["metrics"]
+                    if m in facts["metrics"]
+                ],
                 "ranked": benchmarks[name].ranked,
             }
             for name, facts in manifest["benchmarks"].items()

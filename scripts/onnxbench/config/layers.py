@@ -97,7 +97,10 @@ def validated(layer: Layer, kinds: dict[str, Kind]) -> Layer:
         parsed = section.model_validate(values, context=str(layer.base))
         return parsed.model_dump(mode="json", exclude_unset=True)
 
-    owners = {key: n for n, kind in catalogue.built_in().items() for key in kind.definition.flags}
+    owners: dict[str, list[str]] = {}
+    for name, kind in catalogue.built_in().items():
+        for key in kind.definition.flags:
+            owners.setdefault(key, []).append(name)
     with _refusing(layer):
         known = [*schema.Top.model_fields, "benchmarks", *owners]
         top = fields.keyed("key", _selections(layer.values), known)
@@ -111,11 +114,12 @@ def validated(layer: Layer, kinds: dict[str, Kind]) -> Layer:
             chosen = (spelling.choose("benchmark", name, kinds) for name in values["run"])
             values["run"] = list(dict.fromkeys(chosen))
     values["benchmarks"] = {}
-    for key, value in flagged.items():
+    values["flagged"] = [owners[key][0] for key in flagged]  # a shared flag asks for the first
+    values["asked"] = [*values["flagged"], *sections]
+    for key, name in ((key, name) for key in flagged for name in owners[key]):
         with _refusing(layer):
-            own = typed(kinds[owners[key]].definition.settings_type, {key: value})
-        values["benchmarks"].setdefault(owners[key], {}).update(own)
-        values.setdefault("flagged", []).append(owners[key])
+            own = typed(kinds[name].definition.settings_type, {key: flagged[key]})
+        values["benchmarks"].setdefault(name, {}).update(own)
     for name, section in sections.items():
         with _refusing(layer, "benchmarks", name):
             own = typed(kinds[name].definition.settings_type, section)

@@ -156,8 +156,8 @@ class _Resolver:
         """The benchmarks that run. Giving one a setting asks for it."""
         if run := self.said("run"):
             return list(run)
-        configured = {name for each in self.layers for name in each.values["benchmarks"]}
-        flagged = {name for each in self.layers for name in each.values.get("flagged", ())}
+        configured = {name for each in self.layers for name in each.values["asked"]}
+        flagged = {name for each in self.layers for name in each.values["flagged"]}
         return [
             name
             for name, kind in self.kinds.items()

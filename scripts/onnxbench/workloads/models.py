@@ -42,6 +42,9 @@ def _copy(source: str, data_files: list[str], path: str) -> None:
 def _make(spec: ModelJob) -> str | None:
     """Put the model at `spec["path"]`, or say why it is unavailable."""
     path = spec["path"]
+    for needed in spec["needs"]:
+        if reason := records.read_json(needed).get("unavailable"):
+            return str(reason)
     if spec["action"] == "build":
         modules.load(spec["builder"], "builder").build(path, spec["recipe"])
     elif spec["action"] == "export":
@@ -50,9 +53,6 @@ def _make(spec: ModelJob) -> str | None:
     elif spec["action"] == "materialize":
         from onnxbench.workloads.own.materialize import materialize
 
-        for needed in spec["needs"]:
-            if reason := records.read_json(needed).get("unavailable"):
-                return str(reason)
         materialize(spec["source"], path, spec["seed"], spec["layout"])
     elif spec["action"] == "copy":
         _copy(spec["source"], spec["data_files"], path)
