@@ -28,6 +28,8 @@ _ADDRESS = r"(?i)\b(?!file:|hf:)([a-z][a-z0-9+.-]{1,20}://)([^\s'\"`<>]+)"
 _PLAIN = r"(?i)|true|false|[-+]?\d{1,10}(\.\d+)?(e-?\d+)?[kmg]?b?|[a-z]{1,6}[:.]?\d{1,2}"
 _WORD = r"[a-z_]{1,12}|[A-Z_]{1,12}"
 _LIBRARY_WORD = r"[A-Za-z_:]{1,40}\d{0,2}"
+_OPEN_ENDED = ("ORT_", "TRACT_", "ONNX_LIGHT_", "OV_")
+"""Any program may give these prefixes to variables of its own, so their values may be anything."""
 _SOUGHT_FROM = 6
 """A shorter secret is hidden where it stands alone, but not sought inside other text."""
 _OPTIONS = ("options", "effective")
@@ -56,6 +58,12 @@ def hidden(value: str) -> str:
     import hashlib
 
     return HIDDEN + hashlib.sha256(value.encode(errors="replace")).hexdigest()[:8]
+
+
+def of_variable(name: str, value: str) -> str:
+    """What is published of an environment variable that tunes a library."""
+    is_unknown = name.startswith(_OPEN_ENDED) and not is_plain(value)
+    return hidden(value) if is_unknown or is_secret_name(name) else value
 
 
 def secret_values(name: str, value: object, of_library: bool = False) -> Iterator[str]:
@@ -164,3 +172,25 @@ class Screen:
                 words[index] = MASK
         quoted = (shlex.quote(self.text(word)) for word in words)
         return " ".join(re.sub(r"^'(~[\w/.-]*)'$", r"\1", word) for word in quoted)
+
+
+def screened_old(document: T) -> T:
+    """A stored manifest or record, in case a release that hid less wrote it.
+
+    Its adapters are not at hand, so of options only those that are named like secrets go.
+    """
+    secrets: set[str] = set()
+
+    def visit(value: object, key: str, in_options: bool) -> object:
+        if isinstance(value, list):
+            return [visit(item, key, in_options) for item in value]
+        if isinstance(value, dict) and key == "variables":
+            return {name: of_variable(name, str(item)) for name, item in value.items()}
+        if isinstance(value, dict):
+            return {n: visit(item, n, in_options or key == "options") for n, item in value.items()}
+        if in_options and is_secret_name(key):
+            secrets.update(text for text in secret_values(key, value) if HIDDEN not in text)
+        return Screen().command(value) if key == "command" and isinstance(value, str) else value
+
+    visited = visit(document, "", False)
+    return Screen(secrets).document(visited)  # type: ignore[return-value]

@@ -97,3 +97,17 @@ def test_a_build_and_what_it_started_die_with_their_job(tmp_path):
         started = below(recursive=True)
         job.kill()
     wait_until(lambda: not [p for p in started if p.is_running() and p.status() != "zombie"], 10)
+
+
+def test_what_an_earlier_release_stored_is_screened_as_it_is_read():
+    old = {
+        "command": "snakemake --config 'requirements=https://u:S3CRET@h.invalid/a.whl'",
+        "host": {"variables": {"ORT_APIKEY": "S3CRET", "MALLOC_ARENA_MAX": "1"}},
+        "settings": {"options": {"token": "S3CRET-2", "level": "basic-2"}},
+        "reason": "S3CRET-2 was refused",
+    }
+    new = privacy.screened_old(old)
+    assert "S3CRET" not in str(new)
+    assert new["host"]["variables"]["MALLOC_ARENA_MAX"] == "1"
+    assert new["settings"]["options"]["level"] == "basic-2"
+    assert privacy.screened_old(new) == new

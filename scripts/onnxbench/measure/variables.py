@@ -26,8 +26,6 @@ _TUNING_PREFIXES = (
     *("OPENBLAS_", "MKL_", "ONEDNN_", "DNNL_", "NPY_", "NUMPY_", "PROTOCOL_BUFFERS_"),
     *("ORT_", "TRACT_", "ONNX_LIGHT_", "OV_", "CUDA_VISIBLE_DEVICES"),
 )
-_OPEN_ENDED = ("ORT_", "TRACT_", "ONNX_LIGHT_", "OV_")
-"""Any program may give these prefixes to variables of its own, so their values may be anything."""
 
 
 def for_worker(python: str | None, threads: int) -> dict[str, str]:
@@ -47,14 +45,9 @@ def tuning() -> dict[str, str]:
     One that is named like a secret is left out, so that a new token measures nothing again.
     """
     return {
-        name: published(name, os.environ[name])
+        name: privacy.of_variable(name, os.environ[name])
         for name in sorted(os.environ)
         if name.startswith(_TUNING_PREFIXES)
         and name not in (*NO_TELEMETRY, *_THREADS)
         and not privacy.is_secret_name(name)
     }
-
-
-def published(name: str, value: str) -> str:
-    is_unknown = name.startswith(_OPEN_ENDED) and not privacy.is_plain(value)
-    return privacy.hidden(value) if is_unknown else value

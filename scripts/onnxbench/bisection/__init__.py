@@ -1,0 +1,1 @@
+"""Find the commit of a git repository that made it slower."""

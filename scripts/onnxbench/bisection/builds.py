@@ -1,0 +1,66 @@
+"""Turn a commit into something that uv can install."""
+
+from __future__ import annotations
+
+import os
+import sys
+import zipfile
+from pathlib import Path
+
+from onnxbench import digests, privacy, tethered
+from onnxbench.bisection.history import SHORT, GitFailed, History
+from onnxbench.plan.installing import BUILD_LIMIT_S
+
+_POINTER = "bisected_commit-0"
+
+
+class DoesNotBuild(Exception):
+    """Its text says why."""
+
+
+def _pointing_wheel(project: Path, folder: Path) -> Path:
+    """A wheel that only puts a folder on Python's search path."""
+    path, about = folder / f"{_POINTER}-py3-none-any.whl", f"{_POINTER}.dist-info"
+    members = {
+        "bisected_commit.pth": f"{project}\n{project / 'src'}\n",
+        f"{about}/METADATA": "Metadata-Version: 2.1\nName: bisected-commit\nVersion: 0\n",
+        f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{about}/RECORD": "",
+    }
+    with zipfile.ZipFile(path, "w") as wheel:
+        for name, text in members.items():
+            wheel.writestr(zipfile.ZipInfo(name), text)
+    return path
+
+
+def _run(command: str, project: Path, log: Path) -> None:
+    variables = {**os.environ, "PYTHON": sys.executable}
+    done = tethered.run(["sh", "-c", command], variables, BUILD_LIMIT_S, str(project))
+    output = privacy.Screen().text(done.output)
+    log.write_text(output, encoding="utf-8")
+    if done.status:
+        last = output.strip().rpartition("\n")[2][-200:] or "no output"
+        raise DoesNotBuild(f"`build` ended with status {done.status} ({last}); see {log}")
+
+
+def requirements(history: History, commit: str, command: str | None, home: Path) -> list[str]:
+    """The wheels that `command` leaves in dist/, or else the commit's folder.
+
+    What was built once is kept under `home`. A build that failed is tried again.
+    """
+    folder = home / f"{commit[:SHORT]}-{digests.of_value([commit, history.project, command])[:6]}"
+    project, finished = folder / "source" / history.project, folder / "finished"
+    if not finished.exists():
+        try:
+            history.check_out(commit, folder / "source")
+        except GitFailed as error:
+            raise DoesNotBuild(privacy.Screen().text(str(error))) from None
+        if not project.is_dir():
+            raise DoesNotBuild(f"it has no folder {history.project}")
+        if command:
+            _run(command, project, folder / "build.log")
+        finished.touch()
+    if command and (wheels := sorted(project.glob("dist/*.whl"))):
+        return list(map(str, wheels))
+    is_package = any((project / name).exists() for name in ("pyproject.toml", "setup.py"))
+    return [str(project if is_package else _pointing_wheel(project, folder))]
