@@ -67,6 +67,7 @@ def test_a_planted_slowdown_is_found_past_a_commit_that_does_not_build(project):
     said = project.cli(*command, "--configfile", "config.yaml")
     assert f"The first slow commit is {commits[1]}" in said
     assert f"Skipped: {commits[2][:10]} is unavailable" in said
+    assert "SyntaxError" in said
     assert state() == before
     assert (
         project.row(implementation=f"suspect-{commits[1][:10]}", metric="latency")["samples"] == "8"

@@ -59,6 +59,15 @@ def _cache() -> str:
     return str(usual.parent)
 
 
+def _cause(output: str) -> str:
+    """One line, without hints and a build's traceback. A build tells its cause last."""
+    output = re.sub(r"(?m)^( *)Traceback .*\n(\1 +.*\n)*|^ *hint: .*", "", output)
+    said = " ".join(re.sub(r"[^\x20-\x7e]", " ", privacy.Screen().text(output)).split())
+    return (said if len(said) <= 500 else f"{said[:250]} ... {said[-250:]}").rstrip(
+        "."
+    ) or "uv failed"
+
+
 def _uv(*arguments: str, **more: str) -> str | None:
     """Run uv, and return what it said if it failed."""
     import uv
@@ -71,8 +80,7 @@ def _uv(*arguments: str, **more: str) -> str | None:
     if "PIP_INDEX_URL" in variables and "UV_DEFAULT_INDEX" not in variables:
         variables.setdefault("UV_INDEX_URL", variables["PIP_INDEX_URL"])
     done = tethered.run([uv.find_uv_bin(), "--quiet", *arguments], variables, BUILD_LIMIT_S)
-    said = " ".join(re.sub(r"[^\x20-\x7e]", " ", privacy.Screen().text(done.output)).split())
-    return (said[:500].rstrip(".") or "uv failed") if done.status else None
+    return _cause(done.output) if done.status else None
 
 
 def _needs_numpy_1(venv: str) -> bool:
