@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from onnxbench import layout
-from onnxbench.config.fields import Amount, Count, Tokens
+from onnxbench.config.fields import Amount, Count, Several, Tokens, Whole
 from onnxbench.definition import Definition, Metric, OnModels, Point, unlisted
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ class Settings(OnModels, frozen=True):
     """How long a process runs the plain call, and then the profiled one."""
     prefill_tokens: Tokens = 128
     decode_tokens: Annotated[Count, Field(le=2**15)] = 16
+    context_tokens: Several[Annotated[Whole, Field(le=2**24)]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,14 @@ class Call(Point):
 
     def size(self) -> str:
         return ",".join(filter(None, [super().size(), self.phase]))
+
+
+def _staged(workloads: Workloads, model: Model) -> Model:
+    if not model.step:
+        return model
+    recipe = {"source": model.path, "facts": model.step.output}
+    copy = workloads.own_model(model.name, f"{_HERE}.staging", recipe, model.nbytes, model.step)
+    return replace(copy, provenance=model.provenance)
 
 
 def _survey(
@@ -83,12 +92,11 @@ class Benchmark(Definition[Settings, Call]):
 
     def points(self, workloads: Workloads) -> Iterator[Call]:
         settings = self.settings
+        tokens = (settings.prefill_tokens, settings.decode_tokens)
+        contexts = settings.context_tokens or ()
         for model in workloads.models():
-            staged = model
-            if model.step:
-                recipe, builder = {"source": model.path}, f"{_HERE}.staging"
-                staged = workloads.own_model(model.name, builder, recipe, model.nbytes, model.step)
-            for feed in workloads.feeds(model, settings.prefill_tokens, settings.decode_tokens):
+            staged = _staged(workloads, model)
+            for feed in workloads.all_feeds.sweep(model, *tokens, whole=True, contexts=contexts):
                 for phase in ("prefill", "step") if feed.decoder else (None,):
                     more = {}
                     if feed.step:

@@ -11,12 +11,13 @@ import os
 import shutil
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import onnx
 
-from onnxbench import modelfile
+from onnxbench import digests, records
 from onnxbench.benchmarks.profile import graph as table
+from onnxbench.measure.outcome import JobError
 
 if TYPE_CHECKING:
     from onnxbench.benchmarks.profile.graph import Node
@@ -155,14 +156,16 @@ def write(model: onnx.ModelProto, path: str) -> None:
         file.write(model.SerializeToString())
 
 
-def build(path: str, recipe: Mapping[str, Any]) -> None:
+def build(path: str, recipe: Mapping[str, str]) -> None:
     """Write the staged copy of the model `recipe["source"]`, with its data files beside it."""
-    source = recipe["source"]
-    model = read(source)
+    facts = records.read_json(recipe["facts"])
+    copies = digests.model_files(path, facts["data_files"])
+    originals = digests.model_files(recipe["source"], facts["data_files"])
+    for original, copy in zip(originals, copies, strict=True):
+        os.makedirs(os.path.dirname(copy), exist_ok=True)
+        shutil.copyfile(original, copy)
+    if digests.of_model(copies) != facts["sha256"]:
+        raise JobError(f"{recipe['source']} changed during the run; run again")
+    model = read(path)
     Renamed(model)
     write(model, path)
-    tensors = modelfile.scan(source)[0]
-    for location in {t.external_range()[0] for t in tensors if t.external is not None}:
-        copy = os.path.join(os.path.dirname(path), location)
-        os.makedirs(os.path.dirname(copy), exist_ok=True)
-        shutil.copyfile(os.path.join(os.path.dirname(source), location), copy)

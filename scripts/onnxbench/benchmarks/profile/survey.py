@@ -43,6 +43,9 @@ def compute(survey: Survey, model: onnx.ModelProto, wanted: Sequence[str]) -> An
     reference = records.read_json(survey["reference_file"])
     if "signature" not in reference:
         raise NotComputed(reference.get("unavailable"))
+    for value in (*reference["signature"]["inputs"], *reference["signature"]["outputs"]):
+        if value["name"] in wanted and value["dtype"] == "bfloat16":  # it would come as uint16
+            raise NotComputed(f"'{value['name']}' is bfloat16, which NumPy lacks")
     given = {value.name for value in (*model.graph.input, *model.graph.output)}
     added = [name for name in wanted if name not in given]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in added)
