@@ -4,10 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from onnx import helper
 
-from onnxbench.adapters import Request, adapter_class
+from onnxbench.adapters import Request, Unsupported, adapter_class
 
 LIGHT = ["onnx_light", "onnx_light-double"]
 
@@ -74,3 +75,20 @@ def test_a_profile_times_the_kernels_within_the_call(adapter, here):
     profile = adapter.profile(path, request, {"x": np.ones(4, np.float32)}, 0.01)
     (kernel,) = profile["kernels"]
     assert 0 <= kernel["duration_ns"] < profile["call_ns"]
+
+
+@pytest.mark.parametrize("name", ["tract", "openvino"], indirect=True)
+def test_an_input_that_would_keep_its_default_is_declined(adapter, here):
+    text = """<ir_version: 9, opset_import: ["": 18]>
+        g (float[2] x, float[2] gain, float[2] unread) => (float[2] y)
+        <float[2] gain = {1, 1}> { y = Mul(x, gain) }"""
+    onnx.save(onnx.parser.parse_model(text), here / "m.onnx")
+
+    def sample(*names):
+        inputs = [{"name": n, "dtype": "float32", "declared": [2], "shape": [2]} for n in names]
+        session = adapter.open(str(here / "m.onnx"), Request(signature={"inputs": inputs}))
+        return session.settings({name: np.ones(2, np.float32) for name in names})
+
+    assert sample("x", "unread")["threads"] == 1
+    with pytest.raises(Unsupported, match="cannot set 'gain'"):
+        sample("x", "gain", "unread")

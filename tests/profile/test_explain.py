@@ -89,10 +89,11 @@ def test_a_planted_cause_is_named_first_and_cut_out(here):
     }
     model = layers("MatMul", "Tanh", "MatMul", "Tanh")
     measured, rows = explain(model, rivals, samples=6, external=True)
-    assert measured.summary["decisions"] == [
+    (said,) = measured.summary["decisions"]
+    assert said.startswith(
         "m: after takes 2.00 ms longer than before (2.00 to 2.00 ms), at 9.00 against 7.00 ms; "
-        "2.00 ms of that is in 2 Tanh regions of shape 8 x 64 (2.00 to 2.00 ms)."
-    ]
+        "2.00 ms of that is in 2 Tanh regions of shape 8 x 64 (2.00 to 2.00 ms)"
+    )
     gaps = {r["region"]: r["difference_ms"] for r in rows if r["implementation"] == "after"}
     assert gaps == {"t0": 0, "t1": 1, "t2": 0, "t3": 1, "unattributed": 0}
     assert {row["verdict"] for row in measured.rows()} == {None}

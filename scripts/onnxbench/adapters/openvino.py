@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from onnxbench.adapters import Request, Unavailable, profiling
+from onnxbench.adapters import Request, Unavailable, Unsupported, profiling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,10 @@ _PRODUCTS = ("FullyConnected", "MatMul", "Gemm", "Convolution", "Deconvolution")
 class Session:
     """One infer request on a compiled model."""
 
-    def __init__(self, openvino: Any, core: Any, compiled: Any, request: Request) -> None:
+    def __init__(
+        self, openvino: Any, core: Any, compiled: Any, path: str, request: Request
+    ) -> None:
+        self.path = path
         self.openvino, self.core, self.compiled, self.request = openvino, core, compiled, request
         self.infer_request = compiled.create_infer_request()
         # It drops inputs that nothing reads.
@@ -42,7 +45,7 @@ class Session:
         return outputs
 
     def client(self) -> Session:
-        return Session(self.openvino, self.core, self.compiled, self.request)
+        return Session(self.openvino, self.core, self.compiled, self.path, self.request)
 
     def kernels(self) -> list[Kernel]:
         """The layers of the optimized graph that compute something, not yet timed."""
@@ -69,7 +72,17 @@ class Session:
         counters = self.infer_request.profiling_info
         return {each.node_name: each.real_time.total_seconds() * 1e9 for each in counters}
 
+    def _refuse_ignored_inputs(self) -> None:
+        """It takes an input that has a default for a constant. Only the file tells which do."""
+        from onnxbench import modelfile
+
+        if dropped := {each["name"] for each in self.request.inputs} - self.names:
+            for tensor in modelfile.scan(self.path)[0]:
+                if tensor.initializer and tensor.name in dropped:
+                    raise Unsupported(f"OpenVINO cannot set '{tensor.name}', which has a default")
+
     def settings(self, feeds: Feeds) -> Effective:
+        self._refuse_ignored_inputs()
         read = self.compiled.get_property
         devices = read("EXECUTION_DEVICES")
         found = {
@@ -128,7 +141,7 @@ class Adapter:
             present = ", ".join(core.available_devices)
             raise Unavailable(f"OpenVINO finds no {self.device} here, only {present}")
         compiled = core.compile_model(core.read_model(path), self.device, config)
-        return Session(self.openvino, core, compiled, request)
+        return Session(self.openvino, core, compiled, path, request)
 
     def open(self, path: str, request: Request) -> Session:
         return self._compile(path, request, self.config)

@@ -26,6 +26,7 @@ class Library(Protocol):
     `threaded`: which of "load", "save", "save_external", "serialize", "parse" and "run" obey a
     thread count.
     `options`: option name -> a type, or a tuple of the allowed words.
+    `file_options`: the options whose values are paths, of files that are fingerprinted.
     `benchmarks`: the only benchmarks that it takes part in.
     `accelerates`: an implementation over which its speed-up is also reported.
     """

@@ -242,8 +242,9 @@ class Adapter:
         for described in request.inputs:
             if described["shape"] is None or described["dtype"] == "object":
                 raise Unsupported(f"tract takes numeric tensors only, not '{described['name']}'")
-            fact = _fact(described, bool(self.fixed))
-            if fact and described["name"] in names:
+            if described["name"] not in names:
+                raise Unsupported(f"tract cannot set '{described['name']}', which has a default")
+            if fact := _fact(described, bool(self.fixed)):
                 model.set_input_fact(names.index(described["name"]), fact)
         # Exporters name output dimensions freely; tract would hold them against what it infers.
         for index in range(model.output_count()):

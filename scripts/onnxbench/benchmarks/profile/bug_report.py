@@ -55,7 +55,7 @@ class Report:
 
     def sentence(self) -> str:
         place = f"{layout.RESULTS}/{self.folder}"
-        return f"{self._about()} To measure it alone: cd {place} && {self.command()}"
+        return f"{self._about()} To measure it alone, run `cd {place} && {self.command()}`."
 
     def _cut(self, results: Path, target: Path) -> str | None:
         """Write the model and its inputs, or say why not."""

@@ -46,12 +46,11 @@ def measure(sample: Sample) -> None:
     if not hasattr(sample.adapter, "profile"):
         raise Failure("unsupported", "its adapter has no method `profile`")
     metrics, seconds, feeds = list(sample.case["metrics"]), sample.point.seconds, inputs["feeds"]
-    if sample.point.phase == phases.STEP:
+    is_step = sample.point.phase == phases.STEP
+    if is_step:
         feeds, outputs = phases.last_step(sample, session, inputs["steps"])
-        running.check(sample, "decoded", outputs, metrics)
     else:
-        outputs, _ = running.run_once(sample, session, feeds, "run")
-        running.check_run(sample, session, feeds, outputs, metrics)
+        running.run_once(sample, session, feeds, "run")  # a lazy runtime's first call is long
     limits: Limits = {
         "warmup_calls": 1000,
         "warmup_s": seconds / 5,
@@ -63,6 +62,11 @@ def measure(sample: Sample) -> None:
         loop.warm_up()
         timings_ns = loop.measure(1)
     running.note_settings(sample, session, feeds)
+    if is_step:
+        running.check(sample, "decoded", outputs, metrics)
+    else:
+        outputs, _ = running.run_once(sample, session, feeds, "run")
+        running.check_run(sample, session, feeds, outputs, metrics)
     # The profiler opens the model again, and the two need not fit in memory together.
     del session, loop, outputs
     gc.collect()
