@@ -45,7 +45,7 @@ class Adapter(onnxruntime.Adapter):
     def kernels(self, path):
         return [
             {"names": [n.name], "operator": n.op_type,
-             "duration_ns": 1e6 * (COSTS_MS[n.op_type] + (n.op_type == self.slow))}
+             "duration_ns": 1e6 * (COSTS_MS[n.op_type] + (n.op_type.lower() == self.slow))}
             for n in onnx.load(path).graph.node
         ]
 
@@ -85,7 +85,7 @@ def test_a_planted_cause_is_named_first_and_cut_out(here):
     (here / "clocked.py").write_text(CLOCKED)
     rivals = {
         "before": {"adapter": "clocked.py"},
-        "after": {"adapter": "clocked.py", "options": {"slow": "Tanh"}},
+        "after": {"adapter": "clocked.py", "options": {"slow": "tanh"}},
     }
     model = layers("MatMul", "Tanh", "MatMul", "Tanh")
     measured, rows = explain(model, rivals, samples=6, external=True)
@@ -106,7 +106,7 @@ def test_a_planted_cause_is_named_first_and_cut_out(here):
     assert [node.op_type for node in onnx.load(folder / "model.onnx").graph.node] == ["Tanh"]
     command = shlex.split((folder / "README.txt").read_text().splitlines()[-1])
     assert command[command.index("--implementations") + 1] == "before,after"
-    assert "slow: Tanh" in (folder / command[-1]).read_text()
+    assert "slow: tanh" in (folder / command[-1]).read_text()
 
 
 def test_a_real_planted_cause_is_named_first():
