@@ -13,6 +13,7 @@ from support.own_model import beside_changed
 
 RANKS = np.random.default_rng(0).permutation(5000)[:1000]
 PIXELS = RANKS % 250
+JUMBLED = RANKS[np.argsort(np.arange(1000) + np.random.default_rng(1).normal(0, 9, 1000))]
 
 
 def changed(array, places, values):
@@ -30,6 +31,9 @@ def changed(array, places, values):
         ({"kind": "ranked", "flips": 900}, np.roll(RANKS, 1), RANKS, False),
         ({"kind": "ranked", "flips": 2}, np.array([2, 1, 3]), np.array([1, 2, 3]), True),
         ({"kind": "ranked", "flips": 0}, np.array([2, 1, 3]), np.array([1, 2, 3]), False),
+        ({"kind": "ranked", "flips": 0, "ties": 0.9}, JUMBLED, RANKS, True),
+        ({"kind": "ranked", "flips": 0, "ties": 0.0}, JUMBLED, RANKS, False),
+        ({"kind": "ranked", "ties": 0.9}, RANKS * 0, RANKS % 3, False),
         ({"kind": "rounded"}, changed(PIXELS, [7], PIXELS[7] + 1), PIXELS, True),
         ({"kind": "rounded"}, changed(PIXELS, [7], PIXELS[7] + 2), PIXELS, False),
         ({"kind": "rounded"}, PIXELS + RANKS % 2, PIXELS, False),

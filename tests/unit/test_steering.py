@@ -102,6 +102,14 @@ GUESSED = {
             t = Tanh(s) }>""",
         "1",
     ),
+    "a word": (
+        "float[4] x, string[1] n",
+        """k = Constant<value = string[1] {"English"}>()
+        c = Equal(n, k)
+        z = If(c) <then_branch = a () => (float[] y) { y = Exp(x) },
+                   else_branch = b () => (float[] y) { y = Identity(x) }>""",
+        "English",
+    ),
     "a top k": ("float[1, 9] x, int64[1] n", "z, i = TopK(x, n)", "1"),
     "repeats": ("float[2, 9] x, int64[?] n", "z = Tile(x, n)", "1"),
     "a shape": ("float[2, 3, 4] x, int64[2] n", "z = Reshape(x, n)", "2,12"),
@@ -128,6 +136,22 @@ GUESSED = {
         "i = NonMaxSuppression(x, s, at1, n)\n z = Cast<to = 1>(i)",
         "0.5",
     ),
+    "durations as floats": (
+        "float[1, 3] x, float[1, 20] n",
+        """whole = Cast<to = 7>(n)
+        t = ReduceSum<keepdims = 0>(whole)
+        i = Range(zero, t, one)
+        z = Cast<to = 1>(i)""",
+        "1",
+    ),
+    "padding that sets an end": (
+        "float[1, 40] x, bool[1, 40] n",
+        """real = Not(n)
+        counts = Cast<to = 7>(real)
+        end = ReduceSum<keepdims = 0>(counts, at1)
+        z = Slice(x, at0, end, at1)""",
+        "false",
+    ),
     "durations": (
         "float[1, 3] x, int64[1, 20] n",
         "t = ReduceSum<keepdims = 0>(n)\n i = Range(zero, t, one)\n z = Cast<to = 1>(i)",
@@ -137,9 +161,9 @@ GUESSED = {
 
 
 def net(inputs, nodes):
-    return f"""<ir_version: 10, opset_import: ["": 18, "local": 1]>
+    return f"""<ir_version: 10, opset_import: ["": 19, "local": 1]>
     main ({inputs}) => (float[] z) <{WEIGHTS}, {SCALARS}> {{ {nodes} }}
-    <domain: "local", opset_import: ["": 18]>
+    <domain: "local", opset_import: ["": 19]>
     Recur (a, w, r, b) => (z) {{ c = Cast<to = 6>(b)\n {LSTM.format("a", "c")} }}"""
 
 
@@ -196,6 +220,28 @@ SIZES = {
         "s = Constant<value_ints = [-1, 1, 1]>()\n c = Reshape(n, s)\n z = Add(x, c)",
         {},
         (1,),
+    ),
+    "one row for each item": (
+        "float[1, 4, 8] x, float[num_samples, 8] n",
+        "c = Unsqueeze(n, at1)\n z = Add(x, c)",
+        {},
+        (1, 8),
+    ),
+    "behind a computed padding": (
+        "float[2, 6] x, float[?, ?] n",
+        """pads = Concat<axis = 0>(at0, at1, at0, at1)
+        negative = Neg(pads)
+        amounts = Neg(negative)
+        wide = Pad(x, amounts)
+        z = Concat<axis = 0>(wide, n)""",
+        {},
+        (1, 8),
+    ),
+    "a constant shape": (
+        "float[b, features] n",
+        "s = Constant<value_ints = [0, 28, 28]>()\n z = Reshape(n, s)",
+        {},
+        (1, 784),
     ),
     "half of another input": (
         "float[1, 1, h, w2] x, float[1, 1, rows, columns] n",

@@ -65,6 +65,10 @@ class Decided(TypedDict, total=False):
     """`rounded`, `ranked` or `chosen`."""
     flips: int
     """How many of its values a slight noise on the inputs changed, if that could be tried."""
+    places: int
+    """How far that noise, or those ties, can move a rank."""
+    ties: float
+    """The share of the ranked scores that all but equal a neighbour, if they are an output."""
     reshapes: bool
     """Whether that noise changed its shape."""
 

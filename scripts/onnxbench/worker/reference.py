@@ -58,6 +58,11 @@ def _note_flips(sample: Sample, session: Any, feeds: Feeds) -> None:
                     entry["reshapes"] = True
                 else:
                     entry["flips"] = max(entry["flips"], int(flipped.sum()))
+                if flipped is not None and flipped.any() and entry["kind"] == "ranked":
+                    places = close_calls.places_moved(
+                        moved[index], stored[index], reference["tolerance"]
+                    )
+                    entry["places"] = max(entry.get("places", 0), places)
     sample.note(decided=found)
 
 

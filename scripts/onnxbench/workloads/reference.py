@@ -15,7 +15,7 @@ from onnxbench.contracts.model import Recipe
 from onnxbench.contracts.record import Result
 from onnxbench.contracts.reference import Decided, FeedSettings, Reference, Tolerance
 from onnxbench.measure.outcome import JobError
-from onnxbench.worker import values
+from onnxbench.worker import close_calls, values
 from onnxbench.workloads import description, steps, tolerances, variants
 from onnxbench.workloads.own import exactness
 from onnxbench.workloads.own.filling import Attempt, Filler
@@ -91,6 +91,16 @@ def _accept(described: Reference, result: _Ran, name: str) -> Reference:
     if set(rounding.get("sensitive", ())) - set(described["unstable_outputs"]):
         described["tolerance"] = tolerances.SENSITIVE
     return described
+
+
+def _note_ties(described: Reference, scores: list[str]) -> None:
+    ranked = [each for each in described["decided_outputs"].values() if each["kind"] == "ranked"]
+    if ranked and scores:
+        stored = values.load(f"{described['folder']}/outputs")
+        outputs = zip(described["signature"]["outputs"], stored, strict=True)
+        share, run = max(close_calls.ties(held) for o, held in outputs if o["name"] in scores)
+        for each in ranked:
+            each["ties"], each["places"] = share, max(each.get("places", 0), 2 * (run - 1))
 
 
 def _void_outputs(folder: str) -> int:
@@ -177,7 +187,9 @@ class _Search:
         for name, worker in self.spec["references"].items():
             described, result = self._with(worker)
             if described:
-                return {**_accept(described, result, name), "interrupted": self.interrupted}
+                described = _accept(described, result, name)
+                _note_ties(described, exactness.sorted_outputs(self.maker.graph))
+                return {**described, "interrupted": self.interrupted}
             objections[name] = result
             if result.get("opened"):
                 break  # the inputs are at fault, and a laxer reference must not pass them

@@ -167,7 +167,7 @@ def _error(choice: Choice) -> str:
         return "it gives NaN or infinity where the first model does not"
     parts = []
     if error.get("relative_l2") is not None:
-        parts.append(f"relative L2 error {error['relative_l2']:.2g}, cosine {error['cosine']:.5f}")
+        parts.append(f"relative L2 error {error['relative_l2']:.2g}, cosine {error['cosine']:.6f}")
     if error.get("top1_agreement") is not None:
         parts.append(f"top-1 agreement {error['top1_agreement']:.1%}")
     return ", ".join(parts) or "its error is not known, as no output can be compared"

@@ -6,7 +6,6 @@ import math
 import re
 
 import numpy as np
-import onnx
 from numpy.typing import ArrayLike
 
 from onnxbench.workloads.own import roles, steering
@@ -27,14 +26,6 @@ def within(
     return random.integers(math.ceil(bounds[0]), math.floor(bounds[1]) + 1, shape)
 
 
-def _special_ids(graph: Graph, name: str) -> set[int]:
-    """Those that the graph looks for, such as padding, which would shorten the work."""
-    facing = (n.input(1 - p) for n, p in graph.uses(name) if n.op == "Equal")
-    tensors = (graph.constants[each] for each in facing if each in graph.constants)
-    held = (t for t in tensors if math.prod(t.dims) == 1 and not t.data_location)
-    return {int(onnx.numpy_helper.to_array(tensor).item()) for tensor in held}
-
-
 def _integers(
     graph: Graph, value: Value, shape: list[int], random: np.random.Generator, past: int
 ) -> ArrayLike:
@@ -47,9 +38,10 @@ def _integers(
         return random.choice(known, shape)
     if rows or value.dtype in ("uint8", "int8"):
         count = min(rows or 256, np.iinfo(value.dtype).max)
-        drawn, special = random.integers(0, count, shape), _special_ids(graph, value.name)
+        # An id that the graph looks for, such as the padding's, would shorten the work.
+        drawn, special = random.integers(0, count, shape), roles.sought(graph, value.name)
         ordinary = next((n for n in range(count) if n not in special), 0)
-        return np.where(np.isin(drawn, list(special)), ordinary, drawn)
+        return np.where(np.isin(drawn, special), ordinary, drawn)
     if steering.NAMED_RATE.search(value.name):
         return 16000
     return random.integers(0, 2, shape) if math.prod(shape) > 4 else 1

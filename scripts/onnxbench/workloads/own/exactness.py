@@ -99,3 +99,10 @@ def gives_scores(graph: Graph, output: Value) -> bool:
         return True
     is_head = len(output.declared or ()) == 2 and (op == "Add" or bool(origin and origin.is_layer))
     return is_head and not re.search("embed|feat|hidden|state|pool", output.name.lower())
+
+
+def sorted_outputs(graph: Graph) -> list[str]:
+    """Those that hold the values of a TopK, and so show how close its ranks are."""
+    tops = {node.outputs[0] for node in graph.nodes if node.op == "TopK" and node.outputs}
+    moved = {n.outputs[0] for top in tops for n, p in graph.uses(top) if n.moves(p)}
+    return [name for name in graph.outputs if name in tops | moved]

@@ -91,7 +91,8 @@ class Filler:
         if not value.is_integer or value in (self.decoder.tokens, *self.decoder.masks):
             return None
         if (value.name, new) not in self._offsets:
-            shape, known = self.decoder.shape, self.known
+            # With an empty cache, too many sums give the same number.
+            shape, known, past = self.decoder.shape, self.known, past + 5
             fed = {v.name: shape(v, known, new, past) for v in self.maker.inputs}
             offset = steering.counter_offset(self._folder_for(fed), value, past, new)
             if offset is None and len(value.declared or ()) < 3:
@@ -105,11 +106,9 @@ class Filler:
 
     def _choice(self, value: Value) -> steering.Choice | None:
         if value.name not in self._choices:
-            can_steer = value.kind == "tensor" and value.dtype != "object"
+            can_steer = value.kind == "tensor" and value.name not in self.caches
             self._choices[value.name] = (
-                steering.choose(self._folder, value, self.maker.inputs)
-                if can_steer and value.name not in self.caches
-                else None
+                steering.choose(self._folder, value, self.maker.inputs) if can_steer else None
             )
         return self._choices[value.name]
 
@@ -144,9 +143,10 @@ class Filler:
         if self.decoder and (meant := self._of_decoder(value, shape, new, past)) is not None:
             return meant, False
         choice, mode = self._choice(value), self.attempt.integers
-        is_length = choice and len(shape) == 1 and choice.value not in (0, 1)
-        if value.dtype != "object" and roles.is_mask(self.graph, value) and not is_length:
-            return self._mask(value, choice is None or choice.value != 0), False
+        is_setting = choice and len(shape) < 2 and steering.is_small(value, self._folder.fed)
+        if value.dtype != "object" and roles.is_mask(self.graph, value) and not is_setting:
+            counts = choice is None or choice.value != 0
+            return self._mask(value, counts), bool(choice and choice.guessed and not counts)
         is_open = mode.startswith("all") or not choice
         if mode.endswith(("ones", "zeros")) and value.is_integer and is_open:
             return (
@@ -154,8 +154,11 @@ class Filler:
             )
         if choice is None:
             return None, False
-        if mode == "larger" and choice.larger and not value.is_float:
-            return choice.larger, True
+        if mode == "larger" and choice.is_extent and not value.is_float:
+            count = shape[-1] if shape else 1  # at most two sides, or it could take all memory
+            return np.squeeze(
+                np.where(np.arange(count) < count - 2, 1, steering.LARGER_EXTENT)
+            ), True
         fits = np.size(choice.value) in (1, *shape[-1:])
         return np.squeeze(choice.value) if fits else 1, choice.guessed or not fits
 

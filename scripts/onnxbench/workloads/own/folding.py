@@ -102,3 +102,15 @@ class Folder:
             return None
         number = bisect.bisect_left(range(_MOST_ELEMENTS), target, key=result)
         return number if result(number) == target else None
+
+
+def precompute_pads(graph: Graph) -> None:
+    """torch computes a Pad's constant amounts with a dozen nodes, and shape inference gives up."""
+    folder = Folder(graph, {}, {})
+    for name in (node.input(1) for node in graph.nodes if node.op == "Pad"):
+        if name in graph.producers and name not in graph.constants and not graph.sources[name]:
+            value, producer = folder.value(name), graph.producers[name]
+            if value is not None and producer.outputs == [name]:
+                tensor = onnx.numpy_helper.from_array(value)
+                producer.proto.CopyFrom(onnx.helper.make_node("Constant", [], [name], value=tensor))
+                graph.constants[name] = tensor

@@ -157,4 +157,6 @@ def spelt(array: Array) -> str:
         if items.size and (items.reshape(-1, count) == items[:count]).all():
             items = items[:count]
             break
+    if array.dtype == object:
+        return ",".join(map(str, items))
     return ",".join(str(item).lower().removesuffix(".0") for item in items)

@@ -49,7 +49,8 @@ class Node:
     @property
     def is_layer(self) -> bool:
         """Whether it mixes its inputs so thoroughly that the result is data, and no setting."""
-        return bool(self.domain) or any(sign in self.op for sign in _LAYERS)
+        is_foreign = bool(self.domain) and self.op not in ("LabelEncoder", "CategoryMapper")
+        return is_foreign or any(sign in self.op for sign in _LAYERS)
 
     def reads_values(self, position: int) -> bool:
         """Whether its outputs depend on this input's values, beyond its shape and type."""
@@ -185,6 +186,13 @@ class Graph:
                     pending += [output for output in node.outputs if output not in seen]
                     seen.update(node.outputs)
         return found
+
+    def items(self, name: str) -> list[Any]:
+        """The values of a small constant; none for anything else."""
+        try:
+            return list(onnx.numpy_helper.to_array(self.constants[name]).reshape(-1).tolist())
+        except (KeyError, ValueError, TypeError, onnx.checker.ValidationError):
+            return []
 
     def origin(self, name: str) -> Node | None:
         """The node that made these values, before any that only moved them."""

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from onnxbench.errors import Refused
-from onnxbench.workloads.own import decoder, given, roles, shapes, signature, sizes
+from onnxbench.workloads.own import decoder, folding, given, roles, shapes, signature, sizes
 from onnxbench.workloads.own.graph import Graph
 from onnxbench.workloads.own.settling import Settler
 from onnxbench.workloads.own.shapes import FedShapes
@@ -175,6 +175,7 @@ class Maker:
 
     def sizings(self) -> Iterator[Sizing]:
         """The likeliest first. The later ones are for a model that declines it."""
+        folding.precompute_pads(self.graph)
         first = self._settler(sizes.RUNGS[0])
         known = first.settle()
         yield Sizing(known, first.guessed())

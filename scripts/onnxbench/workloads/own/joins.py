@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -88,11 +89,16 @@ def _attention(node: Node, graph: Graph, shapes: Shapes) -> Iterator[Join]:
     cached = node.attribute("kv_num_heads", heads)
     if node.domain and node.op == "Attention":  # its second input projects to all three
         yield Join((query, -1), (key, 0))
-        yield Join((node.input(3), 0), (query, 0))
         width, parts = size_at(shapes, key, -1), 3 * heads
     else:
         width, parts = _width(graph, shapes, query), heads if key else heads + 2 * cached
-    for past in map(node.input, CACHES[node.domain, node.op]):
+    pasts = list(map(node.input, CACHES[node.domain, node.op]))
+    if node.domain:
+        mask = node.input({"Attention": 3, "MultiHeadAttention": 4}.get(node.op, 5))
+        yield Join((mask, 0), (query, 0))
+        if len(shapes.get(mask, ())) == 2 and node.op != "GroupQueryAttention" and not any(pasts):
+            yield Join((mask, 1), (query if node.op == "Attention" else key, 1))
+    for past in pasts:
         yield Join((past, -4), (query, 0))
         yield Join((past, -3), cached or (key, 1))
         yield Join((past, -1), (width or 0) // (parts or 1))
@@ -105,6 +111,24 @@ def _einsum(node: Node) -> Iterator[Join]:
         head, _, tail = term.partition("...")
         for axis, letter in (*enumerate(head), *enumerate(tail, -len(tail))):
             yield Join((name, axis), first.setdefault(letter, (name, axis)), broadcast=True)
+
+
+def _reshaped(node: Node, graph: Graph, shapes: Shapes) -> Iterator[Join]:
+    """Where a constant shape cannot hold the data: the last axis, or an image's two sides."""
+    data, target = node.input(0), graph.items(node.input(1))
+    shape = [size_at(shapes, data, axis) or 0 for axis in range(len(shapes.get(data, ())))]
+    copied = (size or (shape[axis:] or [1])[0] for axis, size in enumerate(target))
+    count, have = abs(math.prod(copied)), math.prod(shape)
+    if (
+        not (target and shape and count and have)
+        or count == have
+        or (-1 in target and not have % count)
+    ):
+        return
+    sides = 2 if len(shape) == 4 else 1
+    side = round((count / math.prod(shape[:-sides])) ** (1 / sides))
+    if math.prod(shape[:-sides]) * side**sides == count:
+        yield from (Join((data, -back), side) for back in range(1, sides + 1))
 
 
 def _of(node: Node, graph: Graph, shapes: Shapes) -> Iterator[Join]:
@@ -134,6 +158,8 @@ def _of(node: Node, graph: Graph, shapes: Shapes) -> Iterator[Join]:
         yield from _recurrent(node)
     elif (node.domain, node.op) in CACHES:
         yield from _attention(node, graph, shapes)
+    elif node.op == "Reshape":
+        yield from _reshaped(node, graph, shapes)
     elif node.op == "Einsum":
         yield from _einsum(node)
     elif node.op in ("Resize", "Tile", "Pad"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from onnx import TensorProto
 
@@ -56,6 +57,7 @@ _ROLES: dict[str, dict[int, str]] = {
 }
 _KEYS = ("keys_strings", "cats_strings", "string_vocabulary", "pool_strings")
 _INTEGER_KEYS = ("keys_int64s", "cats_int64s", "int64_vocabulary")
+_DECIDERS = COMPARISONS | {"TopK", "ArgMax", "ArgMin", "NonMaxSuppression", "Unique"}
 _LARGEST_TABLE_OF_SETTINGS = 16
 
 
@@ -86,13 +88,15 @@ def _role(node: Node, position: int) -> str:
     return (roles or {}).get(position, "")
 
 
-def reaches(graph: Graph, name: str) -> list[Reach]:
+def reaches(graph: Graph, name: str, past_decisions: bool = True) -> list[Reach]:
     """Follow an input through casts, arithmetic, logic and subgraphs, nearest first."""
 
     def through(node: Node, position: int) -> bool:
         if node.op in LOOKUPS and position == 1:
             table = graph.weights.get(node.input(0))
             return table is not None and math.prod(table) <= _LARGEST_TABLE_OF_SETTINGS
+        if not past_decisions and node.op in _DECIDERS:
+            return False
         is_setting = _role(node, position) not in ("", "comparison")
         return node.reads_values(position) and not node.is_layer and not is_setting
 
@@ -124,6 +128,12 @@ def table_rows(graph: Graph, name: str) -> int | None:
         elif node.op == "EmbedLayerNormalization" and position < 2:
             sizes += graph.weights.get(node.input(2 + 2 * position), [])[:1]
     return min(sizes, default=None)
+
+
+def sought(graph: Graph, name: str) -> list[Any]:
+    """The single values that the graph tests an input for."""
+    facing = (graph.items(n.input(1 - p)) for n, p in graph.uses(name) if n.op == "Equal")
+    return [items[0] for items in facing if len(items) == 1]
 
 
 def vocabulary(graph: Graph, name: str, strings: bool) -> list[str] | list[int]:

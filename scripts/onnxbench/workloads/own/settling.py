@@ -107,11 +107,12 @@ class Settler:
             return frozenset()
         return self.graph.sources[side[0].removesuffix(shapes.target_of(""))]
 
-    def _firmness(self, name: str) -> tuple[bool, bool, bool, int, int]:
+    def _firmness(self, name: str) -> tuple[int, ...]:
         """Of two symbols that must agree, the firmer one keeps its size."""
-        value, _ = self.owners[name]
+        value, axis = self.owners[name]
+        rank = len(value.declared or ())
         told = (not self._is_open(name), sizes.is_batch(name), name in self.kinds)
-        return (*told, len(value.declared or ()), -self.inputs.index(value))
+        return (*told, axis == 0 and rank > 1, rank, -self.inputs.index(value))
 
     def _mend(self, join: Join) -> None:
         sides = (join.axis, join.other)
@@ -157,13 +158,14 @@ class Settler:
         if self._size(side) == 1:
             is_batch = sizes.is_batch(name) or (axis == 0 and len(shape) > 1 and not join.leading)
             return not is_batch and self._symbol(side) == name
-        # One value for each item, such as a timestep, must not widen a batch of 1.
-        if isinstance(facing, int) or not join.leading or math.prod(shape) != shape[axis]:
+        # What comes with each item, such as a timestep, must not widen a batch of 1.
+        if isinstance(facing, int) or not join.leading:
             return False
         if facing[0].endswith(shapes.target_of("")):
-            return True
+            return math.prod(shape) == shape[axis]
         others = self._sources(facing) - {value.name}
-        return bool(others) and any(size != 1 for size in self.concrete[facing[0]])
+        item = math.prod(size for size in self.concrete[facing[0]] if isinstance(size, int))
+        return bool(others) and item > math.prod(shape) // shape[axis]
 
     def _pin(self, name: str, side: Axis, facing: Axis | int, size: int) -> bool:
         users = {v.name: a for v in self.inputs for a in v.free_axes() if v.symbol(a) == name}
@@ -175,7 +177,7 @@ class Settler:
         if not self._is_open(name) or not (self._symbol(side) or self._helps(name, side, size)):
             return False
         self.pinned[name] = size
-        if there and size > 1:
+        if there or (size == 1 and self._sources(facing)):
             self.still_guessed.add(name)
         return True
 

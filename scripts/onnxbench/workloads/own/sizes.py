@@ -131,6 +131,8 @@ def _guess(name: str, value: Value, axis: int, rung: Rung, known: Sizes, has_com
         return 1
     if _is_stacked_state(value) and not LENGTH.search(label) and has_company:
         return 1
+    if rank == 1 and "step" in label and has_company:
+        return 1
     if "channel" in label:
         return 3
     says_nothing = not LENGTH.search(label) and not _IMAGE.search(label)

@@ -18,13 +18,16 @@ from onnxbench.workloads.own.folding import Folder
 from onnxbench.workloads.own.graph import subgraphs
 from onnxbench.workloads.own.joins import BROADCASTERS
 from onnxbench.workloads.own.roles import Reach
+from onnxbench.workloads.own.shapes import FedShapes
 from onnxbench.workloads.own.signature import Value
 
 _PLAIN = {"zero": 0, "start": 0, "one": 1, "past": 0, "limit": 100, "threshold": 0.5}
 _MOST_SETTINGS = 8
 _GENERATED_TOKENS = 16
-_LARGER_EXTENT = 64
+LARGER_EXTENT = 64
 _SHIFTS = {"Add", "Sub", "Floor", "Ceil", "Round", "Min", "Max", "Clip", "ReduceMax", "ReduceMin"}
+_COUNTS = ("length", "trips", "extent", "end", "size", "one")
+_SIGNALS = ("uint8", "int8", "int16", "uint16")
 _SAMPLE_RATE = 16000
 _NAMED_LENGTH = re.compile(r"(?<![a-z])(seq)?len(gth)?s?(?![a-z])|(?<=[a-z])Len(gth)?s?(?![a-z])")
 NAMED_RATE = re.compile(r"^sr$|sampl\w*rate", re.IGNORECASE)
@@ -33,18 +36,19 @@ NAMED_TRAINING = re.compile(r"train|learning_phase", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Choice:
-    value: float | list[int]
+    value: float | str | list[int]
     """One number for all elements, or those of the last axis."""
     guessed: bool = True
-    larger: int | None = None
-    """What to try if the model declines so small a value."""
+    is_extent: bool = False
+    """A size of 1, for which a larger one is tried if the model declines it."""
 
 
-def is_small(value: Value, shape: list[int], inputs: list[Value]) -> bool:
+def is_small(value: Value, fed: FedShapes) -> bool:
     """Whether an input has the size of a setting: a few numbers, at most for each of a batch."""
-    shared = any(value.symbol(0) in map(v.symbol, v.free_axes()) for v in inputs if v != value)
-    per_item = shared or sizes.is_batch(value.symbol(0)) or not value.is_float
-    return math.prod(shape[1:] if per_item and shape else shape) <= _MOST_SETTINGS
+    shape = fed[value.name]
+    batches = {size for other in fed.values() if len(other) > len(shape) for size in other[:2]}
+    per_item = bool(shape) and (shape[0] in batches or sizes.is_batch(value.symbol(0)))
+    return math.prod(shape[per_item:]) <= _MOST_SETTINGS
 
 
 class _Chooser:
@@ -54,7 +58,7 @@ class _Chooser:
         self.reaches = roles.reaches(self.graph, value.name)
         self.is_named_length = bool(_NAMED_LENGTH.search(value.name.replace("LEN", "len")))
         self.others = [v for v in inputs if v != value and v.name in folder.fed]
-        self.is_small = is_small(value, self.shape, inputs)
+        self.is_small = is_small(value, folder.fed)
         self.unscaled = self.graph.uses(value.name, lambda n, p: n.moves(p) or n.op in _SHIFTS)
 
     def _is_factor(self, reach: Reach) -> bool:
@@ -84,7 +88,9 @@ class _Chooser:
         if found is not None:
             return Choice(found, guessed=not sure)
         is_size = not self._is_factor(reach) or (self.is_named_length and self.value.is_integer)
-        return Choice(extents[0] if extents and is_size else 1)
+        if not self.is_small:
+            return self._fuller(reach)
+        return Choice(extents[0] if is_size else 1)
 
     def _counted(self, reach: Reach) -> int | None:
         """The size of the axis that a length counts."""
@@ -167,14 +173,18 @@ class _Chooser:
             kept = [1] * (count - len(data)) + data
             return Choice([*kept[: count - 1], math.prod(kept[count - 1 :])])
         if reach.role == "shape":
-            return self._fitting(reach.node.outputs[0]) or Choice(1, larger=_LARGER_EXTENT)
+            return self._fitting(reach.node.outputs[0]) or Choice(1, is_extent=True)
         return Choice(data[-count:] if len(data) >= count else sizes.RUNGS[0][1])
 
     def _selecting(self, reach: Reach) -> Choice:
         if self.value.is_float:
             return Choice(_PLAIN["threshold"])
-        kept = self.folder.given(reach.name, self.value, 1)
-        return Choice(int(kept is None or kept.any()))
+        return self._fuller(reach)
+
+    def _fuller(self, reach: Reach) -> Choice:
+        """Ones, unless zeros make more work, as in a mask of the padding."""
+        ones, zeros = (self.folder.given(reach.name, self.value, number) for number in (1, 0))
+        return Choice(int(ones is None or zeros is None or ones.sum() >= zeros.sum()))
 
     def _at(self, reach: Reach) -> Choice | None:
         role = reach.role
@@ -185,7 +195,9 @@ class _Chooser:
         if role in ("", "mask", "position") or (role == "unknown" and self.value.is_float):
             return None
         if not self.is_small:
-            return None if role in ("comparison", "unknown") else Choice(1)
+            if role in ("comparison", "unknown"):
+                return None
+            return self._fuller(reach) if role in _COUNTS else Choice(1)
         if role == "comparison":
             return self._compared(reach)
         if role == "off":
@@ -208,16 +220,19 @@ class _Chooser:
             return Choice(_PLAIN.get(role, 1))
         result = self.folder.given(reach.name, self.value, 1)
         is_empty = result is not None and not result.all()  # as after a division by a stride
-        return Choice(_LARGER_EXTENT) if is_empty else Choice(1, larger=_LARGER_EXTENT)
+        return Choice(LARGER_EXTENT) if is_empty else Choice(1, is_extent=True)
 
     def choices(self) -> Iterator[Choice]:
         """The likeliest first: what counts an axis, then the rest in the order of the graph."""
-        if not self.is_small and (
-            self.value.is_float or roles.table_rows(self.graph, self.value.name)
-        ):
-            return  # data, even if a detector's work depends on it
+        reaches = self.reaches
+        if not self.is_small and roles.table_rows(self.graph, self.value.name):
+            return
+        if not self.is_small and (self.value.is_float or self.value.dtype in _SIGNALS):
+            # Durations steer. A picture is data, even if a detector's work depends on it.
+            plain = roles.reaches(self.graph, self.value.name, past_decisions=False)
+            reaches = [reach for reach in plain if reach.role in _COUNTS]
         late = ("branch", "start", "zero", "one", "unknown", "selection")
-        ordered = sorted(self.reaches, key=lambda each: (each.role in late, self._is_factor(each)))
+        ordered = sorted(reaches, key=lambda each: (each.role in late, self._is_factor(each)))
         yield from filter(None, map(self._at, ordered))
         if self.is_named_length and self.value.is_integer and self.is_small:
             yield Choice(self._extents()[0])
@@ -225,6 +240,11 @@ class _Chooser:
 
 def choose(folder: Folder, value: Value, inputs: list[Value]) -> Choice | None:
     """None for an input that does not steer the work."""
+    if value.dtype == "object":
+        graph, name = folder.graph, value.name
+        known = roles.sought(graph, name) or roles.vocabulary(graph, name, strings=True) or ["a"]
+        steers = any(each.role in ("branch", "trips") for each in roles.reaches(graph, name))
+        return Choice(str(known[0])) if steers else None
     first = None
     for choice in _Chooser(folder, value, inputs).choices():
         if not choice.guessed:
