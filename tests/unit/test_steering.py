@@ -102,6 +102,16 @@ GUESSED = {
             t = Tanh(s) }>""",
         "1",
     ),
+    "a loop that counts along an axis": (
+        "float[9, 4] x, int64 n",
+        """go = Less(zero, one)
+        last, z = Loop(, go, zero) <body = b (int64 i, bool c, int64 t)
+            => (bool d, int64 next, float[4] row) {
+            row = Gather(x, t)
+            next = Add(t, one)
+            d = Less(next, n) }>""",
+        "9",
+    ),
     "a word": (
         "float[4] x, string[1] n",
         """k = Constant<value = string[1] {"English"}>()

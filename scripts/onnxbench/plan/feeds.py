@@ -15,6 +15,7 @@ from onnxbench import layout, records
 from onnxbench.config import spelling
 from onnxbench.config.resolved import Config
 from onnxbench.contracts.case import Worker
+from onnxbench.contracts.files import Watched
 from onnxbench.contracts.reference import FeedSettings
 from onnxbench.errors import Refused
 from onnxbench.plan import code, feed_facts, rivals, steps
@@ -58,7 +59,7 @@ def _was_interrupted(output: str) -> bool:
 
 def _choose(key: str, name: str, known: list[str], driven: list[str]) -> str:
     if key == "dims" and name in driven and name not in known:
-        raise ValueError(f"'{name}' follows from the KV cache; set `context_tokens` instead")
+        raise ValueError(f"'{name}' follows the KV cache; set `context_tokens` instead")
     return spelling.choose("free dimension" if key == "dims" else "input", name, known)
 
 
@@ -131,6 +132,12 @@ class Feeds:
         """The top level's applies only to users' files."""
         return self.top["models"][model.name][key] or (None if model.recipe else self.top[key])
 
+    def _watched(self, model: Model, feed: FeedSettings) -> list[Watched]:
+        """The user's inputs and reference, which must not change while the step runs."""
+        watched = [self.memo.watch("model", input_files(feed["file"]))] if feed["file"] else []
+        name = self.reference_of(model.name)
+        return watched + (self.implementations[name].reach["watched"] if name else [])
+
     def _step(self, model: Model, feed: FeedSettings, nbytes: int, *original: Step) -> Step:
         assert model.step
         if nbytes > MAX_INPUT_BYTES:
@@ -148,8 +155,9 @@ class Feeds:
             key = steps.key(model.name, [identity, tries])
             if not _was_interrupted(output := f"{layout.REFERENCES}/{key}/reference.json"):
                 break
-        spec = {"model_path": model.path, "recipe": model.recipe, "feed": feed}
+        spec: dict[str, object] = {"model_path": model.path, "recipe": model.recipe, "feed": feed}
         spec |= {"tolerance": tolerance, "references": references}
+        spec["watched"] = self._watched(model, feed)
         spec |= {"original": original[0].output} if original else {}
         return Step(key, output, _MAKER, spec, needs, 3 * nbytes, model.nbytes + 3 * nbytes)
 

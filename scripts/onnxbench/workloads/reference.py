@@ -251,11 +251,12 @@ def make(spec: Spec) -> Reference:
     by_names = Attempt(
         Sizing(maker.first_guess(), [n for n in maker.symbols if n not in maker.set_sizes])
     )
-    if obstacle := maker.obstacle():
+    original = cast(Reference, records.read_json(spec["original"]) if "original" in spec else {})
+    if obstacle := maker.obstacle() or original.get("no_inputs"):
         described = description.describe(maker, by_names, folder, spec["tolerance"])
         described |= {"no_inputs": obstacle, "by": "none"}
-    elif "original" in spec:
-        described = _Copy(spec, cast(Reference, records.read_json(spec["original"]))).run()
+    elif original:
+        described = _Copy(spec, original).run()
     elif spec["references"]:
         described = _Search(spec, maker).run()
     else:

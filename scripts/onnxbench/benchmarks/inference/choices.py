@@ -89,7 +89,8 @@ def _original(choice: Choice, contest: list[Choice]) -> Choice | None:
 def _beats(one: Choice, other: Choice) -> bool:
     """No worse in time, error, memory and size, with no more threads; and better in one."""
     errors = [choice.error.get("relative_l2") for choice in (one, other)]
-    if one.latency.threads > other.latency.threads or None in errors:
+    is_alike = each.are_alike(one.latency, other.latency, same_model=False)
+    if one.latency.threads > other.latency.threads or None in errors or not is_alike:
         return False
     counts = [
         (max(errors[0] or 0, ROUNDING), max(errors[1] or 0, ROUNDING), _SAME_ERROR),
@@ -110,7 +111,9 @@ def _beats(one: Choice, other: Choice) -> bool:
 def _against(choice: Choice, first: Choice | None) -> Ratio | None:
     if first is choice:
         return Ratio(1.0, None, None, None)
-    return each.compare(first.latency, choice.latency) if first else None
+    if not first or not each.are_alike(first.latency, choice.latency, same_model=False):
+        return None
+    return each.compare(first.latency, choice.latency)
 
 
 def _row(choice: Choice, contest: list[Choice]) -> TableRow:

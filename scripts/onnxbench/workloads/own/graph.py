@@ -16,7 +16,8 @@ from onnx import GraphProto, NodeProto, TensorProto, helper
 from onnxbench.errors import Refused
 
 MAX_NODES = 1_000_000
-# Nodes of our own. One hands a value into or out of a subgraph, one reads a loop's condition.
+# Nodes of our own. One hands a value into or out of a subgraph. One reads a loop's condition,
+# and after that the inputs of its body.
 HAND_OVER, WHILE = "HandOver", "While"
 CONVERSIONS = {"Identity", "Cast", "CastLike", "DequantizeLinear", HAND_OVER}
 # Operators whose output holds values of their first input, and those that draw on every input.
@@ -140,7 +141,7 @@ def _flatten(graph: GraphProto) -> Iterator[Node]:
             yield from _handed(given[counters:], node.outputs)
             if counters:
                 yield from _handed(given, taken[1:])
-                yield Node(helper.make_node(WHILE, given[:1], []))
+                yield Node(helper.make_node(WHILE, [*given[:1], *taken], []))
 
 
 def _constant(node: Node) -> TensorProto | None:

@@ -71,9 +71,6 @@ def compute(expression: str, size_of: Callable[[str], int]) -> int | None:
         return None
 
 
-_compute = compute
-
-
 def _terms(expression: str) -> list[str]:
     """The names that an expression is computed from."""
     names: list[str] = []

@@ -15,7 +15,7 @@ import numpy as np
 
 from onnxbench.workloads.own import roles, sizes
 from onnxbench.workloads.own.folding import Folder
-from onnxbench.workloads.own.graph import subgraphs
+from onnxbench.workloads.own.graph import WHILE, subgraphs
 from onnxbench.workloads.own.joins import BROADCASTERS
 from onnxbench.workloads.own.roles import Reach
 from onnxbench.workloads.own.shapes import FedShapes
@@ -151,11 +151,17 @@ class _Chooser:
 
     def _trips(self, reach: Reach) -> Choice:
         """A loop that takes one item of an axis in each trip is meant to take them all."""
-        counters = [v.name for body in subgraphs(reach.node.proto) for v in body.input[:1]]
+        if reach.node.op == WHILE:
+            counters = reach.node.inputs[1:]
+            reach = next((each for each in self.reaches if each.role == "comparison"), reach)
+        else:
+            counters = [v.name for body in subgraphs(reach.node.proto) for v in body.input]
         for node, position in (use for name in counters for use in self.graph.uses(name)):
-            if node.op == "Gather" and position == 1:
-                size = self.folder.size(node.input(0), node.attribute("axis", 0))
-                return self._reaching(reach, size, node.input(0) not in self.graph.weights)
+            if node.op in ("Gather", "Slice") and position == 1:
+                axis = (self.graph.items(node.input(3)) or [node.attribute("axis", 0)])[0]
+                is_data = node.input(0) not in self.graph.weights
+                size = self.folder.size(node.input(0), axis)
+                return self._reaching(reach, size, is_data and reach.role == "trips")
         return self._reaching(reach, None) if self.is_named_length else Choice(1)
 
     def _count(self) -> int:
@@ -202,9 +208,11 @@ class _Chooser:
             return self._compared(reach)
         if role == "off":
             return Choice(0, guessed=False)
+        if role == "axes":
+            return Choice(list(range(self._count())))
         if role == "end":
             return self._sliced(reach)
-        if role == "trips":
+        if role == "trips" and self.value.is_integer:
             return self._trips(reach)
         if role in ("size", "shape", "parts", "longer") and not self._is_factor(reach):
             return self._like_data(reach)
@@ -231,7 +239,7 @@ class _Chooser:
             # Durations steer. A picture is data, even if a detector's work depends on it.
             plain = roles.reaches(self.graph, self.value.name, past_decisions=False)
             reaches = [reach for reach in plain if reach.role in _COUNTS]
-        late = ("branch", "start", "zero", "one", "unknown", "selection")
+        late = ("branch", "start", "axes", "zero", "one", "unknown", "selection")
         ordered = sorted(reaches, key=lambda each: (each.role in late, self._is_factor(each)))
         yield from filter(None, map(self._at, ordered))
         if self.is_named_length and self.value.is_integer and self.is_small:
