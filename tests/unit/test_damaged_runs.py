@@ -9,8 +9,9 @@ import zipfile
 import pytest
 
 import onnxbench
-from onnxbench import cli, records
+from onnxbench import cli, records, reporting
 from onnxbench.errors import Refused
+from onnxbench.report import sources
 from support.project import ROOT
 
 OLD = ROOT / "tests" / "data" / "format-1.zip"
@@ -124,3 +125,18 @@ def test_any_changed_field_loads_or_is_refused(tmp_path):
         except Refused:
             refused += 1
     assert 0 < refused < 40
+
+
+def test_an_earlier_release_s_secrets_are_not_passed_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    changed = edited(RECORD, "host", "variables", to={"ORT_APIKEY": "hunter2hunter2"})
+    changed |= edited("manifest.json", "command", to="run https://me:hunter2hunter2@a.example/x")
+    with zipfile.ZipFile(packed(tmp_path / "old.zip", changed)) as archive:
+        archive.extractall("results")
+    assert cli.main(["archive", "new.zip"]) == 0
+    with zipfile.ZipFile("new.zip") as archive:
+        assert not any(b"hunter2" in archive.read(name) for name in archive.namelist())
+    source = sources.read(tmp_path / "old.zip")
+    assert "hunter2" not in json.dumps(reporting.summary_of(source))
+    assert not source.contradicts(tmp_path / "results")
+    assert sources.read(OLD).contradicts(tmp_path / "results")

@@ -14,10 +14,9 @@ from onnxbench.report import sources, terminal
 
 def main(arguments: Namespace) -> int:
     source, folder = sources.read(arguments.source), arguments.directory / layout.RESULTS
-    for member, content in source.contents.items():
-        if (folder / member).exists() and (folder / member).read_bytes() != content:
-            raise Refused(f"{folder} holds another run. Give an empty folder with --directory.")
     with sources.blaming(arguments.source):
+        if source.contradicts(folder):
+            raise Refused(f"{folder} holds another run. Give an empty folder with --directory.")
         reporting.summary_of(source)  # before anything is written
     arguments.directory.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(arguments.directory), sources.blaming(arguments.source):

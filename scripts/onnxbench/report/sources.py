@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import zipfile
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from onnxbench import layout, records
+from onnxbench import layout, privacy, records
 from onnxbench.contracts.manifest import Manifest, Settings
 from onnxbench.contracts.record import Record
 from onnxbench.errors import Refused
@@ -28,7 +29,20 @@ class Source:
     manifest: Manifest
     records: dict[str, Record]
     contents: dict[str, bytes]
-    """The manifest and the records, byte for byte, by their paths in a results folder."""
+    """The manifest and the records by their paths in a results folder: byte for byte, unless an
+    earlier release left a secret in them."""
+
+    def contradicts(self, folder: Path) -> bool:
+        """Whether `folder` has other content under one of its paths."""
+        for member, content in self.contents.items():
+            if (folder / member).exists() and (held := (folder / member).read_bytes()) != content:
+                try:
+                    document = records.parse(held, member, ())
+                except records.Damaged:
+                    return True
+                if privacy.screened_old(document) != json.loads(content):
+                    return True
+        return False
 
 
 def results_folder(path: Path) -> Path:
@@ -83,7 +97,11 @@ def _read(
         document = records.parse(contents[member], f"{name}: {member}", required)
         if not trusted and (fault := shapes.fault(document, contract)):
             raise records.Damaged(fault)
-        return document
+        if trusted and "loaded" in document:  # a record that was screened as it was written
+            return document
+        if (screened := privacy.screened_old(document)) != document:
+            contents[member] = json.dumps(screened).encode()
+        return screened
 
     with reading(MANIFEST):
         manifest: Manifest = parse(MANIFEST, Manifest, *_MANIFEST_KEYS)
@@ -122,7 +140,14 @@ def blaming(*paths: Path) -> Iterator[None]:
     """Parts that are each well formed may still lack something, or contradict each other."""
     try:
         yield
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
         what = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise Refused(
             f"{' or '.join(map(str, paths))} seems damaged: its manifest and records do not fit "

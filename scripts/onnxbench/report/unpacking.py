@@ -11,6 +11,9 @@ from onnxbench.records import Damaged
 
 _LEAST_BYTES, _BYTES_PER_BYTE = 64 * 2**20, 10
 _LEAST_VALUES = 8_000_000
+_MOST_IN_MEMBER = 4_000_000
+_VALUES_PER_MARK = {b",": 1, b":": 1, b"[": 3, b"{": 3}
+"""Counted before the JSON is decoded. A list or a mapping takes the memory of three numbers."""
 _VALUES_PER_ROW = 40
 _ENCRYPTED = 1
 FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError)
@@ -62,5 +65,11 @@ class Archive:
         except (*FAULTS, OSError) as error:
             raise Damaged(str(error) or "it is cut short") from None
         self.bytes_left -= len(content)
-        self._count(sum(map(content.count, (b",", b":", b"[", b"{"))))
+        values = sum(weight * content.count(mark) for mark, weight in _VALUES_PER_MARK.items())
+        if values > _MOST_IN_MEMBER:
+            raise Refused(
+                f"{self.path}: {name} is too large: the limit is {_MOST_IN_MEMBER:,} values. "
+                "If you trust it, unzip it and give the folder."
+            )
+        self._count(values)
         return content
