@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from support import make_cases as make
+from support import make_cases_2
 from support.project import TABLE_ONLY, Project
 
 EXPECTED = {build.__name__: (expect, mentions) for build, expect, mentions in make.CASES}
@@ -129,3 +130,12 @@ def test_models_with_one_name_are_told_apart_by_their_folders(project):
     )
     assert {row["workload"] for row in project.rows()} == {"a/model", "b/model"}
     assert "holds no .onnx file" in project.cli("run", "results/raw", status=2)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="that release has no wheel for this Python")
+def test_a_release_built_for_numpy_1_runs_a_user_s_model(project):
+    path = make_cases_2.release_built_for_numpy_1(project.folder / "case")
+    arguments = ("--samples=1", "--threads=1", "--benchmarks=inference")
+    project.cli("run", path, "--configfile", "case/config.yaml", *arguments, *TABLE_ONLY)
+    row = project.row(implementation="old", metric="latency")
+    assert (row["status"], "unchecked" in row["flags"]) == ("ok", False), row["reason"]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from onnxbench.analysis import series as each
 from onnxbench.analysis import wording
+from onnxbench.analysis.caveats import Sentence
 from onnxbench.analysis.intervals import Ratio
 from onnxbench.analysis.series import Comparisons, Series
 from onnxbench.analysis.wording import number
@@ -26,6 +28,7 @@ ROUNDING = 1e-5
 # The factors within which two choices are equal in error, and in memory or size.
 _SAME_ERROR, _SAME_SIZE = 1.1, 1.02
 _CLEAR_WITHOUT_A_VERDICT = 1.25
+_MOST_SIZES = 2
 _PRECISION_WORDS = re.compile(
     r"b?f(p|loat)?(8|16|32)|u?int\d+|q\d(f16)?|bnb4|half|quant[a-z]*|q?dq|opt[a-z]*|o[1-4]\b|[\W_]"
 )
@@ -58,7 +61,10 @@ class Choice:
 
     @property
     def has_real_inputs(self) -> bool:
-        return bool((self.latency.newest.get("inputs") or {}).get("given"))
+        """Whether the user's file has the bulk of the data, and not just a setting."""
+        inputs = self.latency.newest.get("inputs") or {}
+        sizes = {name: math.prod(shape or ()) for name, shape in inputs.get("shapes", {}).items()}
+        return any(sizes.get(name) == max(sizes.values()) for name in inputs.get("given", ()))
 
     def runs_like(self, other: Choice) -> bool:
         ours, theirs = self.latency, other.latency
@@ -179,7 +185,7 @@ def _error(choice: Choice) -> str:
 def sentences(comparisons: Comparisons) -> Iterator[str]:
     """Each variant at its fastest, the fastest first."""
     measured = [[c for c in contest if c.latency.values] for contest in contests(comparisons)]
-    for contest in measured:
+    for contest in measured[:_MOST_SIZES]:
         ordered = sorted(contest, key=lambda choice: choice.latency.median)
         fastest = {choice.workload: choice for choice in reversed(ordered)}
         for choice in (choice for choice in ordered if fastest[choice.workload] is choice):
@@ -188,11 +194,16 @@ def sentences(comparisons: Comparisons) -> Iterator[str]:
             room = f"{number(choice.model_mib)} MiB on disk"
             room += f", {number(choice.peak_rss_mib)} MiB of memory" * bool(choice.peak_rss_mib)
             if first is choice:
-                yield f"{start}; {room}. The other variants are held against it."
+                yield Sentence(f"{start}, as the first model; {room}.", [choice.latency])
             else:
-                yield f"{start}{_speed(choice, first)}; {_error(choice)}; {room}."
+                said = f"{start}{_speed(choice, first)}; {_error(choice)}; {room}."
+                yield Sentence(said, [c.latency for c in (choice, first) if c])
+    if len(measured) > _MOST_SIZES:
+        yield Sentence(f"{NAME}.csv has all {len(measured)} sizes.", ())
     if any(not choice.has_real_inputs for contest in measured for choice in contest):
-        yield "These errors are on generated inputs, so they are only a hint: give real --inputs."
+        yield Sentence(
+            "These errors are on generated inputs, so they are only a hint: give real --inputs.", ()
+        )
 
 
 def hint(comparisons: Comparisons) -> Iterator[str]:
@@ -207,8 +218,9 @@ def hint(comparisons: Comparisons) -> Iterator[str]:
         stems = {_PRECISION_WORDS.sub("", name.lower()) for name in (one, other)}
         is_kin = len(stems) == 1 or ours["tolerance"] != theirs["tolerance"]
         if is_kin and ours["shapes"] == theirs["shapes"]:
-            yield (
+            yield Sentence(
                 f"{one} and {other} look like variants of one model: "
-                "add --variants to compare their speed, size and error."
+                "add --variants to compare their speed, size and error.",
+                (),
             )
             return
