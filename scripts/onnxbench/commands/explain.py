@@ -11,10 +11,5 @@ from onnxbench.errors import Refused
 def main(arguments: Namespace) -> int:
     if not (arguments.models or arguments.configfile):
         raise Refused("explain needs a model: onnxbench explain model.onnx")
-    if arguments.context_tokens and not arguments.run:
-        raise Refused(
-            "--context-tokens is for `inference`. To profile at a depth, put "
-            "`benchmarks: {profile: {context_tokens: 2048}}` in a config file."
-        )
     arguments.run = ",".join(filter(None, ["profile", arguments.run]))
     return run.main(arguments)

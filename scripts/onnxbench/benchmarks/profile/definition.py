@@ -87,6 +87,7 @@ class Benchmark(Definition[Settings, Call]):
     }
     settings_type = Settings
     presets = {"smoke": {"seconds": 0.05, "prefill_tokens": 8, "decode_tokens": 4}}
+    flags = {"context_tokens": "tokens that a decoder's cache starts with, such as 0,2048"}
     ranked = False
     caption = "A profiled call, by operator type. profile.csv has every region of the graph."
 
