@@ -90,6 +90,7 @@ def test_variants_give_the_same_plan(here):
         ("implementations: {floor: {adapter: tract}}", "come by themselves"),
         ("models: {x: {layers: 2}}", "either `path` or `builder`"),
         ("dims: {batch: 2}", "dims: unknown free dimension 'batch'"),
+        ("dims: {total_sequence_length: 2}", "follows the KV cache"),
         ("a:\n\tb: 1", "line 2: not valid YAML.*tabs"),
         ("samples:3", "a space after each colon"),
         ("a: &a [*a]", "nested over 32 levels"),

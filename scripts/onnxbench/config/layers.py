@@ -116,10 +116,11 @@ def validated(layer: Layer, kinds: dict[str, Kind]) -> Layer:
     values["benchmarks"] = {}
     values["flagged"] = [owners[key][0] for key in flagged]  # a shared flag asks for the first
     values["asked"] = [*values["flagged"], *sections]
-    for key, name in ((key, name) for key in flagged for name in owners[key]):
-        with _refusing(layer):
-            own = typed(kinds[name].definition.settings_type, {key: flagged[key]})
-        values["benchmarks"].setdefault(name, {}).update(own)
+    for key, value in flagged.items():
+        for name in owners[key]:
+            with _refusing(layer):
+                own = typed(kinds[name].definition.settings_type, {key: value})
+            values["benchmarks"].setdefault(name, {}).update(own)
     for name, section in sections.items():
         with _refusing(layer, "benchmarks", name):
             own = typed(kinds[name].definition.settings_type, section)
