@@ -10,7 +10,7 @@ import pytest
 from onnxbench import layout, tasks
 from onnxbench.measure import launcher
 from onnxbench.measure.outcome import JobError
-from onnxbench.plan import environments, specs
+from onnxbench.plan import environments, requirements, specs
 from onnxbench.plan.memo import Memo
 from support import direct
 from support import make_cases as make
@@ -216,3 +216,11 @@ def test_a_probe_that_is_killed_gives_a_row(here):
     config = kernels("d", "numpy", implementations={"d": {"adapter": "dying.py"}})
     (case,) = [c for c in direct.plan(config)[1].comparisons[0].cases if c.unavailable]
     assert "ended by a signal (Killed); run again" in case.unavailable
+
+
+def test_a_library_without_a_wheel_for_this_platform_says_so(here, monkeypatch):
+    needs = "Requires-Dist: a; sys_platform == 'none'\nRequires-Dist: b; sys_platform != 'none'"
+    write("onnxbench-9.dist-info/METADATA", f"Name: onnxbench\n{needs}")
+    monkeypatch.syspath_prepend(here)
+    assert "it has no wheel for" in requirements.why_left_out("a")
+    assert requirements.why_left_out("b") == ""

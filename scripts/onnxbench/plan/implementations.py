@@ -15,7 +15,7 @@ from onnxbench.contracts.files import Reach
 from onnxbench.errors import Refused
 from onnxbench.measure import probe
 from onnxbench.measure.probe import Answer, Declared, Question
-from onnxbench.plan import code, entries, environments, options, probing
+from onnxbench.plan import code, entries, environments, options, probing, requirements
 from onnxbench.plan.environments import Environment
 from onnxbench.plan.memo import Memo
 from onnxbench.records import FLOOR
@@ -131,7 +131,8 @@ class Implementations:
                 raise ValueError("its Adapter needs `open`, or `load`, `weights` and `save`")
         for module in [*described["declared"]["modules"][:1], "numpy"]:
             if not described["locations"][module]:
-                return self._missing(name, f"{module} is not installed in {where}; {remedy}")
+                why = "" if python else requirements.why_left_out(module)
+                return self._missing(name, f"{module} is not installed in {where}{why}; {remedy}")
         return self._with_checked_options(self._identify(name, python, answer))
 
     def _with_checked_options(self, found: Implementation) -> Implementation:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import importlib.metadata
 import os
+import platform
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
+
+from packaging.requirements import Requirement
 
 _MOST_INCLUDES = 8
 _INCLUDE = r"(?:-r|-c|--requirement|--constraint)[\s=]*(.+)"
@@ -39,3 +43,12 @@ def local_paths(line: str, folder: str) -> list[str]:
         return []
     places = (os.path.join(start, os.path.expanduser(text)) for start in (folder, os.getcwd()))
     return list(dict.fromkeys(map(os.path.abspath, filter(os.path.exists, places))))
+
+
+def why_left_out(package: str) -> str:
+    """A clause for one of our own dependencies that is not installed on this platform."""
+    ours = importlib.metadata.distributions(name="onnxbench")
+    for needed in (Requirement(line) for each in ours for line in each.requires or ()):
+        if needed.name == package and needed.marker and not needed.marker.evaluate():
+            return f", as it has no wheel for {platform.system()} on {platform.machine()}"
+    return ""
