@@ -40,7 +40,7 @@ def implementation(config: Config, adapter: str | None, repository: Path) -> sch
 
 def benchmarks(config: Config, has_models: bool) -> list[str]:
     """Those that the user chose or gave settings, or else one that suits the arguments."""
-    named = {name for layer in config.layers for name in layer.values["benchmarks"]}
+    named = {name for layer in config.layers for name in layer.values["asked"]}
     chosen = list(config.said("run") or (name for name in config.benchmarks if name in named))
     return chosen or ["inference" if has_models or config.said("models") else "kernels"]
 
