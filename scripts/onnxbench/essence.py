@@ -14,6 +14,9 @@ class _Essence(ast.NodeTransformer):
     def __init__(self) -> None:
         self.imported: list[str] = []
 
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        return node if isinstance(node, ast.expr) else super().generic_visit(node)
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
 

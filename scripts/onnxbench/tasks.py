@@ -70,9 +70,9 @@ def run(task: str, key: str) -> None:
     spec = records.read_json(layout.spec_path(key))
     made: Mapping[str, object]
     if task == "manifest":
-        from onnxbench.plan import manifest
+        from onnxbench.plan import completion
 
-        made = manifest.complete(spec["manifest"], spec["command"])
+        made = completion.complete(spec["manifest"], spec["command"])
     elif task == "block":
         from onnxbench import blocks
 

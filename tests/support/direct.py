@@ -9,7 +9,7 @@ from onnxbench.config import resolved
 from onnxbench.config.layers import Layer
 from onnxbench.measure import launcher
 from onnxbench.plan import blocks as plan_blocks
-from onnxbench.plan import jobs, manifest, specs
+from onnxbench.plan import completion, jobs, manifest, specs
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.memo import Memo
 from onnxbench.report import sources
@@ -60,5 +60,5 @@ def measure(**raw):
         launcher.take_sample(slot.path)
     for spec in settling.values():
         blocks.run(spec.content)
-    records.write_json(layout.MANIFEST, manifest.complete(drafted, "onnxbench run"))
+    records.write_json(layout.MANIFEST, completion.complete(drafted, "onnxbench run"))
     return Measured(sources.read(Path()))

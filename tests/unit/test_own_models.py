@@ -143,7 +143,7 @@ def test_an_image_gets_the_shape_that_the_weights_behind_it_demand(net, shape):
 def test_inputs_that_nothing_runs_are_not_blamed_on_the_library():
     row = infer(classifier(2 * 13 * 13), dims={"h": 9, "w": 9}).row(metric="latency")
     assert row["status"] == "unsupported"
-    assert row["reason"].endswith("set them with --dim, --range or --inputs)")
+    assert row["reason"].endswith("set them with --dim, --range, --value or --inputs)")
 
 
 def test_a_training_switch_is_off(here):

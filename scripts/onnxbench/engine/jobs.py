@@ -17,7 +17,7 @@ from onnxbench.definition import AnyDefinition
 from onnxbench.engine.internals import Purpose
 from onnxbench.engine.request import Request
 from onnxbench.errors import Refused
-from onnxbench.plan import blocks, jobs, manifest, open_ended, specs
+from onnxbench.plan import blocks, completion, jobs, manifest, open_ended, specs
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.specs import Job, Spec
 from onnxbench.report import receipts
@@ -116,7 +116,7 @@ def of_plan(
     results = Path(layout.RESULTS)
     is_current = (
         not found.awaited
-        and manifest.is_current(open_ended.concluded(found.draft, config.benchmarks))
+        and completion.is_current(open_ended.concluded(found.draft, config.benchmarks))
         and receipts.hold(results)
     )
     if purpose is Purpose.RUN:

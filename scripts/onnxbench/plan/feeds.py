@@ -8,6 +8,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -66,9 +67,12 @@ def _choose(key: str, name: str, known: list[str], driven: list[str]) -> str:
 class Feeds:
     def __init__(self, config: Config, implementations: Implementations, memo: Memo) -> None:
         self.config, self.implementations, self.memo = config, implementations, memo
-        self.code = code.digest(memo, _MAKER, "onnxbench.worker.reference", feed_facts.__name__)
         self.top = config.top.model_dump(mode="json", exclude={"implementations"})
         self.seen: dict[str, list[str]] = {key: [] for key in (*_BY_NAME, "driven")}
+
+    @cached_property
+    def code(self) -> str:
+        return code.digest(self.memo, _MAKER, "onnxbench.worker.reference", feed_facts.__name__)
 
     def _facts(self, model: Model, feed: FeedSettings) -> Facts:
         if model.recipe:

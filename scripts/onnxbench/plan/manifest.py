@@ -1,14 +1,8 @@
-"""The manifest: all that reporting knows of a plan. It names the records that the tables use."""
+"""Draft the manifest: all that reporting knows of a plan, and the records that it will use."""
 
 from __future__ import annotations
 
-import datetime
-import hashlib
-import importlib.metadata
-import json
-import subprocess
-
-from onnxbench import catalogue, digests, files, layout, privacy, records
+from onnxbench import digests, layout, records
 from onnxbench.analysis.intervals import ALPHA
 from onnxbench.analysis.looks import alpha_per_look
 from onnxbench.config.fields import AUTO
@@ -17,15 +11,12 @@ from onnxbench.contracts.manifest import (
     Draft,
     ListedCase,
     ListedComparison,
-    Manifest,
 )
 from onnxbench.definition import AnyDefinition
-from onnxbench.measure import host
-from onnxbench.plan import code, jobs, open_ended, publishing
+from onnxbench.plan import code, jobs, publishing
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.jobs import Plan
 from onnxbench.records import FLOOR
-from onnxbench.version import VERSION
 
 
 def describe(benchmark: AnyDefinition, baselines: dict[str, str]) -> BenchmarkFacts:
@@ -115,57 +106,3 @@ def draft(expander: Expander, plan: Plan) -> Draft:
     folders = [each.settings.path for each in benchmarks.values() if each.settings.path]
     described["digest"] = digests.of_value([described, code.reporting(expander.memo, folders)])
     return described
-
-
-def _records_digest(manifest: Draft) -> str:
-    digest = hashlib.sha256()
-    for path in records.listed(manifest):
-        digest.update(digests.of_file(f"{layout.RESULTS}/{path}").encode())
-    return digest.hexdigest()
-
-
-def is_current(drafted: Draft) -> bool:
-    """Whether the manifest on disk describes this plan, and these very records."""
-    try:
-        with open(layout.MANIFEST, "rb") as file:
-            stored = records.parse(file.read(), layout.MANIFEST, ("digest", "records_digest"))
-        same_plan = stored["digest"] == drafted["digest"]
-        return bool(same_plan and stored["records_digest"] == _records_digest(drafted))
-    except (OSError, records.Damaged):
-        return False
-
-
-def _commit() -> str | None:
-    if (files.WORKFLOW / ".git").exists():
-        command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        try:
-            done = subprocess.run(command, cwd=files.WORKFLOW, capture_output=True, text=True)
-        except OSError:
-            return None
-        return done.stdout.strip() or None
-    try:
-        origin = importlib.metadata.distribution("onnxbench").read_text("direct_url.json")
-    except importlib.metadata.PackageNotFoundError:
-        return None
-    commit: str | None = json.loads(origin or "{}").get("vcs_info", {}).get("commit_id")
-    return commit
-
-
-def complete(drafted: Draft, command: str) -> Manifest:
-    """Add what is known only once the samples are taken."""
-    if drafted.get("run_offs") or any(open_ended.contests(drafted)):
-        drafted = open_ended.concluded(drafted, catalogue.of_run(drafted, own_code=True))
-    try:
-        with open(layout.JOB_SPANS) as file:
-            spans = [line.split() for line in file]
-    except OSError:
-        spans = []
-    return {
-        **drafted,
-        "records_digest": _records_digest(drafted),
-        "created_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "command": privacy.Screen().command(command),
-        "onnxbench": {"version": VERSION, "commit": _commit()},
-        "host": privacy.Screen().document(host.describe(layout.RESULTS)),
-        "job_spans": [(s[0], float(s[1]), float(s[2])) for s in spans if len(s) == 3],
-    }

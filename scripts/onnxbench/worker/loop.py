@@ -79,6 +79,11 @@ class Loop:
         """Whether one call fills the measuring time. Cold caches then cost it next to nothing."""
         return median(timings_ns) >= max(self.limits["measure_s"] * 1e9, _SLOW_NS)
 
+    def most_turns(self, timings_ns: list[int]) -> int:
+        """A call that is far longer than a turn gets only as many turns as it would get calls."""
+        is_long = median(timings_ns) >= max(self.limits["measure_s"] * 1e9, _SLOW_NS) / 4
+        return MIN_CALLS if is_long else 1000
+
     def turn(self, batch: int, share: float, is_slow: bool) -> list[int]:
         """The same, in a share of the time. After a rival's turn, the first call is left out."""
         if share == 1:

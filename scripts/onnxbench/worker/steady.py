@@ -6,7 +6,7 @@ import time
 from types import SimpleNamespace
 
 from onnxbench.worker import memory
-from onnxbench.worker.loop import MIN_CALLS, Loop, median, percentile_95
+from onnxbench.worker.loop import Loop, median, percentile_95
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def time_latency(sample: Sample, session: Any, feeds: Feeds) -> float:
         warmup_ns = loop.warm_up()
         typical_ns = warmup_ns or [first_ns]
         batch, is_slow = loop.batch_for(typical_ns), loop.is_slow(typical_ns)
-        for share in sample.turns(load.cores(), MIN_CALLS if is_slow else 1000):
+        for share in sample.turns(load.cores(), loop.most_turns(typical_ns)):
             turns_ns.append(loop.turn(batch, share, is_slow))
             wants_singles = batch > 1 and sample.wants("latency_p95")
             singles_ns += loop.turn(1, share, is_slow) if wants_singles else turns_ns[-1]
