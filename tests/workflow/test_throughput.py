@@ -6,7 +6,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from onnxbench import catalogue
+from onnxbench import catalogue, records
 from support import direct, serving
 
 
@@ -62,6 +62,23 @@ def test_batches_are_compared_by_items_for_each_second(here):
     for name in ("throughput", "throughput-budget"):
         assert name in measured.summary["figures"]
         benchmark.figure(name, measured.summary).savefig(f"{name}.png", dpi=30)
+
+
+def test_a_run_off_that_the_machine_cut_short_is_held_again(here):
+    def run_off():
+        servers = {"quick": {"service_ms": 1}}
+        measured = measure(servers, concurrency=1, latency_budget=900, max_measure_s=0.02)
+        ((case,),) = (each["cases"] for each in measured.source.manifest["comparisons"])
+        return case["run_off"]
+
+    first = run_off()
+    killed = Path("results", first[3])
+    records.write_json(
+        killed, {**records.read_json(killed), "cut_short": {"by": "machine", "limit": None}}
+    )
+    second = run_off()
+    assert killed.exists() and not set(first) & set(second)
+    assert run_off() == second
 
 
 def test_it_measures_until_the_tails_have_enough_requests(here):

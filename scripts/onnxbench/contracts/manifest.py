@@ -93,6 +93,8 @@ class Draft(TypedDict):
     """The output of each job that prepared the samples, with the outputs that it needed."""
     run_offs: NotRequired[list[str]]
     """The benchmarks whose finalists are measured once more."""
+    void_run_offs: NotRequired[list[str]]
+    """The records of a run-off that count no longer, so that a new one is due."""
     warnings: NotRequired[list[str]]
     digest: str
     """It changes when the reports must be made again."""

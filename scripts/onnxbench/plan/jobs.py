@@ -64,6 +64,8 @@ class Plan:
     """For each benchmark: as set, or as the gate needs."""
     damaged: dict[str, str]
     """The records that cannot be read, each with the reason."""
+    void: set[str]
+    """Those that count no longer."""
 
 
 def _grouped(comparisons: list[Comparison]) -> Iterable[list[Comparison]]:
@@ -186,6 +188,6 @@ def make(expander: Expander, again: bool = False) -> Plan:
     undone = _undone(
         (step for c in contests for case in c.due for step in case.needs), expander.memo
     )
-    plan = Plan(comparisons, contests, missing, undone, gated, samples, store.damaged)
+    plan = Plan(comparisons, contests, missing, undone, gated, samples, store.damaged, store.void)
     check_disk(plan)
     return plan

@@ -5,7 +5,7 @@ from __future__ import annotations
 from onnxbench import digests, layout, records
 from onnxbench.analysis.intervals import ALPHA
 from onnxbench.analysis.looks import alpha_per_look
-from onnxbench.config.fields import AUTO
+from onnxbench.config.fields import AUTO, MAX_SAMPLES
 from onnxbench.contracts.manifest import (
     BenchmarkFacts,
     Draft,
@@ -99,6 +99,7 @@ def draft(expander: Expander, plan: Plan) -> Draft:
         "gate": plan.gate,
         "steps": {step.output: [needed.output for needed in step.needs] for step in steps},
         "run_offs": [name for name, each in benchmarks.items() if each.wants_run_off()],
+        "void_run_offs": sorted(p for p in plan.void if layout.record_numbers(p)[1] >= MAX_SAMPLES),
         "warnings": publishing.unlike_packages(plan.comparisons, expander.implementations),
         "digest": "",
     }

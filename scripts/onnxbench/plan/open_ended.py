@@ -7,6 +7,7 @@ them and the manifest all read the same records with these functions, so they ag
 from __future__ import annotations
 
 import copy
+import itertools
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -91,14 +92,12 @@ def _add_run_off(draft: Draft, benchmark: AnyDefinition) -> None:
     ]
     # Its rounds are numbered after the samples that chose it, so another choice gets fresh ones.
     choice = int(digests.of_value([case["records"] for case in cases])[:6], 16)
-    rounds = range(
-        MAX_SAMPLES + choice * RUN_OFF_ROUNDS, MAX_SAMPLES + (choice + 1) * RUN_OFF_ROUNDS
-    )
+    void = {layout.record_numbers(path)[1] for path in draft.get("void_run_offs", ())}
+    starts = itertools.count(MAX_SAMPLES + choice * RUN_OFF_ROUNDS, RUN_OFF_ROUNDS)
+    rounds = next(filter(void.isdisjoint, (range(s, s + RUN_OFF_ROUNDS) for s in starts)))
     for case in cases:
-        folder, attempt = (
-            os.path.dirname(case["records"][0]),
-            layout.record_numbers(case["records"][0])[0],
-        )
+        first = case["records"][0]
+        folder, attempt = os.path.dirname(first), layout.record_numbers(first)[0]
         case["run_off"] = [layout.record_path(folder, attempt, round_, 0) for round_ in rounds]
 
 

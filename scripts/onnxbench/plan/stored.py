@@ -36,6 +36,8 @@ class Store:
         self.memo = memo
         self.damaged: dict[str, str] = {}
         """The records that were found damaged, each with the reason."""
+        self.void: set[str] = set()
+        """Those that were read, and count no longer."""
         self._last_try: dict[str, dict[tuple[int, int], int]] = {}
         self._digests: dict[tuple[str, str | None, tuple[str, ...]], str | None] = {}
 
@@ -73,6 +75,7 @@ class Store:
                 continue
             last_try[attempt, round_] = max(retry, last_try.get((attempt, round_), 0))
             if not self._counts(record, case):
+                self.void.add(path)
                 continue
             statuses = frozenset(metric["status"] for metric in record["metrics"].values())
             rounds = attempts.setdefault(attempt, {})
