@@ -57,6 +57,8 @@ def test_targets(finished):
     assert "is never overwritten" in said
     said = finished.snakemake("results/figures/inference.png", "-n", *GIVEN, status=2)
     assert "makes no results/figures/inference.png. Its figures are: results/figures/kern" in said
+    said = finished.snakemake("results/choices.csv", "-n", *GIVEN, status=2)
+    assert "makes no results/choices.csv. Its tables are: results/summary.csv" in said
     assert snapshot(finished) == before
 
 

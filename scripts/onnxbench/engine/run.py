@@ -16,7 +16,7 @@ from typing import Any
 from snakemake.io import ancient
 from snakemake.logging import logger
 
-from onnxbench import layout, lifetime, records, streams
+from onnxbench import files, layout, lifetime, records, streams
 from onnxbench.engine import VARIABLE, jobs, lock, request
 from onnxbench.engine.internals import Purpose, Workflow
 from onnxbench.engine.progress import Progress
@@ -187,8 +187,10 @@ class Run:
 
     def table_needs(self, wildcards: Any) -> list[str]:
         """Another workflow may have tables of its own in results/, which are none of ours."""
-        is_ours = f"{layout.RESULTS}/{wildcards.name}.csv" in self.tables(None)
-        return [layout.SUMMARY] if is_ours else [f"{layout.STATE}/a-benchmark-that-makes-it"]
+        path, tables = f"{layout.RESULTS}/{wildcards.name}.csv", self.tables(None)
+        if path not in tables and self.workflow.snakefile != files.WORKFLOW / "Snakefile":
+            return [f"{layout.STATE}/a-benchmark-that-makes-it"]
+        return self._planned(path, [f"{layout.RESULTS}/summary.csv", *tables], "tables")
 
     # Commands are functions, since Snakemake would take braces in a path for wildcards.
 
