@@ -83,7 +83,8 @@ def _draw(part: SubFigure, rows: Sequence[TableRow], colours: Mapping[str, str])
     left_out = len(regions) - len(types)
     note = f"; {count(left_out, 'smaller type')} not shown" if left_out else ""
     times.set_xlabel(f"ms in a profiled call, by operator type (number of regions){note}")
-    times.legend(loc="lower right")
+    keys, names = times.get_legend_handles_labels()
+    (gaps or [times])[0].legend(keys, names, loc="upper left", bbox_to_anchor=(1.02, 1))
     for axes in gaps:
         _bars(axes, rows, colours, ("difference_ms", "difference_low", "difference_high"))
         axes.set_xlabel(f"ms longer than {', '.join(baselines)}")
