@@ -9,7 +9,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
-from onnxbench import streams
+from onnxbench import collector, streams
 from onnxbench.errors import Refused
 from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.version import VERSION
@@ -130,13 +130,28 @@ def _parsers(chosen: str) -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     return parser, commands
 
 
+def _withdraw_outcome(refused: list[str]) -> None:
+    """A mistyped flag must not leave the last gate's pass standing."""
+    from onnxbench.commands import run
+
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--directory", type=_path, nargs="?", default=Path())
+    if directory := parser.parse_known_args(refused)[0].directory:
+        run.withdraw_outcome(directory)
+
+
 def _dispatch(given: list[str]) -> int:
     command = given[0] if given else ""
     split = given.index("--") if "--" in given and command in _RUNNING else len(given)
     parser, commands = _parsers(command)
     if command not in commands:
         parser.parse_args(given)  # prints the help, the version or an error, and exits
-    arguments = commands[command].parse_intermixed_args(given[1:split])
+    try:
+        arguments = commands[command].parse_intermixed_args(given[1:split])
+    except SystemExit as ended:
+        if ended.code and command == "run":
+            _withdraw_outcome(given[1:split])
+        raise
     arguments.given, arguments.snakemake = given, given[split + 1 :]
     arguments.has_directory = bool(getattr(arguments, "directory", None))
     arguments.directory = arguments.directory if arguments.has_directory else Path()
@@ -146,6 +161,7 @@ def _dispatch(given: list[str]) -> int:
 
 
 def main(given: list[str] | None = None) -> int:
+    collector.relax()
     os.environ.update(NO_TELEMETRY)
     streams.make_usable()
     try:

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import cast
 
-from onnxbench import digests, layout, lifetime, modules, records
+from onnxbench import collector, digests, layout, lifetime, modules, records
 from onnxbench.errors import Refused
 from onnxbench.measure import host, unchanged, watch
 from onnxbench.measure.outcome import JobError
@@ -84,6 +84,7 @@ def run(task: str, key: str) -> None:
 
 
 def main(arguments: list[str]) -> int:
+    collector.relax()
     lifetime.end_with_parent()
     task, key = [*arguments, ""][:2]
     try:

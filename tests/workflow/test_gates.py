@@ -59,6 +59,9 @@ def test_the_gate_passes_the_same_code_and_fails_slower_code(project):
     assert project.row(implementation="mine")["samples"] == "20"
     project.run("--fail-on-worse", "--samples", "many", status=2)
     assert "The gate passed" not in (project.results / "summary.md").read_text()
+    (project.results / "summary.md").write_text("# onnxbench\n\nThe gate passed")
+    project.run("--fail-on-wrose", status=2)
+    assert "The gate passed" not in (project.results / "summary.md").read_text()
     project.configure(config(1500))
     assert "Regression: mine, kernels Exp (64), 1 thread, latency: 1." in project.run(
         "--fail-on-worse", *TABLE_ONLY, status=1

@@ -14,7 +14,7 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from onnxbench import files, layout, records, streams
+from onnxbench import collector, files, layout, records, streams
 from onnxbench.config import spelling
 from onnxbench.contracts.summary import Summary
 from onnxbench.engine import VARIABLE, lock, request
@@ -25,7 +25,8 @@ from onnxbench.records import FLOOR
 from onnxbench.workloads.own import hub, intake
 
 # Until its first job, Ctrl-C just ends Snakemake, rather than raising in the midst of an import.
-_START = """import runpy, signal
+_START = f"""import atexit, gc, runpy, signal
+gc.set_threshold({collector.THRESHOLD}); atexit.register(gc.freeze)
 if signal.getsignal(2) is signal.default_int_handler: signal.signal(2, signal.SIG_DFL)
 runpy.run_module("snakemake", run_name="__main__", alter_sys=True)"""
 _FAILED, _INTERRUPTED = 3, 130
@@ -164,7 +165,7 @@ def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
         return status
     if status:
         if not arguments.snakemake:
-            _withdraw_outcome(arguments.directory)
+            withdraw_outcome(arguments.directory)
         print(
             "onnxbench: stopped. Finished samples are kept; the same command goes on.",
             file=sys.stderr,
@@ -180,7 +181,7 @@ def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
     return _FAILED
 
 
-def _withdraw_outcome(directory: Path) -> None:
+def withdraw_outcome(directory: Path) -> None:
     with contextlib.suppress(OSError), contextlib.chdir(directory):
         lock.withdraw_outcome()
 
@@ -191,7 +192,7 @@ def main(arguments: Namespace) -> int:
         if not arguments.snakemake:  # which could hold more config
             _refuse_early(asked)
     except (Refused, KeyboardInterrupt):
-        _withdraw_outcome(arguments.directory)
+        withdraw_outcome(arguments.directory)
         raise
     summary = workflow(arguments, asked)
     if isinstance(summary, int):
