@@ -120,6 +120,7 @@ def test_a_function_that_calls_itself_is_refused(here):
         infer(None)
 
 
+@pytest.mark.slow
 def test_a_model_over_2_gib_loads_but_has_no_single_file_save(here):
     table = TensorProto(
         name="table",

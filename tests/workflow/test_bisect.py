@@ -49,6 +49,7 @@ def commit(folder, files):
     return git(folder, "rev-parse", "HEAD")
 
 
+@pytest.mark.slow
 def test_a_planted_slowdown_is_found_past_a_commit_that_does_not_build(project):
     repository = project.folder / "repository"
     first = {"pyproject.toml": PYPROJECT, "backend.py": BACKEND}

@@ -133,6 +133,7 @@ def test_models_with_one_name_are_told_apart_by_their_folders(project):
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="that release has no wheel for this Python")
+@pytest.mark.slow
 def test_a_release_built_for_numpy_1_runs_a_user_s_model(project):
     path = make_cases_2.release_built_for_numpy_1(project.folder / "case")
     arguments = ("--samples=1", "--threads=1", "--benchmarks=inference")
