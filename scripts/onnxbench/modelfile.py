@@ -6,10 +6,10 @@ environments that may have no `onnx`, and so that no library vouches for its own
 
 from __future__ import annotations
 
-import hashlib
 import math
 import mmap
 import os
+import zlib
 from collections.abc import Generator, Iterable, Iterator
 
 IR_VERSION, GRAPH, OPSET_IMPORT = 1, 7, 8  # field numbers in a model
@@ -269,12 +269,15 @@ def read_tensor(path: str, tensor: Tensor) -> Iterator[bytes]:
 
 
 def weight_digests(path: str) -> list[list[str]]:
-    """[name, SHA-256] of each tensor that is stored as plain bytes, sparse ones' parts too."""
+    """[name, CRC-32] of each tensor that is stored as plain bytes, sparse ones' parts too.
+
+    It guards against mistakes, not forgery, and SHA-256 can take longer than the load itself.
+    """
     digests = []
     for tensor in scan(path)[0]:
         if tensor.elements and (tensor.span or tensor.raw):
-            digest = hashlib.sha256()
+            checksum = 0
             for block in read_tensor(path, tensor):
-                digest.update(block)
-            digests.append([tensor.name, digest.hexdigest()])
+                checksum = zlib.crc32(block, checksum)
+            digests.append([tensor.name, f"{checksum:08x}"])
     return digests

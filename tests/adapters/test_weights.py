@@ -1,6 +1,6 @@
 """Every kind of tensor survives each loader, or the loader is caught."""
 
-import hashlib
+import zlib
 
 import numpy as np
 import onnx
@@ -40,9 +40,7 @@ def of_every_kind():
 
 
 def digests(adapter, model):
-    return sorted(
-        [n, hashlib.sha256(data).hexdigest()] for n, data in adapter.weights(model) if data
-    )
+    return sorted([n, f"{zlib.crc32(data):08x}"] for n, data in adapter.weights(model) if data)
 
 
 @pytest.mark.parametrize("name", LOADERS, indirect=True)

@@ -1,4 +1,4 @@
-import hashlib
+import zlib
 
 import numpy as np
 import onnx
@@ -92,9 +92,7 @@ def test_materializing_fills_only_what_is_missing(here, layout):
 
 def test_the_skimmer_agrees_with_onnx(here):
     path = str(make.write(here / "m.onnx", make.mlp()))
-    expected = [
-        [t.name, hashlib.sha256(t.raw_data).hexdigest()] for t in make.mlp().graph.initializer
-    ]
+    expected = [[t.name, f"{zlib.crc32(t.raw_data):08x}"] for t in make.mlp().graph.initializer]
     assert modelfile.weight_digests(path) == expected
     skeleton = onnx.ModelProto.FromString(modelfile.skeleton(path))
     assert skeleton.graph.node == make.mlp().graph.node

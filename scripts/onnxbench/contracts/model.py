@@ -17,7 +17,7 @@ class ModelFacts(TypedDict, total=False):
     weight_bytes: int
     data_files: list[str]
     weights: list[list[str]]
-    """The name and the SHA-256 of each weight."""
+    """The name and the CRC-32 of each weight."""
     nodes: int
     has_large_initializers: bool
     unavailable: str

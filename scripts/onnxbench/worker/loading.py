@@ -51,12 +51,12 @@ def _first_difference(sample: Sample, found: list[list[str]]) -> str | None:
 
 
 def check_loaded(sample: Sample, model: Any, metrics: Iterable[str]) -> None:
-    import hashlib
+    import zlib
 
     with sample.library("weights"):
         if hasattr(sample.adapter, "settings"):
             sample.note(effective=sample.adapter.settings())
-        found = [[n, hashlib.sha256(data).hexdigest()] for n, data in sample.adapter.weights(model)]
+        found = [[n, f"{zlib.crc32(data):08x}"] for n, data in sample.adapter.weights(model)]
     difference = _first_difference(sample, found)
     if difference:
         sample.fail(metrics, "wrong_output", f"after loading, {difference}")
