@@ -18,6 +18,8 @@ MIN_CALLS = 5
 BATCH_BELOW_NS = 50_000
 BATCH_NS = 200_000
 _SLOW_NS = 100_000_000
+# A shared cache may take a dozen passes to adopt a working set; the first can take 1.5x.
+_REWARMING_TIMINGS = 16
 
 
 def median(values: list[float] | list[int]) -> float:
@@ -85,10 +87,10 @@ class Loop:
         return MIN_CALLS if is_long else 1000
 
     def turn(self, batch: int, share: float, is_slow: bool) -> list[int]:
-        """The same, in a share of the time. After a rival's turn, the first call is left out."""
+        """The same, in a share of the time, after calls that win the caches back from a rival."""
         if share == 1:
             return self.measure(batch)
         if not is_slow:
-            self.time_calls(batch)
+            self._until(_REWARMING_TIMINGS * batch, self.limits["measure_s"] * share, batch, 1)
         calls = max(int(self.limits["measure_calls"] * share), 1)
         return self._until(calls, self.limits["measure_s"] * share, batch, 1)
