@@ -29,6 +29,11 @@ class Adapter(onnxruntime.Adapter):
                 plain(feeds)
             return plain(feeds)
 
+        def again_on_a_tenth(feeds: Any) -> Any:
+            """A longer array lies otherwise in its pages, which can hide all of the difference."""
+            plain({name: a[: len(a) // 10 if self.more else 1] for name, a in feeds.items()})
+            return plain(feeds)
+
         def on_longer_inputs(feeds: Any) -> Any:
             if not kept:  # the check wants the outputs of the inputs as they were
                 kept["outputs"], kept["feeds"] = plain(feeds), {}
@@ -38,6 +43,9 @@ class Adapter(onnxruntime.Adapter):
             plain(kept["feeds"])
             return kept["outputs"]
 
-        is_small = request.operator and (request.inputs[0]["shape"] or [0])[0] < _OVERHEAD_BELOW
-        session.run = again_each_tenth if is_small else on_longer_inputs
+        if request.operator:
+            is_small = (request.inputs[0]["shape"] or [0])[0] < _OVERHEAD_BELOW
+            session.run = again_each_tenth if is_small else again_on_a_tenth
+        else:
+            session.run = on_longer_inputs
         return session

@@ -127,9 +127,11 @@ def gate_of_equals(folder: Path) -> Iterator[Line]:
         gate = driving.summary(folder / turn)["gate"]
         assert gate and gate["tests"] == 10
         passed += gate["status"] == 0 and times_s[-1] <= 120
+        if len(times_s) - passed > 2:  # the target is out of reach
+            break
     yield (
         "a gate at a margin of 5% on ten kernel cases, equal builds: passes within 2 minutes",
-        f"{passed} of 10; {min(times_s):.0f} to {max(times_s):.0f} s",
+        f"{passed} of {len(times_s)}; {min(times_s):.0f} to {max(times_s):.0f} s",
         "at least 9",
         passed >= 9,
     )
