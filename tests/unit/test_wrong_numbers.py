@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from onnxbench.measure import host, page_cache
+from onnxbench.measure import host, page_cache, process
 from onnxbench.measure.outcome import JobError
 from onnxbench.worker.loop import Loop
 from support.direct import measure
@@ -246,3 +246,15 @@ def test_a_prefill_is_checked_though_decoding_is_declined(here, factor, status):
     )
     assert "unchecked" not in measured.row(metric="prefill_rate", status=status)["flags"]
     assert "prompts only" in measured.row(metric="decode_rate", status="unsupported")["reason"]
+
+
+def test_each_worker_gets_another_heap_layout(here, monkeypatch):
+    sizes, order = [], process.Worker.order
+
+    def noting(worker, content):
+        sizes.append(len(content))
+        order(worker, content)
+
+    monkeypatch.setattr(process.Worker, "order", noting)
+    assert len(measure(run="empty", samples=12).records) == len(sizes) == 12
+    assert max(sizes) - min(sizes) > 1000

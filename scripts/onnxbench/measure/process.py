@@ -61,6 +61,15 @@ def _pipe() -> tuple[int, int]:
     return first, second
 
 
+def _padding() -> bytes:
+    """Up to 16 KiB, which give each worker's heap another layout.
+
+    A few bytes more in a name can move a library's peak memory by a tenth. With one layout for all
+    of a rival's samples, that luck would pass for a sure difference.
+    """
+    return bytes(int.from_bytes(os.urandom(2), "little") % 2**14)
+
+
 class Worker:
     """A worker, and what became of it. `case["scratch"]` is an empty folder that it may use."""
 
@@ -93,7 +102,7 @@ class Worker:
         for descriptor in (requests, from_worker, printed, lifeline):
             os.close(descriptor)
         stamped = {**case, "spawned_ns": spawned_ns, "started_at": self.started_at}
-        self.order(marshal.dumps(stamped, 4))
+        self.order(marshal.dumps({**stamped, "padding": _padding()}, 4))
 
     def order(self, content: bytes) -> None:
         view = memoryview(len(content).to_bytes(4, "little") + content)
