@@ -50,6 +50,7 @@ def hub(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("hub")
+@pytest.mark.slow
 def test_a_model_is_fetched_with_its_data_unless_downloads_are_off(project, monkeypatch):
     address = "hf://owner/repo/onnx/model.onnx"
     project.cli("run", address, *ARGUMENTS, *TABLE_ONLY, status=1)

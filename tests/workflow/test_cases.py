@@ -47,6 +47,7 @@ def measured(cases):
 
 
 @pytest.mark.parametrize("name", MEASURED)
+@pytest.mark.slow
 def test_it_is_measured(measured, name):
     row = measured.row(workload=name, implementation="onnxruntime", metric="latency")
     assert row["status"] == ("ok" if EXPECTED[name][0] == "runs" else "unsupported"), row["reason"]

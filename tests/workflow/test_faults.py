@@ -11,6 +11,7 @@ import pytest
 from support.project import TABLE_ONLY, faulty, kernels, wait_until
 
 
+@pytest.mark.slow
 def test_failures_are_rows_and_can_be_retried(project):
     faults = ["abort", "hang", "hog", "killed", "flood", "decline", "bug"]
     implementations = {fault: faulty(fault, trigger="trigger") for fault in faults}
@@ -67,6 +68,7 @@ STOPS = {
 
 
 @pytest.mark.parametrize("stop", STOPS)
+@pytest.mark.slow
 def test_an_interrupted_run_goes_on(project, stop):
     config = kernels("f", samples=2, implementations={"f": faulty("hang", trigger="trigger")})
     config |= {"run": ["empty", "kernels"]}

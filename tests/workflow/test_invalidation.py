@@ -9,6 +9,8 @@ import pytest
 from support import make_cases as make
 from support.project import ROOT, Project, kernels
 
+pytestmark = pytest.mark.slow
+
 
 class Bench(Project):
     def __init__(self, folder):

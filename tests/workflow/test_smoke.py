@@ -168,6 +168,7 @@ def test_the_page_works_offline_in_chromium(smoke, project, width):
     assert found["overflow"] <= 0
 
 
+@pytest.mark.slow
 def test_it_works_as_a_module_of_another_workflow(project):
     page = (ROOT / "docs" / "snakemake.md").read_text()
     (project.folder / "Snakefile").write_text(re.search(r"```snakemake\n(.*?)```", page, re.S)[1])

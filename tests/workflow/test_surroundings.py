@@ -3,12 +3,15 @@
 import os
 import signal
 
+import pytest
+
 from support import make_cases as make
 from support.project import TABLE_ONLY, kernels, wait_until
 
 RUN = '"$0" -m onnxbench run --configfile config.yaml -- results/summary.csv'
 
 
+@pytest.mark.slow
 def test_closed_streams_an_ascii_terminal_and_no_home(project, monkeypatch):
     project.configure(kernels("né", implementations={"né": {"adapter": "numpy"}}))
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
@@ -21,6 +24,7 @@ def test_closed_streams_an_ascii_terminal_and_no_home(project, monkeypatch):
     assert "status 0" in said
 
 
+@pytest.mark.slow
 def test_damaged_outputs_are_made_again(project):
     project.configure(kernels("numpy")).run(*TABLE_ONLY)
     table = (project.results / "summary.csv").read_text()
