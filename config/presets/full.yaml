@@ -1,4 +1,4 @@
-# Every layout, size and thread count. docs/performance.md gives its time, disk and memory.
+# Every layout, size and thread count. docs/performance.md says what it needs.
 samples: 10
 timeout_s: 900
 models:
