@@ -30,7 +30,7 @@ check: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 schema: $(VENV)/.workflow
-	$(BIN)/python -m onnxbench.config.json_schema > config/schema.json
+	$(BIN)/python -m onnxbench.resolver.json_schema > config/schema.json
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m bench $(ARGS)

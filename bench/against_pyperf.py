@@ -9,8 +9,9 @@ from pathlib import Path
 
 from bench import driving
 from bench.driving import Line
-from onnxbench import layout, records
+from onnxbench import records
 from onnxbench.analysis import compare_rounds
+from onnxbench.store import layout
 
 _SIZE = 2**20
 _ROUNDS = 20

@@ -11,12 +11,13 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from onnxbench import layout, records
+from onnxbench import records
 from onnxbench.contracts.manifest import Settings
 from onnxbench.contracts.record import Record
 from onnxbench.contracts.summary import Summary
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import for_worker
+from onnxbench.store import layout
 
 Line = tuple[str, str, str, bool | None]
 """The figure, what was measured, the target, and whether it was met."""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bench import driving
 from bench.driving import Cost, Line
-from onnxbench import layout
 from onnxbench.measure.process import BOOT
+from onnxbench.store import layout
 
 
 def _stages(folder: Path, layers: int) -> dict[str, Cost]:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bench import driving
 from bench.driving import Line
-from onnxbench import layout
 from onnxbench.analysis import compare_rounds
+from onnxbench.store import layout
 
 _CLIENTS, _DIM, _PAIRS = 2, 256, 36
 _BARE_LOOP = """

@@ -19,6 +19,6 @@ def load(path: str | os.PathLike[str]) -> Frames:
 
     Raises `onnxbench.errors.Refused` if `path` holds no whole run.
     """
-    from onnxbench import reporting
+    from onnxbench.engine import reporting
 
     return reporting.load(path)

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from onnxbench import files, modules
+from onnxbench import files
 from onnxbench.config.settings import Settings
 from onnxbench.definition import AnyDefinition, Definition, Metric
 from onnxbench.errors import Refused
+from onnxbench.process import modules
 
 if TYPE_CHECKING:
     from onnxbench.contracts import manifest

@@ -9,9 +9,9 @@ from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
 
-from onnxbench import collector, streams
 from onnxbench.errors import Refused
 from onnxbench.measure.variables import NO_TELEMETRY
+from onnxbench.process import garbage, streams
 from onnxbench.version import VERSION
 
 
@@ -161,7 +161,7 @@ def _dispatch(given: list[str]) -> int:
 
 
 def main(given: list[str] | None = None) -> int:
-    collector.relax()
+    garbage.relax()
     os.environ.update(NO_TELEMETRY)
     streams.make_usable()
     try:

@@ -7,8 +7,8 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from onnxbench import modelfile
 from onnxbench.adapters import adapter_class
+from onnxbench.graph import modelfile
 from support import make_cases as make
 from support.direct import measure
 

@@ -11,7 +11,7 @@ import onnxruntime
 import pytest
 from onnx import helper
 
-from onnxbench import reporting
+from onnxbench.engine import reporting
 from support import make_cases as make
 from support.direct import measure
 

@@ -3,16 +3,19 @@
 import os
 from pathlib import Path
 
-from onnxbench import blocks, catalogue, layout, records, tasks
+from onnxbench import catalogue, records
 from onnxbench.analysis.summary import summarize
-from onnxbench.config import resolved
-from onnxbench.config.layers import Layer
+from onnxbench.engine import tasks
 from onnxbench.measure import launcher
 from onnxbench.plan import blocks as plan_blocks
 from onnxbench.plan import completion, jobs, manifest, specs
 from onnxbench.plan.cases import Expander
-from onnxbench.plan.memo import Memo
-from onnxbench.report import sources
+from onnxbench.resolver import resolved
+from onnxbench.resolver.layers import Layer
+from onnxbench.runs import sources
+from onnxbench.sampling import driver
+from onnxbench.store import layout
+from onnxbench.store.memo import Memo
 
 SMALL = {"preset": "smoke", "samples": 1, "floor": False, "control": False}
 
@@ -59,6 +62,6 @@ def measure(**raw):
     for slot in made.missing:
         launcher.take_sample(slot.path)
     for spec in settling.values():
-        blocks.run(spec.content)
+        driver.run(spec.content)
     records.write_json(layout.MANIFEST, completion.complete(drafted, "onnxbench run"))
     return Measured(sources.read(Path()))

@@ -5,8 +5,8 @@ from pathlib import Path
 import onnx
 import onnxruntime
 
-from onnxbench.workloads.own.filling import Filler
-from onnxbench.workloads.own.inputs import Maker
+from onnxbench.inputs.filling import Filler
+from onnxbench.inputs.maker import Maker
 from onnxbench.workloads.reference import attempts
 from support.direct import measure
 

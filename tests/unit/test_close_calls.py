@@ -4,9 +4,9 @@ import numpy as np
 import onnx
 import pytest
 
+from onnxbench.graph import exactness, signature
+from onnxbench.graph.flat import Graph
 from onnxbench.worker.close_calls import explain
-from onnxbench.workloads.own import exactness, signature
-from onnxbench.workloads.own.graph import Graph
 from onnxbench.workloads.tolerances import TOLERANCES
 from support import make_cases_2 as make
 from support.own_model import beside_changed

@@ -7,11 +7,12 @@ import pytest
 import yaml
 
 from onnxbench import catalogue
-from onnxbench.config import json_schema, schema
-from onnxbench.config import resolved as config
-from onnxbench.config.layers import Layer
+from onnxbench.config import schema
 from onnxbench.config.settings import Loop
 from onnxbench.errors import Refused
+from onnxbench.resolver import json_schema
+from onnxbench.resolver import resolved as config
+from onnxbench.resolver.layers import Layer
 from support import make_cases as make
 from support.direct import plan, resolve
 from support.project import ROOT

@@ -9,9 +9,10 @@ import zipfile
 import pytest
 
 import onnxbench
-from onnxbench import cli, records, reporting
+from onnxbench import cli, records
+from onnxbench.engine import reporting
 from onnxbench.errors import Refused
-from onnxbench.report import sources
+from onnxbench.runs import sources
 from support.project import ROOT
 
 OLD = ROOT / "tests" / "data" / "format-1.zip"

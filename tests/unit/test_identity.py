@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from onnxbench import layout, tasks
+from onnxbench.engine import tasks
+from onnxbench.libraries import environments, requirements
 from onnxbench.measure import launcher
 from onnxbench.measure.outcome import JobError
-from onnxbench.plan import environments, requirements, specs
-from onnxbench.plan.memo import Memo
+from onnxbench.plan import specs
+from onnxbench.store import layout
+from onnxbench.store.memo import Memo
 from support import direct
 from support import make_cases as make
 from support.project import faulty, kernels

@@ -8,8 +8,8 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from onnxbench import digests
 from onnxbench.errors import Refused
+from onnxbench.store import digests
 from support import make_cases as make
 from support.direct import SMALL, measure, plan
 from support.make_cases import node, value, weight

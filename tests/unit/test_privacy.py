@@ -7,9 +7,10 @@ import zipfile
 import psutil
 import pytest
 
-from onnxbench import privacy, reporting
+from onnxbench.engine import reporting
 from onnxbench.errors import Refused
-from onnxbench.report import sources
+from onnxbench.runs import sources
+from onnxbench.store import privacy
 from support import direct
 from support.project import kernels, wait_until
 

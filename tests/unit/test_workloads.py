@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onnxbench import modelfile
+from onnxbench.graph import modelfile
 from onnxbench.workloads import models
 from onnxbench.workloads.built_in import gemm_chain, qwen3
 from onnxbench.workloads.own.materialize import materialize

@@ -9,9 +9,11 @@ import zipfile
 import pytest
 import uv
 
-from onnxbench import layout, records, tasks
-from onnxbench.plan import environments
-from onnxbench.plan.memo import Memo
+from onnxbench import records
+from onnxbench.engine import tasks
+from onnxbench.libraries import environments
+from onnxbench.store import layout
+from onnxbench.store.memo import Memo
 from support import make_cases as make
 from support.project import ROOT, TABLE_ONLY, Project, kernels
 

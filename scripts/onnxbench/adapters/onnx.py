@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from onnxbench.adapters import protos
+from onnxbench.graph import protos
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from onnxbench.adapters import Request, Unavailable, profiling, protos, words
+from onnxbench.adapters import Request, Unavailable, profiling, words
+from onnxbench.graph import protos
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

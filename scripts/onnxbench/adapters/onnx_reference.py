@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from onnxbench.adapters import Request, protos, words
+from onnxbench.adapters import Request, words
+from onnxbench.graph import protos
 
 if TYPE_CHECKING:
     from onnxbench.adapters.protocols import Feeds

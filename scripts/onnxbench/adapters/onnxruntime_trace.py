@@ -38,8 +38,8 @@ def operators(events: list[Event]) -> list[str]:
 
 def profile(events: list[Event], skipped: int, optimized_path: str | None) -> Profile:
     """The mean of the calls after the first `skipped`. A full trace just ends, in mid-call."""
-    from onnxbench import modelfile
     from onnxbench.adapters import Unsupported
+    from onnxbench.graph import modelfile
 
     ends = [index for index, event in enumerate(events) if event["name"] == "model_run"]
     if len(ends) <= skipped:

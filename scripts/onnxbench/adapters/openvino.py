@@ -74,7 +74,7 @@ class Session:
 
     def _refuse_ignored_inputs(self) -> None:
         """It takes an input that has a default for a constant. Only the file tells which do."""
-        from onnxbench import modelfile
+        from onnxbench.graph import modelfile
 
         if dropped := {each["name"] for each in self.request.inputs} - self.names:
             for tensor in modelfile.scan(self.path)[0]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-from onnxbench.analysis import gate, looks, versions
+from onnxbench.analysis import gate, sequential, versions
 from onnxbench.analysis import series as each
 from onnxbench.analysis.series import Comparisons, Series
 from onnxbench.contracts.manifest import Draft
@@ -41,7 +41,7 @@ def is_settled(plan: Draft, contest: Comparisons) -> bool:
         has_margin = bool(gated.get("margin"))
         return not any(_is_open(one, has_margin) for one in itertools.chain.from_iterable(tests))
     return all(
-        looks.is_settled(each.compare(other, series))
+        sequential.is_settled(each.compare(other, series))
         for other, series in _pairs(plan, contest)
         if other
         and other is not series

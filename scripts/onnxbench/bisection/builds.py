@@ -7,9 +7,10 @@ import sys
 import zipfile
 from pathlib import Path
 
-from onnxbench import digests, privacy, tethered
 from onnxbench.bisection.history import SHORT, GitFailed, History
-from onnxbench.plan.installing import BUILD_LIMIT_S
+from onnxbench.libraries.installing import BUILD_LIMIT_S
+from onnxbench.process import tethered
+from onnxbench.store import digests, privacy
 
 _POINTER = "bisected_commit-0"
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from onnxbench.config import schema, spelling
 from onnxbench.config.fields import AUTO
-from onnxbench.config.resolved import Config
 from onnxbench.errors import Refused
-from onnxbench.plan import entries, options, probing
+from onnxbench.libraries import entries, options, probing
+from onnxbench.resolver.resolved import Config
 
 
 def implementation(config: Config, adapter: str | None, repository: Path) -> schema.Implementation:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from onnxbench import streams
 from onnxbench.errors import Refused
-from onnxbench.report import sources
+from onnxbench.process import streams
+from onnxbench.runs import sources
 
 
 def main(arguments: Namespace) -> int:

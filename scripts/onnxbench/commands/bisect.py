@@ -12,7 +12,6 @@ from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
-from onnxbench import digests, layout, streams
 from onnxbench.analysis import wording
 from onnxbench.analysis.gate import COULD_NOT_TELL
 from onnxbench.bisection import builds, search, settings, slowdowns
@@ -22,6 +21,8 @@ from onnxbench.commands import run
 from onnxbench.contracts.summary import Summary
 from onnxbench.engine import request
 from onnxbench.errors import Refused
+from onnxbench.process import streams
+from onnxbench.store import digests, layout
 
 
 class _Stopped(Exception):

@@ -12,7 +12,8 @@ from onnxbench.analysis.gate import place
 from onnxbench.analysis.intervals import MIN_ROUNDS
 from onnxbench.config import spelling
 from onnxbench.errors import Refused
-from onnxbench.report import sources, terminal
+from onnxbench.report import terminal
+from onnxbench.runs import sources
 
 _HEADER = ("case", "base", "new", "new over base", "interval", "allowed", "verdict")
 _ALL = 10**6

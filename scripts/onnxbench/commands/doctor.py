@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from onnxbench.benchmarks.kernels import model as operator_model
 from onnxbench.benchmarks.kernels.case import exp_or_log
 from onnxbench.benchmarks.kernels.steps import write_reference
-from onnxbench.config import resolved
 from onnxbench.contracts.case import Case, Worker
 from onnxbench.contracts.record import Entry
+from onnxbench.libraries.implementations import Implementation, Implementations
 from onnxbench.measure import host, variables
-from onnxbench.plan.implementations import Implementation, Implementations
-from onnxbench.plan.memo import Memo
 from onnxbench.report import terminal
+from onnxbench.resolver import resolved
+from onnxbench.store.memo import Memo
 from onnxbench.workloads import models, steps
 from onnxbench.workloads.built_in import gemm_chain
 

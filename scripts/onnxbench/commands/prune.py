@@ -7,11 +7,13 @@ import datetime
 from argparse import Namespace
 from pathlib import Path
 
-from onnxbench import layout, records, streams
+from onnxbench import records
 from onnxbench.analysis.series import LABEL
 from onnxbench.contracts.record import Record
 from onnxbench.engine import lock
-from onnxbench.report import sources
+from onnxbench.process import streams
+from onnxbench.runs import sources
+from onnxbench.store import layout
 
 _SAMPLE = (*LABEL, "implementation", "threads", "round")
 

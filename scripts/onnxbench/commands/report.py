@@ -6,10 +6,12 @@ import contextlib
 from argparse import Namespace
 from pathlib import Path
 
-from onnxbench import layout, records, reporting
-from onnxbench.engine import lock
+from onnxbench import records
+from onnxbench.engine import lock, reporting
 from onnxbench.errors import Refused
-from onnxbench.report import sources, terminal
+from onnxbench.report import terminal
+from onnxbench.runs import sources
+from onnxbench.store import layout
 
 
 def main(arguments: Namespace) -> int:

@@ -14,19 +14,21 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from onnxbench import collector, files, layout, records, streams
+from onnxbench import files, records
 from onnxbench.config import spelling
 from onnxbench.contracts.summary import Summary
 from onnxbench.engine import VARIABLE, lock, request
 from onnxbench.errors import Refused
 from onnxbench.measure import host
 from onnxbench.measure.variables import NO_TELEMETRY
+from onnxbench.process import garbage, streams
 from onnxbench.records import FLOOR
+from onnxbench.store import layout
 from onnxbench.workloads.own import hub, intake
 
 # Until its first job, Ctrl-C just ends Snakemake, rather than raising in the midst of an import.
 _START = f"""import atexit, gc, runpy, signal
-gc.set_threshold({collector.THRESHOLD}); atexit.register(gc.freeze)
+gc.set_threshold({garbage.THRESHOLD}); atexit.register(gc.freeze)
 if signal.getsignal(2) is signal.default_int_handler: signal.signal(2, signal.SIG_DFL)
 runpy.run_module("snakemake", run_name="__main__", alter_sys=True)"""
 _FAILED, _INTERRUPTED = 3, 130

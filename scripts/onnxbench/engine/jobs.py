@@ -11,16 +11,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from onnxbench import catalogue, layout, records
+from onnxbench import catalogue, records
 from onnxbench.contracts.manifest import Draft
 from onnxbench.definition import AnyDefinition
 from onnxbench.engine.internals import Purpose
 from onnxbench.engine.request import Request
 from onnxbench.errors import Refused
-from onnxbench.plan import blocks, completion, jobs, manifest, open_ended, specs
+from onnxbench.plan import blocks, completion, jobs, manifest, specs
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.specs import Job, Spec
-from onnxbench.report import receipts
+from onnxbench.sampling import open_ended
+from onnxbench.store import layout, receipts
 
 
 @dataclass

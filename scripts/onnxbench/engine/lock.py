@@ -8,9 +8,9 @@ import os
 import shutil
 from pathlib import Path
 
-from onnxbench import catalogue, layout, records
+from onnxbench import catalogue, records
 from onnxbench.errors import Refused
-from onnxbench.report import receipts
+from onnxbench.store import layout, receipts
 
 _held: dict[str, int] = {}
 

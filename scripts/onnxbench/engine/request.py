@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TypedDict
 
 from onnxbench import files
-from onnxbench.config import layers, resolved
-from onnxbench.config.layers import Layer
 from onnxbench.contracts.manifest import Settings
 from onnxbench.engine import VARIABLE
 from onnxbench.engine.internals import Workflow
 from onnxbench.records import read_json
+from onnxbench.resolver import layers, resolved
+from onnxbench.resolver.layers import Layer
 
 
 class Handover(TypedDict):

@@ -16,18 +16,20 @@ from typing import Any
 from snakemake.io import ancient
 from snakemake.logging import logger
 
-from onnxbench import files, layout, lifetime, records, streams
+from onnxbench import files, records
 from onnxbench.engine import VARIABLE, jobs, lock, request
 from onnxbench.engine.internals import Purpose, Workflow
 from onnxbench.engine.progress import Progress
 from onnxbench.errors import Refused
+from onnxbench.libraries.environments import Environment
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.plan import specs
 from onnxbench.plan.cases import Expander
-from onnxbench.plan.environments import Environment
 from onnxbench.plan.jobs import MAX_JOBS
-from onnxbench.plan.memo import Memo
+from onnxbench.process import lifetime, streams
+from onnxbench.store import layout
+from onnxbench.store.memo import Memo
 
 MACHINE = 100
 """The resource `machine`: a sample takes all of it, any other job 1."""
@@ -195,7 +197,7 @@ class Run:
     # Commands are functions, since Snakemake would take braces in a path for wildcards.
 
     def task(self, _: Any) -> str:
-        return shlex.join([sys.executable, BOOT, "tasks"])
+        return shlex.join([sys.executable, BOOT, "engine.tasks"])
 
     def launcher(self, _: Any) -> str:
         return shlex.join([sys.executable, "-I", "-S", BOOT, "measure.launcher"])

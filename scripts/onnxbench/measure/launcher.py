@@ -10,10 +10,11 @@ import os
 import sys
 import time
 
-from onnxbench import layout, privacy, records
+from onnxbench import records
 from onnxbench.measure import alone, host, unchanged
 from onnxbench.measure.outcome import JobError, failed_metrics, overall
 from onnxbench.measure.process import Abandoned
+from onnxbench.store import layout, privacy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

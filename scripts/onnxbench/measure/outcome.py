@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from onnxbench.privacy import Screen
 from onnxbench.records import STATUSES
+from onnxbench.store.privacy import Screen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import select
 import sys
 import time
 
-from onnxbench.family import children
 from onnxbench.measure.variables import for_worker
+from onnxbench.process.descendants import children
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from onnxbench import records
-from onnxbench.measure import loaded, watch
 from onnxbench.measure.outcome import JobError
+from onnxbench.store import loaded, watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def require(watched: Iterable[Watched]) -> None:
 
 def _require_whole_references(case: Case) -> None:
     """Before a library is blamed."""
-    from onnxbench import digests
+    from onnxbench.store import digests
 
     for output in filter(None, [case["reference_file"], *case["other_files"].values()]):
         made = records.read_json(output)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from onnxbench import privacy
+from onnxbench.store import privacy
 
 NO_TELEMETRY = {
     "ORT_DISABLE_TELEMETRY": "1",

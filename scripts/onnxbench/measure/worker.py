@@ -10,8 +10,8 @@ import marshal
 import os
 import sys
 
-from onnxbench import modules
-from onnxbench.family import children
+from onnxbench.process import modules
+from onnxbench.process.descendants import children
 from onnxbench.worker.sample import Failure, Sample
 
 TYPE_CHECKING = False

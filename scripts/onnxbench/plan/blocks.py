@@ -6,14 +6,16 @@ import os
 import time
 from collections.abc import Iterable
 
-from onnxbench import layout, records
-from onnxbench.config.resolved import Config
+from onnxbench import records
 from onnxbench.contracts.block import Block
 from onnxbench.contracts.manifest import Draft
-from onnxbench.plan import open_ended, steps
+from onnxbench.plan import steps
 from onnxbench.plan.cases import Case
 from onnxbench.plan.jobs import Contest, Plan
 from onnxbench.plan.specs import Spec, job
+from onnxbench.resolver.resolved import Config
+from onnxbench.sampling import open_ended
+from onnxbench.store import layout
 
 
 def _needs(cases: Iterable[Case]) -> list[str]:

@@ -8,21 +8,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import cast
 
-from onnxbench import catalogue, digests, layout
+from onnxbench import catalogue
 from onnxbench.analysis.rows import COLUMNS, SPREAD_COLUMNS
 from onnxbench.config import spelling
-from onnxbench.config.resolved import Config
 from onnxbench.contracts import case as spec
 from onnxbench.definition import AnyDefinition, Point
+from onnxbench.libraries.implementations import Implementation, Implementations
 from onnxbench.measure import host, variables
-from onnxbench.plan import code, rivals, steps
+from onnxbench.plan import rivals, steps
 from onnxbench.plan.feeds import Feeds
-from onnxbench.plan.implementations import Implementation, Implementations
-from onnxbench.plan.memo import Memo
 from onnxbench.plan.models import Model, Models
 from onnxbench.plan.steps import Step
 from onnxbench.plan.workloads import Workloads
 from onnxbench.records import CONTROL, FLOOR
+from onnxbench.resolver.resolved import Config
+from onnxbench.store import code, digests, layout
+from onnxbench.store.memo import Memo
 
 TURNS = 10
 """How many turns each rival takes in a round."""

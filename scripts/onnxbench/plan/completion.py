@@ -8,9 +8,10 @@ import importlib.metadata
 import json
 import subprocess
 
-from onnxbench import digests, files, layout, privacy, records
+from onnxbench import files, records
 from onnxbench.contracts.manifest import Draft, Manifest
 from onnxbench.measure import host
+from onnxbench.store import digests, layout, privacy
 from onnxbench.version import VERSION
 
 
@@ -53,7 +54,7 @@ def complete(drafted: Draft, command: str) -> Manifest:
     counts = (facts["settings"].get("samples") for facts in drafted["benchmarks"].values())
     if drafted.get("run_offs") or not all(isinstance(count, int) for count in counts):
         from onnxbench import catalogue
-        from onnxbench.plan import open_ended
+        from onnxbench.sampling import open_ended
 
         drafted = open_ended.concluded(drafted, catalogue.of_run(drafted, own_code=True))
     try:

@@ -29,7 +29,7 @@ class Facts(TypedDict):
 
 
 def of_file(path: str, feed: FeedSettings) -> Facts:
-    from onnxbench.workloads.own.inputs import Maker
+    from onnxbench.inputs.maker import Maker
 
     maker = Maker(path, feed)
     fed = maker.shapes(maker.first_guess())

@@ -12,21 +12,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from onnxbench import layout, records
+from onnxbench import records
 from onnxbench.config import spelling
-from onnxbench.config.resolved import Config
 from onnxbench.contracts.case import Worker
 from onnxbench.contracts.files import Watched
 from onnxbench.contracts.reference import FeedSettings
 from onnxbench.errors import Refused
-from onnxbench.plan import code, feed_facts, rivals, steps
+from onnxbench.inputs.files import MAX_INPUT_BYTES, input_files
+from onnxbench.libraries.implementations import Implementations
+from onnxbench.plan import feed_facts, rivals, steps
 from onnxbench.plan.feed_facts import Facts
-from onnxbench.plan.implementations import Implementations
-from onnxbench.plan.memo import Memo
 from onnxbench.plan.models import Model, Models
 from onnxbench.plan.steps import Step
 from onnxbench.records import CONTROL, FLOOR
-from onnxbench.workloads.own.intake import MAX_INPUT_BYTES, input_files
+from onnxbench.resolver.resolved import Config
+from onnxbench.store import code, layout
+from onnxbench.store.memo import Memo
 
 MAX_POINTS = 10_000
 _MAKER = "onnxbench.workloads.reference"

@@ -10,17 +10,18 @@ import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from onnxbench import layout
-from onnxbench.analysis.looks import LOOKS
+from onnxbench.analysis.sequential import LOOKS
 from onnxbench.config.fields import AUTO
 from onnxbench.contracts.manifest import GatePlan
 from onnxbench.errors import Refused
-from onnxbench.plan import attempts, gate, order, rivals
-from onnxbench.plan.attempts import Slot
+from onnxbench.plan import gate, rivals
 from onnxbench.plan.cases import Case, Comparison, Expander
-from onnxbench.plan.memo import Memo
 from onnxbench.plan.steps import Step
-from onnxbench.plan.stored import Store
+from onnxbench.sampling import attempts, order
+from onnxbench.sampling.attempts import Slot
+from onnxbench.sampling.stored import Store
+from onnxbench.store import layout
+from onnxbench.store.memo import Memo
 
 MAX_JOBS = 200_000
 _RECORD_BYTES = 2**15

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from onnxbench import digests, layout, records
+from onnxbench import records
 from onnxbench.analysis.intervals import ALPHA
-from onnxbench.analysis.looks import alpha_per_look
+from onnxbench.analysis.sequential import alpha_per_look
 from onnxbench.config.fields import AUTO, MAX_SAMPLES
 from onnxbench.contracts.manifest import (
     BenchmarkFacts,
@@ -13,10 +13,11 @@ from onnxbench.contracts.manifest import (
     ListedComparison,
 )
 from onnxbench.definition import AnyDefinition
-from onnxbench.plan import code, jobs, publishing
+from onnxbench.plan import jobs, publishing
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.jobs import Plan
 from onnxbench.records import FLOOR
+from onnxbench.store import code, digests, layout
 
 
 def describe(benchmark: AnyDefinition, baselines: dict[str, str]) -> BenchmarkFacts:

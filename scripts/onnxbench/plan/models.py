@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from onnxbench import digests, layout
 from onnxbench.config import schema
-from onnxbench.config.resolved import Config
 from onnxbench.contracts.files import Watched
 from onnxbench.contracts.manifest import Settings
 from onnxbench.contracts.model import ModelJob, Recipe
-from onnxbench.plan import code, rivals, steps
-from onnxbench.plan.implementations import Implementations
-from onnxbench.plan.memo import Memo
+from onnxbench.libraries.implementations import Implementations
+from onnxbench.plan import rivals, steps
 from onnxbench.plan.steps import Step
+from onnxbench.resolver.resolved import Config
+from onnxbench.store import code, digests, layout
+from onnxbench.store.memo import Memo
 from onnxbench.workloads.own import hub, intake
 
 _RECIPES = {

@@ -5,12 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-from onnxbench import privacy
 from onnxbench.contracts.manifest import Draft
-from onnxbench.plan import options
+from onnxbench.libraries import options
+from onnxbench.libraries.implementations import Implementation, Implementations
 from onnxbench.plan.cases import Comparison
-from onnxbench.plan.implementations import Implementation, Implementations
 from onnxbench.records import CONTROL, FLOOR
+from onnxbench.store import privacy
 
 
 def _differences(one: Implementation, other: Implementation) -> Iterator[str]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from onnxbench.config import spelling
-from onnxbench.config.resolved import Config
 from onnxbench.definition import AnyDefinition
+from onnxbench.libraries.implementations import Implementations
 from onnxbench.measure.probe import Declared
-from onnxbench.plan.implementations import Implementations
 from onnxbench.records import CONTROL, FLOOR
+from onnxbench.resolver.resolved import Config
 
 
 def named(config: Config, written: str | tuple[str, ...] | None, *keys: str) -> list[str]:

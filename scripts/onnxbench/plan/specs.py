@@ -12,9 +12,10 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from onnxbench import layout, records
+from onnxbench import records
 from onnxbench.contracts import case as spec
 from onnxbench.plan.jobs import Contest, Plan, with_needs
+from onnxbench.store import layout
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from onnxbench import digests, records
-from onnxbench.measure import watch
-from onnxbench.plan.memo import Memo
+from onnxbench import records
+from onnxbench.store import digests, watch
+from onnxbench.store.memo import Memo
 
 
 def slug(*parts: object) -> str:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from onnxbench import layout
-from onnxbench.config.resolved import Config
 from onnxbench.contracts.model import Recipe
-from onnxbench.plan import code, steps
+from onnxbench.plan import steps
 from onnxbench.plan.feeds import Feed, Feeds
-from onnxbench.plan.memo import Memo
 from onnxbench.plan.models import Model, Models
 from onnxbench.plan.steps import Step
+from onnxbench.resolver.resolved import Config
+from onnxbench.store import code, layout
+from onnxbench.store.memo import Memo
 
 
 @dataclass(frozen=True)

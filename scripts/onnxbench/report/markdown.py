@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from onnxbench import streams
 from onnxbench.analysis import questions
 from onnxbench.contracts.summary import GateOutcome, Summary
+from onnxbench.process import streams
 from onnxbench.records import CONTROL
 from onnxbench.report import cells, provenance, scoreboard
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import jinja2
 
-from onnxbench import streams
 from onnxbench.analysis import questions, wording
 from onnxbench.contracts.summary import Summary
+from onnxbench.process import streams
 from onnxbench.report import cells, provenance, scoreboard
 
 

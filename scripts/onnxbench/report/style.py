@@ -16,8 +16,8 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 
-from onnxbench import streams
 from onnxbench.contracts.summary import Figures
+from onnxbench.process import streams
 from onnxbench.records import CONTROL, FLOOR
 
 matplotlib.rcParams.update(

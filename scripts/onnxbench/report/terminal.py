@@ -10,9 +10,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from onnxbench import layout, streams
 from onnxbench.contracts.summary import Summary
+from onnxbench.process import streams
 from onnxbench.report import cells, provenance, scoreboard
+from onnxbench.store import layout
 
 _STYLES = {"better": "green", "worse": "red"}
 _MOST_LINES = 12

@@ -68,7 +68,7 @@ def check_loaded(sample: Sample, model: Any, metrics: Iterable[str]) -> None:
 
 def saved_problem(sample: Sample, path: str, layout: str) -> str | None:
     """Read a saved model back, and say what is wrong with it."""
-    from onnxbench import modelfile
+    from onnxbench.graph import modelfile
 
     folder = os.path.dirname(path)
     try:

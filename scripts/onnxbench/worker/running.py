@@ -1,4 +1,4 @@
-"""Steps shared by the scenarios that run a model: inputs, the first run, decoding, the check."""
+"""Steps shared by the benchmarks that run a model: inputs, the first run, decoding, the check."""
 
 from __future__ import annotations
 

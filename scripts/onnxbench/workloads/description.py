@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from onnxbench import digests
 from onnxbench.contracts.reference import Input, Reference, Tolerance
+from onnxbench.graph import exactness
+from onnxbench.inputs.filling import Attempt, Feeds
+from onnxbench.inputs.maker import Maker
+from onnxbench.inputs.sizes import Sizes
+from onnxbench.store import digests
 from onnxbench.worker import values
 from onnxbench.workloads import tolerances
-from onnxbench.workloads.own import exactness
-from onnxbench.workloads.own.filling import Attempt, Feeds
-from onnxbench.workloads.own.inputs import Maker
-from onnxbench.workloads.own.sizes import Sizes
 
 
 def _add_decoder(described: Reference, maker: Maker, known: Sizes) -> None:

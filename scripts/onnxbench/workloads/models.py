@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 
-from onnxbench import digests, modelfile, modules, records
+from onnxbench import records
 from onnxbench.contracts.model import ModelFacts, ModelJob
+from onnxbench.graph import modelfile
+from onnxbench.process import modules
+from onnxbench.store import digests
 from onnxbench.workloads import steps
 
 _LARGE_BYTES = 2048  # well above every library's threshold for going external

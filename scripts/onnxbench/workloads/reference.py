@@ -9,19 +9,19 @@ from typing import NotRequired, TypedDict, cast
 
 import numpy as np
 
-from onnxbench import modelfile, records
+from onnxbench import records
 from onnxbench.contracts.case import Worker
 from onnxbench.contracts.model import Recipe
 from onnxbench.contracts.record import Result
 from onnxbench.contracts.reference import Decided, FeedSettings, Reference, Tolerance
+from onnxbench.graph import exactness, modelfile
+from onnxbench.graph.signature import Array
+from onnxbench.inputs.filling import Attempt, Filler
+from onnxbench.inputs.given import Given
+from onnxbench.inputs.maker import Maker, Sizing
 from onnxbench.measure.outcome import JobError
 from onnxbench.worker import close_calls, values
 from onnxbench.workloads import description, steps, tolerances, variants
-from onnxbench.workloads.own import exactness
-from onnxbench.workloads.own.filling import Attempt, Filler
-from onnxbench.workloads.own.given import Given
-from onnxbench.workloads.own.inputs import Maker, Sizing
-from onnxbench.workloads.own.signature import Array
 
 _GUESSED_INPUT_BYTES = 2**28
 _MOST_MASKS = 4

@@ -6,10 +6,10 @@ import os
 import tempfile
 from typing import Any, cast
 
-from onnxbench import layout
 from onnxbench.contracts.case import Case, Worker
 from onnxbench.measure.outcome import interpret
 from onnxbench.measure.process import run_worker
+from onnxbench.store import layout
 
 
 def run(name: str, worker: Worker, **fields: Any) -> Any:

@@ -6,9 +6,10 @@ import numpy as np
 
 from onnxbench.contracts.reference import Reference
 from onnxbench.errors import Refused
+from onnxbench.graph import signature
+from onnxbench.inputs import given
+from onnxbench.inputs.filling import Fed, Feeds
 from onnxbench.worker import values
-from onnxbench.workloads.own import given, signature
-from onnxbench.workloads.own.filling import Fed, Feeds
 
 
 def inputs(original: Reference, path: str) -> tuple[Feeds, list[Feeds]]:

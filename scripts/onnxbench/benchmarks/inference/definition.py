@@ -173,7 +173,9 @@ class Benchmark(Definition[Settings, Call]):
         return super().figure(name, summary)
 
     def answers(self, results: Results) -> Iterator[tuple[str, str]]:
-        from onnxbench.benchmarks.inference import payoff
+        from onnxbench.benchmarks.inference import break_even
 
         yield from super().answers(results)
-        yield from ((payoff.QUESTION, said) for said in payoff.sentences(results.comparisons))
+        yield from (
+            (break_even.QUESTION, said) for said in break_even.sentences(results.comparisons)
+        )

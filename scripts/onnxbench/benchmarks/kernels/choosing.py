@@ -13,10 +13,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from onnxbench import digests
 from onnxbench.benchmarks.kernels.case import Case, exp_or_log
 from onnxbench.benchmarks.kernels.settings import Settings
 from onnxbench.config import spelling
+from onnxbench.store import digests
 
 if TYPE_CHECKING:
     from onnxbench.plan.steps import Step

@@ -18,7 +18,7 @@ from onnxbench.benchmarks.kernels.case import BYTES, ELEMENTS, Attribute, Case, 
 from onnxbench.benchmarks.kernels.schemas import Schema
 from onnxbench.benchmarks.kernels.settings import Entry, Input, dtype_named
 from onnxbench.config import spelling
-from onnxbench.workloads.own import sizes
+from onnxbench.inputs import sizes
 
 _STEERING = {"shape", "axes", "axis", "starts", "ends", "steps", "pads", "repeats", "split"}
 _STEERING |= {"sizes", "K", "k", "depth"}

@@ -11,11 +11,12 @@ import sys
 from collections.abc import Iterator
 from typing import TypedDict
 
-from onnxbench import lifetime, modules, records
+from onnxbench import records
 from onnxbench.benchmarks.kernels import from_model, selection
 from onnxbench.benchmarks.kernels.case import Case
 from onnxbench.benchmarks.kernels.settings import Entry
 from onnxbench.errors import Refused
+from onnxbench.process import lifetime, modules
 from onnxbench.worker import values
 
 

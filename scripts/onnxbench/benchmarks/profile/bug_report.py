@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onnxbench import layout, records
+from onnxbench import records
 from onnxbench.analysis import wording
 from onnxbench.benchmarks.profile import regions, sentences
 from onnxbench.benchmarks.profile.regions import Comparison, Region, Rival
+from onnxbench.store import layout
 
 if TYPE_CHECKING:
     from onnxbench.contracts.manifest import Draft, Settings
@@ -74,7 +75,7 @@ class Report:
         return None
 
     def save(self, results: Path) -> None:
-        from onnxbench.report import sources
+        from onnxbench.runs import sources
 
         target = results.absolute() / self.folder
         target.mkdir(parents=True, exist_ok=True)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from onnxbench import layout
 from onnxbench.config.fields import Amount, Count, Several, Tokens, Whole
 from onnxbench.definition import Definition, Metric, OnModels, Point, unlisted
+from onnxbench.store import layout
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,7 +58,8 @@ def _staged(workloads: Workloads, model: Model) -> Model:
 def _survey(
     workloads: Workloads, model: Model, staged: Model, feed: Feed, phase: str | None
 ) -> Step:
-    from onnxbench.plan import code, steps
+    from onnxbench.plan import steps
+    from onnxbench.store import code
 
     assert staged.step
     assert feed.step

@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING
 
 import onnx
 
-from onnxbench import digests, records
+from onnxbench import records
 from onnxbench.benchmarks.profile import graph as table
 from onnxbench.measure.outcome import JobError
+from onnxbench.store import digests
 
 if TYPE_CHECKING:
     from onnxbench.benchmarks.profile.graph import Node

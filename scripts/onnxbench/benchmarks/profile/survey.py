@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import onnx
 
-from onnxbench import modelfile, records
-from onnxbench.adapters import protos
+from onnxbench import records
 from onnxbench.benchmarks.profile import shapes, staging
+from onnxbench.graph import modelfile, protos
 from onnxbench.worker import values
 from onnxbench.workloads import steps
 

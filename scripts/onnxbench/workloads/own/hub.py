@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from onnxbench import modelfile
 from onnxbench.errors import Refused
+from onnxbench.graph import modelfile
 
 if TYPE_CHECKING:
     from huggingface_hub import HfUri

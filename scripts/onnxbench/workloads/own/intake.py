@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import stat
 from dataclasses import dataclass
 
-from onnxbench import modelfile
 from onnxbench.errors import Refused
+from onnxbench.graph import modelfile
 from onnxbench.workloads.own import formats
 
 MAX_FILE_BYTES = 2**31 - 1
 MAX_TOTAL_BYTES = 2**40
-MAX_INPUT_BYTES = 4 * 2**30
 MAX_NESTING = 30  # protobuf cannot parse much more
-INPUT_FORMS = "an .npz file, a folder of .npy files, or a folder with input_0.pb and so on"
 _LFS = b"version https://git-lfs"
 _FETCH = "Run `git lfs pull` in its repository, or download the file itself."
 _FILL = "or set `materialize: true` (--materialize) to fill the weights with random values"
@@ -118,16 +115,6 @@ def _data_problem(path: str, data: str, extent: int) -> str | None:
 def _is_linked(folder: str, name: str) -> bool:
     path = os.path.join(os.path.realpath(folder), name)
     return os.path.realpath(path) != path or os.stat(path).st_nlink > 1
-
-
-def input_files(path: str) -> list[str]:
-    """The files that the setting `inputs` stands for."""
-    if os.path.isfile(path):
-        return [path]
-    names = [name for each in ("*.npy", "input_*.pb") for name in glob.glob(each, root_dir=path)]
-    if not names:
-        raise Refused(f"{path} holds no inputs. Give {INPUT_FORMS}.")
-    return [os.path.join(path, name) for name in sorted(names)]
 
 
 def layout_for(nbytes: int) -> str:

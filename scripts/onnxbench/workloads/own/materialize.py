@@ -9,8 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import onnx
 
-from onnxbench import modelfile
-from onnxbench.adapters import protos
+from onnxbench.graph import modelfile, protos
 from onnxbench.workloads.storage import store_externally
 
 _DATA_FIELDS = {"raw", "float", "int32", "int64", "uint64", "double", "string"}

@@ -1,0 +1,99 @@
+"""What the rules run, other than a sample: `boot.py engine.tasks TASK [KEY]`."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import cast
+
+from onnxbench import records
+from onnxbench.errors import Refused
+from onnxbench.measure import host, unchanged
+from onnxbench.measure.outcome import JobError
+from onnxbench.measure.process import Abandoned
+from onnxbench.process import garbage, lifetime, modules
+from onnxbench.store import digests, layout, watch
+
+_REPORTS = ("summary", "workbook", "table", "figure", "page")
+
+
+def _sync(folder: Path) -> dict[str, int]:
+    """Flush what was written, or its write-back would run beside a sample. Returns the sizes."""
+    sizes = {}
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+            sizes[str(path.relative_to(folder))] = path.stat().st_size
+    return sizes
+
+
+def _check_sources(spec: records.Json) -> None:
+    """Of a step, and of the steps below it."""
+    unchanged.require(spec.get("watched", ()))
+    for output in spec.get("needs", ()):
+        _check_sources(records.read_json(layout.spec_path(output.split("/")[-2])))
+
+
+def _make(task: str, spec: records.Json) -> Mapping[str, object]:
+    """Fill the folder of an environment or a step."""
+    folder, started_at = Path(spec["folder"]), time.time()
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    made: Mapping[str, object]
+    if task == "environment":
+        from onnxbench.libraries import installing
+
+        made = installing.build(cast(installing.Order, spec))
+    else:
+        try:
+            made = {**modules.load(spec["maker"], "maker").make(spec), "files": _sync(folder)}
+        finally:  # a swapped file is also the better explanation of an error
+            _check_sources(spec)
+        made = json.loads(json.dumps(made))
+        files_digest = digests.of_model(watch.sealed_files(spec["output"], made))
+        made = {**made, "seal": watch.seal(made, files_digest)}
+    with open(layout.JOB_SPANS, "a") as file:
+        file.write(f"{host.node()} {started_at} {time.time()}\n")
+    return made
+
+
+def run(task: str, key: str) -> None:
+    if task in _REPORTS:
+        from onnxbench.engine import reporting
+
+        reporting.part(task, Path(layout.RESULTS), key, own_code=True)
+        return
+    spec = records.read_json(layout.spec_path(key))
+    made: Mapping[str, object]
+    if task == "manifest":
+        from onnxbench.plan import completion
+
+        made = completion.complete(spec["manifest"], spec["command"])
+    elif task == "block":
+        from onnxbench.sampling import driver
+
+        driver.run(spec)
+        made = {"node": host.node()}
+    else:
+        made = _make(task, spec)
+    records.write_json(spec["output"], made)
+
+
+def main(arguments: list[str]) -> int:
+    garbage.relax()
+    lifetime.end_with_parent()
+    task, key = [*arguments, ""][:2]
+    try:
+        run(task, key)
+    except (KeyboardInterrupt, Abandoned):
+        return 130
+    except (Refused, JobError, OSError, MemoryError) as error:
+        print(f"onnxbench: {task} {key} failed: {error or 'out of memory'}", file=sys.stderr)
+        return 1
+    return 0

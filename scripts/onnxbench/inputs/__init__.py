@@ -1,0 +1,9 @@
+"""Decide what a model is fed.
+
+Shapes   `maker.Maker` takes the user's sizes (given), guesses the rest (sizes), and lets the graph
+         overrule those guesses (joined_sizes).
+Values   `filling.Filler` takes the user's values (given), derives those that steer the work (roles,
+         steering), counts a decoder's tokens (decoder), and draws the rest (drawing).
+
+workloads/reference.py tries these inputs on a reference runtime, and stores the first that run.
+"""

@@ -1,0 +1,162 @@
+"""What the user supplies: real inputs from files, and values from the command line."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from onnxbench.errors import Refused, unknown
+from onnxbench.graph.signature import Array, Value
+from onnxbench.inputs.files import INPUT_FORMS, MAX_INPUT_BYTES, input_files
+
+Given = dict[str, Array | list[Array]]
+_NUMBERED = re.compile(r"(?:input|arr)_(\d+)")
+
+
+def convert(array: Array, value: Value) -> Array:
+    """To the input's type. A ValueError says why the values would not survive that."""
+    is_text = array.dtype.kind in "OUS"
+    if value.dtype == "bfloat16" and array.dtype.str[1:] in ("u2", "V2"):
+        return array.view(value.dtype)  # the bit patterns, which is how NumPy saves them
+    loses_part = array.dtype.kind == "c" and "complex" not in value.dtype
+    if is_text != (value.dtype == "object") or loses_part or array.dtype.names:
+        raise ValueError(f"has type {array.dtype}; the model takes {value.dtype}")
+    with np.errstate(all="ignore"):
+        converted = (array.astype(str) if is_text else array).astype(value.dtype)
+        if is_text:
+            return converted
+        lost = (
+            np.isfinite(array) & ~np.isfinite(converted) if value.is_float else converted != array
+        )
+    if lost.any():
+        raise ValueError(f"holds {array[lost][0]}, which does not fit its type, {value.dtype}")
+    return converted
+
+
+def _checked(array: Array, value: Value) -> Array:
+    declared = value.declared
+    if declared and (
+        len(declared) != array.ndim
+        or any(isinstance(d, int) and d != n for d, n in zip(declared, array.shape, strict=True))
+    ):
+        raise ValueError(f"has shape {array.shape}; the model takes {declared}")
+    return convert(array, value)
+
+
+def _unpacked_bytes(file: Path) -> int:
+    if not zipfile.is_zipfile(file):
+        return file.stat().st_size
+    with zipfile.ZipFile(file) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
+def _name(stated: str, required: list[Value], names: list[str]) -> str:
+    """`input_1` and `arr_1` mean the second input, unless the model has one of that name."""
+    numbered = _NUMBERED.fullmatch(stated)
+    if stated in names or not numbered or int(numbered[1]) >= len(required):
+        return stated
+    return required[int(numbered[1])].name
+
+
+def _entries(
+    file: Path, required: list[Value], names: list[str]
+) -> Iterator[tuple[str, Array | list[Array]]]:
+    if file.suffix == ".pb":
+        placed = _name(file.stem, required, [])
+        if any(value.name == placed and value.kind == "sequence" for value in required):
+            items = onnx.SequenceProto.FromString(file.read_bytes()).tensor_values
+            yield placed, [onnx.numpy_helper.to_array(item) for item in items]
+            return
+        tensor = onnx.TensorProto.FromString(file.read_bytes())
+        array = onnx.numpy_helper.to_array(tensor, str(file.parent))
+        yield tensor.name if tensor.name in names else placed, array
+    elif file.suffix == ".npy":
+        yield _name(file.stem, required, names), np.load(file)
+    else:
+        with zipfile.ZipFile(file), np.load(file) as content:
+            for key in content.files:
+                yield _name(key, required, names), np.asarray(content[key])
+
+
+def read(path: str, required: list[Value], optional: list[Value]) -> Given:
+    """The user's own inputs, checked against the model's and converted to its types."""
+    by_name = {v.name: v for v in (*required, *optional) if v.kind in ("tensor", "sequence")}
+    found: Given = {}
+    total_bytes = 0
+    for file in map(Path, input_files(path)):
+        try:
+            total_bytes += _unpacked_bytes(file)
+            if total_bytes <= MAX_INPUT_BYTES:
+                found.update(_entries(file, required, list(by_name)))
+        except Exception as error:  # zipfile, zlib, NumPy and protobuf each have their own
+            kind = {".npy": "an .npy file", ".pb": "a tensor"}.get(file.suffix, "an .npz file")
+            cause = " ".join(str(error).split())[:200] or type(error).__name__
+            raise Refused(
+                f"{file} cannot be read as {kind} ({cause}). Give {INPUT_FORMS}."
+            ) from None
+    if total_bytes > MAX_INPUT_BYTES:
+        raise Refused(f"{path} holds over 4 GiB, the limit on inputs. Use smaller ones.")
+    if len(required) == 1 and list(found) == [Path(path).stem]:
+        found = {required[0].name: found[Path(path).stem]}
+    for name, held in found.items():
+        if name not in by_name:
+            raise Refused(f"{path}: {unknown('input', name, list(by_name))}")
+        try:
+            value = by_name[name]
+            is_list = value.kind == "sequence" or isinstance(held, list)
+            items = [_checked(np.asarray(item), value) for item in (held if is_list else [held])]
+            found[name] = items if is_list else items[0]
+        except ValueError as error:
+            raise Refused(f"{path}: '{name}' {error}.") from None
+    return found
+
+
+def parse(text: str | list[str], value: Value) -> Array:
+    """`--value`: one number for all elements, or several with commas between them."""
+    items = [text] if isinstance(text, str) else text
+    try:
+        if value.kind != "tensor":
+            raise ValueError("is no tensor")
+        if value.dtype == "object":
+            return np.array(items, object)
+        words = [w.strip("[] ") for item in items for w in item.lower().split(",")]
+        try:
+            numbers = [
+                json.loads(w) if re.fullmatch(r"true|false|-?[1-9]\d{0,17}", w) else float(w)
+                for w in words
+            ]
+        except ValueError:
+            raise ValueError(f"takes numbers, true or false, not '{','.join(items)}'") from None
+        return convert(np.array(numbers), value)
+    except ValueError as error:
+        raise Refused(f"--value: '{value.name}' {error}.") from None
+
+
+def spread(items: Array, shape: list[int], name: str) -> Array:
+    """One item for each element, or for each of the last axis, or one for all."""
+    if items.size == math.prod(shape):
+        return items.reshape(shape)
+    if items.size not in (1, *shape[-1:]):
+        raise Refused(
+            f"--value: '{name}' has shape {shape}, which {items.size} values do not fill."
+        )
+    return np.broadcast_to(items.reshape(-1), shape).copy()
+
+
+def spelt(array: Array) -> str:
+    """The shortest text from which `parse` and `spread` make this array again."""
+    items = array.reshape(-1)
+    for count in (1, *array.shape[-1:]):
+        if items.size and (items.reshape(-1, count) == items[:count]).all():
+            items = items[:count]
+            break
+    if array.dtype == object:
+        return ",".join(map(str, items))
+    return ",".join(str(item).lower().removesuffix(".0") for item in items)

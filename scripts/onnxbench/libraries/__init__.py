@@ -1,0 +1,1 @@
+"""Resolve, install and probe an implementation."""

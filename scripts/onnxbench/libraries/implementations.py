@@ -1,0 +1,192 @@
+"""Resolve each implementation: its adapter, its options, its interpreter and its identity."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from onnxbench.contracts.case import Options, Worker
+from onnxbench.contracts.files import Reach
+from onnxbench.errors import Refused
+from onnxbench.libraries import entries, environments, options, probing, requirements
+from onnxbench.libraries.environments import Environment
+from onnxbench.measure import probe
+from onnxbench.measure.probe import Answer, Declared, Question
+from onnxbench.records import FLOOR
+from onnxbench.resolver.resolved import Config
+from onnxbench.store import code, digests
+from onnxbench.store.memo import Memo
+
+
+@dataclass(frozen=True)
+class Implementation:
+    name: str
+    adapter: str | None
+    declared: Declared
+    """What the adapter says of itself."""
+    options: Options = field(default_factory=dict)
+    python: str | None = None
+    """None for the workflow's own interpreter."""
+    digest: str = ""
+    """Of the adapter's code, the options, the library's files and dependencies, and Python."""
+    python_version: str = ""
+    packages: dict[str, str] = field(default_factory=dict)
+    unavailable: str | None = None
+    uses: tuple[str, ...] = ()
+    """Those of the packages that its library is made of, or depends on."""
+    reach: Reach = field(default_factory=lambda: Reach(watched=[], covered=[], search=[]))
+
+    def worker(self) -> Worker:
+        return {"adapter": self.adapter, "options": self.options, "python": self.python}
+
+    def secrets(self) -> list[str]:
+        return options.secrets(self.options, self.adapter, self.declared)
+
+
+def _interpreter(named: str) -> str:
+    if os.path.isdir(named):
+        return f"{named}/bin/python"
+    return os.path.abspath(shutil.which(named) or named)
+
+
+class Implementations:
+    """Looks at an implementation only when a case needs it."""
+
+    def __init__(self, config: Config, memo: Memo) -> None:
+        self.config, self.memo = config, memo
+        self.resolved: dict[str, Implementation] = {}
+        self.entries = {n: entries.completed(config, n) for n in config.top.implementations}
+        self._answers: dict[tuple[str | None, str], Answer] = {}
+        self._environments: dict[str, Environment | None] = {}
+
+    def adapter(self, name: str) -> str:
+        return self.entries[name].adapter or ""
+
+    def enabled(self) -> list[str]:
+        return [name for name, entry in self.entries.items() if entry.enabled]
+
+    def known_declarations(self, name: str) -> Declared | None:
+        """Those of a built-in adapter, which need no environment."""
+        adapter = self.adapter(name)
+        return None if adapter.endswith(".py") else probe.declarations(adapter)
+
+    def environment(self, name: str) -> Environment | None:
+        """What must be built for it. A library in envs/ that is installed here needs nothing."""
+        if name not in self._environments:
+            entry, declared = self.entries[name], self.known_declarations(name)
+            wanted = list(entry.requirements or ())
+            if entry.env:
+                with self.config.at("implementations", name, "env"):
+                    wanted = [environments.file_in_envs(entry.env)]
+                if declared and all(map(importlib.util.find_spec, declared["modules"][:1])):
+                    wanted = []
+            self._environments[name] = (
+                environments.describe(wanted, entry.python_version, self.memo) if wanted else None
+            )
+        return self._environments[name]
+
+    def _probe(self, python: str | None, adapter: str) -> Answer:
+        """One process describes all built-in adapters; a user's gets one to itself."""
+        own = adapter if adapter.endswith(".py") else ""
+        if (python, own) not in self._answers:
+            built_in = sorted({a for a in map(self.adapter, self.entries) if not a.endswith(".py")})
+            question = Question(adapters=[own] if own else built_in)
+            self._answers[python, own] = probing.ask(python, question)
+        answer = self._answers[python, own]
+        if "failed" in answer and not python and not own:
+            raise Refused(f"this Python could not be examined: {answer['failed']}. Run again.")
+        return answer
+
+    def _missing(self, name: str, reason: str) -> Implementation:
+        adapter, declared = self.adapter(name), self.known_declarations(name)
+        if declared is None:  # the file cannot be run, so its text must tell where its rows go
+            text = Path(adapter).read_text(errors="replace")
+            roles = ["loader"] * ("def load(" in text) + ["runtime"] * ("def open(" in text)
+            declared = {"roles": roles or ["runtime"], "threaded": []}
+        return Implementation(name, adapter, declared, unavailable=reason)
+
+    def _resolve(self, name: str) -> Implementation:
+        entry, adapter, built = self.entries[name], self.adapter(name), self.environment(name)
+        python = _interpreter(entry.python) if entry.python else None
+        if built:
+            if problem := built.problem():
+                return self._missing(name, built.obstacle or problem)
+            python = built.python
+        answer = self._probe(python, adapter)
+        where = python or "the workflow's interpreter"
+        if "failed" in answer:
+            advice = "check `python:` (3.9 or later)" if entry.python else "run again"
+            return self._missing(name, f"{where} cannot be used: {answer['failed']}; {advice}")
+        described = answer["adapters"][adapter]
+        remedy = "install it there, or give `requirements:` or `python:`"
+        if "missing" in described:
+            return self._missing(name, f"{described['missing']} in {where}; {remedy}")
+        with self.config.at("implementations", name, "adapter"):
+            if "broken" in described:
+                raise ValueError(f"{adapter} cannot be used: {described['broken']}")
+            if not described["declared"]["roles"]:
+                raise ValueError("its Adapter needs `open`, or `load`, `weights` and `save`")
+        for module in [*described["declared"]["modules"][:1], "numpy"]:
+            if not described["locations"][module]:
+                why = "" if python else requirements.why_left_out(module)
+                return self._missing(name, f"{module} is not installed in {where}{why}; {remedy}")
+        return self._with_checked_options(self._identify(name, python, answer))
+
+    def _with_checked_options(self, found: Implementation) -> Implementation:
+        if not (found.options and found.declared["checks_options"]):
+            return found
+        question = Question(adapters=[found.adapter or ""], options=found.options)
+        key = ["options", found.digest]
+        checked = self.memo.get(key, lambda: probing.ask(found.python, question))
+        if "failed" in checked:
+            self.memo.forget(key)
+            reason = f"its options could not be checked: {checked['failed']}"
+            return self._missing(found.name, reason)
+        if problem := checked["problem"]:
+            raise self.config.refusal(("implementations", found.name, "options"), problem)
+        return found
+
+    def _identify(self, name: str, python: str | None, answer: Answer) -> Implementation:
+        """A rebuilt library keeps its version string, so its files count too."""
+        adapter, memo = self.adapter(name), self.memo
+        described = answer["adapters"][adapter]
+        declared, used = described["declared"], described["packages"]
+        chosen = options.typed(self.config, name, declared)
+        roots = [root for module in declared["modules"] for root in described["locations"][module]]
+        module = adapter if adapter.endswith(".py") else f"onnxbench.adapters.{adapter}"
+        watched = [
+            memo.watch("code", sorted(map(str, code.used_by(memo, module)))),
+            memo.watch("tree", [*roots, *(f"{root}.libs" for root in roots)]),
+            memo.watch("tree", options.files(chosen, declared)),
+        ]
+        identity = [
+            [each["digest"] for each in watched],
+            options.without_places(chosen, declared),
+            {package: [each["version"], each["digest"]] for package, each in used.items()},
+            answer["python"],
+        ]
+        covered = [path for each in watched for path in each["paths"]]
+        covered += [root for each in used.values() for root in each["roots"]]
+        watched.append(memo.watch("tree", [each["listing"] for each in used.values()]))
+        return Implementation(
+            *(name, adapter, declared, chosen, python, digests.of_value(identity)),
+            python_version=answer["python"],
+            packages=answer["packages"],
+            uses=tuple(used),
+            reach=Reach(watched=watched, covered=covered, search=[*answer["search"], os.getcwd()]),
+        )
+
+    def __getitem__(self, name: str) -> Implementation:
+        if name not in self.resolved:
+            self.resolved[name] = self._floor() if name == FLOOR else self._resolve(name)
+        return self.resolved[name]
+
+    def _floor(self) -> Implementation:
+        answer = self._probe(None, "")
+        python, packages = answer["python"], answer["packages"]
+        declared = Declared(roles=[FLOOR], threaded=[])
+        digest = digests.of_value([python, packages.get("numpy")])
+        return Implementation(FLOOR, None, declared, {}, None, digest, python, packages)

@@ -1,0 +1,1 @@
+"""Lay the defaults, the preset and the config files over each other."""

@@ -1,0 +1,1 @@
+"""Stored runs: load a results folder or an archive as typed objects, and write an archive."""

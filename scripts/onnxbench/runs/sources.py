@@ -1,0 +1,189 @@
+"""A finished run, in a results folder or in an archive: its manifest and its records."""
+
+from __future__ import annotations
+
+import json
+import os
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+
+from onnxbench import records
+from onnxbench.contracts.manifest import Manifest, Settings
+from onnxbench.contracts.record import Record
+from onnxbench.errors import Refused
+from onnxbench.runs import shapes, unpacking
+from onnxbench.store import layout, privacy
+
+MANIFEST = os.path.basename(layout.MANIFEST)
+_MANIFEST_KEYS = ("comparisons", "benchmarks", "config", "host", "digest", "job_spans")
+_RAW = os.path.basename(layout.RAW)
+
+
+@dataclass(frozen=True)
+class Source:
+    manifest: Manifest
+    records: dict[str, Record]
+    contents: dict[str, bytes]
+    """The manifest and the records by their paths in a results folder: byte for byte, unless an
+    earlier release left a secret in them."""
+
+    def contradicts(self, folder: Path) -> bool:
+        """Whether `folder` has other content under one of its paths."""
+        for member, content in self.contents.items():
+            if (folder / member).exists() and (held := (folder / member).read_bytes()) != content:
+                try:
+                    document = records.parse(held, member, ())
+                except records.Damaged:
+                    return True
+                if privacy.screened_old(document) != json.loads(content):
+                    return True
+        return False
+
+
+def results_folder(path: Path) -> Path:
+    """A run's working folder stands for the results folder in it."""
+    return path if (path / MANIFEST).exists() else path / layout.RESULTS
+
+
+def _check_manifest(manifest: Manifest) -> None:
+    """What the types alone do not say."""
+    if not all(benchmark.isidentifier() for benchmark in manifest["benchmarks"]):
+        raise records.Damaged("it names a benchmark that cannot exist")
+    for path in map(PurePosixPath, records.listed(manifest)):
+        if path.parts[:1] != (_RAW,) or ".." in path.parts or path.suffix != ".json":
+            raise records.Damaged(f"the record {path} lies outside the run")
+    for comparison in manifest["comparisons"]:
+        if not (facts := manifest["benchmarks"].get(comparison["benchmark"])):
+            raise records.Damaged(f"it does not describe the benchmark {comparison['benchmark']}")
+        for case in comparison["cases"]:
+            if not (case["unavailable"] or case["records"]):
+                raise records.Damaged(f"a case of {case['implementation']} has no records")
+            if unknown := set(case["metrics"]) - facts["metrics"].keys():
+                raise records.Damaged(f"it does not describe the metric {min(unknown)}")
+
+
+def _rows(manifest: Manifest) -> int:
+    """Of the summary; a row of the samples counts for a tenth."""
+    cases = (case for comparison in manifest["comparisons"] for case in comparison["cases"])
+    return sum(len(case["metrics"]) * (10 + len(case["records"])) for case in cases) // 10
+
+
+def _read(
+    name: Path, fetch: Callable[[str], bytes], trusted: bool, count_rows: Callable[[int], None]
+) -> Source:
+    contents: dict[str, bytes] = {}
+
+    @contextmanager
+    def reading(member: str) -> Iterator[None]:
+        try:
+            yield
+            return
+        except (FileNotFoundError, NotADirectoryError):
+            problem = "is missing"
+        except records.Damaged as error:
+            problem = f"is damaged: {error}"
+        except OSError as error:
+            problem = f"cannot be read: {error.strerror}"
+        remedy = "Finish the run, or run it again." if name.is_dir() else "Copy the archive again."
+        raise Refused(f"{name} holds no whole run: {member} {problem}. {remedy}")
+
+    def parse(member: str, contract: type, *required: str) -> Any:
+        contents[member] = fetch(member)
+        document = records.parse(contents[member], f"{name}: {member}", required)
+        if not trusted and (fault := shapes.fault(document, contract)):
+            raise records.Damaged(fault)
+        if trusted and "loaded" in document:  # a record that was screened as it was written
+            return document
+        if (screened := privacy.screened_old(document)) != document:
+            contents[member] = json.dumps(screened).encode()
+        return screened
+
+    with reading(MANIFEST):
+        manifest: Manifest = parse(MANIFEST, Manifest, *_MANIFEST_KEYS)
+        _check_manifest(manifest)
+    count_rows(_rows(manifest))
+    found: dict[str, Record] = {}
+    for case in (case for comparison in manifest["comparisons"] for case in comparison["cases"]):
+        for path in (*case["records"], *(case.get("run_off") or ())):
+            with reading(path):
+                found[path] = parse(path, Record)
+                records.check_record(found[path], case["metrics"])
+    return Source(manifest, found, contents)
+
+
+def read(path: Path, trusted: bool = False) -> Source:
+    """With `trusted`, for what has just been written or checked, fields' types are not checked."""
+    if path.is_dir():
+        folder = results_folder(path)
+        with blaming(path):
+            return _read(path, lambda name: (folder / name).read_bytes(), trusted, lambda _: None)
+    if not path.exists():
+        raise Refused(f"{path} does not exist. Give a results folder or an archive.")
+    try:
+        opened = zipfile.ZipFile(path)
+    except unpacking.FAULTS:
+        raise Refused(
+            f"{path} is not an archive, or is cut short. `onnxbench archive` makes one."
+        ) from None
+    with opened, blaming(path):
+        archive = unpacking.Archive(path, opened)
+        return _read(path, archive.read, trusted, archive.count_rows)
+
+
+@contextmanager
+def blaming(*paths: Path) -> Iterator[None]:
+    """Parts that are each well formed may still lack something, or contradict each other."""
+    try:
+        yield
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        what = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise Refused(
+            f"{' or '.join(map(str, paths))} seems damaged: its manifest and records do not fit "
+            f"together ({what})."
+        ) from error
+
+
+def config_text(config: Settings) -> str:
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def _frozen(manifest: Manifest) -> dict[str, str]:
+    """A requirements file for the workflow, and one for each other environment."""
+    others = manifest["implementations"].items()
+    environments = {"workflow": manifest["packages"]}
+    for index, (name, described) in enumerate(others):
+        if described["packages"]:
+            environments[f"{index}-{''.join(c for c in name if c.isalnum() or c == '_')}"] = (
+                described["packages"]
+            )
+    return {
+        f"requirements/{name}.txt": "".join(f"{p}=={v}\n" for p, v in sorted(packages.items()))
+        for name, packages in environments.items()
+    }
+
+
+def write_archive(source: Source, path: Path) -> None:
+    texts = {"config.yaml": config_text(source.manifest["config"]), **_frozen(source.manifest)}
+    partial = path.with_name(f".{path.name}.part")
+    try:
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+            for member, content in source.contents.items():
+                archive.writestr(member, content)
+            for member, text in texts.items():
+                archive.writestr(member, text.encode(errors="backslashreplace"))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The paths, digests and privacy of what is stored."""
