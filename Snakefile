@@ -12,9 +12,9 @@ sources = os.path.join(workflow.current_basedir.get_path_or_uri(secret_free=True
 if os.path.isdir(sources):
     sys.path.insert(0, os.path.abspath(sources))
 
-from onnxbench.engine.run import MACHINE, Run
+from onnxbench.engine.run import MACHINE, Start
 
-bench = Run(workflow, config)
+bench = Start(workflow, config)
 
 
 report: "rules/captions/workflow.rst"

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from onnxbench import records
 from onnxbench.contracts.manifest import Settings
 from onnxbench.contracts.record import Record
-from onnxbench.contracts.summary import Summary
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import for_worker
+from onnxbench.records import Json
 from onnxbench.store import layout
 
 Line = tuple[str, str, str, bool | None]
@@ -60,8 +60,8 @@ def run(folder: Path, config: Settings, *extra: str, allowed: tuple[int, ...] = 
     )
 
 
-def summary(folder: Path) -> Summary:
-    found: Summary = records.read_json(folder / layout.SUMMARY)
+def summary(folder: Path) -> Json:
+    found: Json = records.read_json(folder / layout.SUMMARY)
     return found
 
 
@@ -73,8 +73,9 @@ def stored(folder: Path) -> list[Record]:
 def one_more_sample(folder: Path, round_: int) -> Record:
     """Another sample of the only case of a finished run, taken as its rule takes one."""
     case = next((folder / layout.RAW).glob("*/*/*")).relative_to(folder)
-    path = layout.record_path(str(case), 1, round_, 0)
-    timed(folder, "-I", "-S", BOOT, "measure.launcher", path)
+    path = layout.record_path(str(case), "", 1, round_, 0)
+    slot = {"case": case.name, "path": path, "stage": "", "attempt": 1, "round": round_, "retry": 0}
+    timed(folder, "-I", "-S", BOOT, "measure.launcher", path, json.dumps([slot]), "launcher.log")
     return records.read_record(str(folder / path))
 
 

@@ -40,9 +40,9 @@ def _stages(folder: Path, jobs: int) -> dict[str, Cost]:
     costs = {"planning": driving.run(folder, config, "--", "--dry-run", "--quiet")}
     costs["the whole run"] = driving.run(folder, config)
     costs["a no-op rerun"] = driving.run(folder, config)
-    costs["aggregation"] = driving.timed(folder, BOOT, "tasks", "summary")
+    costs["aggregation"] = driving.timed(folder, BOOT, "engine.tasks", "summary")
     parts = [
-        driving.timed(folder, BOOT, "tasks", *task.split())
+        driving.timed(folder, BOOT, "engine.tasks", *task.split())
         for task in ("workbook", "figure empty", "page")
     ]
     costs["the report"] = Cost(sum(p.seconds for p in parts), max(p.peak_mib for p in parts), "")

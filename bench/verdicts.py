@@ -12,7 +12,7 @@ from bench import against_pyperf, driving
 from bench.driving import Line
 from onnxbench import files
 from onnxbench.analysis import compare_rounds, compare_until_settled
-from onnxbench.contracts.summary import Row
+from onnxbench.records import Json
 
 _LARGE = 2**20
 _MINILM = "hf://Xenova/all-MiniLM-L6-v2/onnx/model.onnx"
@@ -40,7 +40,7 @@ def _works(count: int) -> dict[str, dict[str, object]]:
     }
 
 
-def _latencies(folder: Path, name: str) -> list[Row]:
+def _latencies(folder: Path, name: str) -> list[Json]:
     rows = driving.summary(folder)["rows"]
     return [row for row in rows if (row["implementation"], row["metric"]) == (name, "latency")]
 

@@ -14,6 +14,3 @@ checkpoint environment:
         task=bench.task,
     shell:
         "exec {params.task} environment {wildcards.key:q} 2> >(tee {log:q} >&2)"
-
-
-bench.waits_for(checkpoints.environment)

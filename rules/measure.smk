@@ -1,4 +1,5 @@
-# One sample. Threads keep it alone unless --set-threads is given, `machine` unless --resources is.
+# One sample, or one round in which rivals take turns, whose last record is then the output.
+# Threads keep it alone unless --set-threads is given, and `machine` unless --resources is.
 # What a failing library printed is in the record. The log is written only if the job itself fails.
 rule measure:
     input:
@@ -13,8 +14,9 @@ rule measure:
         machine=MACHINE,
     params:
         launcher=bench.launcher,
+        slots=bench.slots,
     shell:
-        "exec {params.launcher} {output.record:q} {log:q}"
+        "exec {params.launcher} {output.record:q} {params.slots:q} {log:q}"
 
 
 # On a cluster: the missing samples of one comparison, in order, on one exclusive node.
@@ -39,7 +41,7 @@ rule measure_comparison:
 
 
 # On one machine: the samples that no plan can count, after all others. It measures each comparison
-# of `samples: auto` until it is settled, and then any finalists once more.
+# of `samples: auto` from its second round until it is settled, and then any finalists once more.
 rule settle:
     input:
         bench.needs,
@@ -53,5 +55,8 @@ rule settle:
         machine=MACHINE,
     params:
         task=bench.task,
+        message=bench.message,
+    message:
+        "{params.message}"
     shell:
         "exec {params.task} block {wildcards.key:q} 2> >(tee {log:q} >&2)"

@@ -39,3 +39,24 @@ use rule build_model as reference with:
         description="results/references/{key,[^/]+}/reference.json",
     log:
         "results/logs/reference-{key}.log",
+
+
+# Run a model to learn what to measure, such as the operators that hold most of its time.
+checkpoint inspect_model:
+    input:
+        bench.needs,
+    output:
+        description="results/models/inspected/{key,[^/]+}/found.json",
+    log:
+        "results/logs/inspect_model-{key}.log",
+    priority: 1_000_000
+    localrule: True
+    resources:
+        machine=MACHINE,
+    params:
+        task=bench.task,
+    shell:
+        "exec {params.task} step {wildcards.key:q} 2> >(tee {log:q} >&2)"
+
+
+bench.waits_for(checkpoints.environment, checkpoints.inspect_model)

@@ -19,6 +19,13 @@ def load(path: str | os.PathLike[str]) -> Frames:
 
     Raises `onnxbench.errors.Refused` if `path` holds no whole run.
     """
-    from onnxbench.engine import reporting
+    from pathlib import Path
 
-    return reporting.load(path)
+    from onnxbench import catalogue
+    from onnxbench.report import frames
+    from onnxbench.runs import loader
+
+    place = Path(path).expanduser()
+    run = loader.read(place).run
+    with loader.blaming(place):
+        return frames.of(catalogue.summary(run))

@@ -8,19 +8,24 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from onnxbench import files
 from onnxbench.config.settings import Settings
+from onnxbench.contracts import manifest
 from onnxbench.definition import AnyDefinition, Definition, Metric
 from onnxbench.errors import Refused
 from onnxbench.process import modules
+from onnxbench.report.summary import Summary
+from onnxbench.runs.run import Run
 
-if TYPE_CHECKING:
-    from onnxbench.contracts import manifest
-    from onnxbench.contracts.summary import Summary
+_REMOVED_HOOKS = (
+    *("table_names", "table", "save_files", "place", "pages", "figure_names", "figure"),
+    *("panel_note", "panel_inches", "draw_panels", "answers", "decisions", "rankings"),
+    *("wants_run_off", "finalists", "takes_turns", "flags"),
+)
+"""Nothing calls these. A benchmark that had one would silently lose a table or a sentence."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Kind:
 
 @cache
 def built_in() -> Mapping[str, Kind]:
-    """Those that run unasked come first, in their order."""
+    """Return the built-in benchmarks. The ones that run unasked come first, in their order."""
     found = {}
     for path in sorted(files.PACKAGE.glob("benchmarks/*/definition.py")):
         package = f"onnxbench.benchmarks.{path.parent.name}"
@@ -52,15 +57,16 @@ def blaming(*folders: str | None) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        theirs = tuple(filter(None, folders))
+        theirs = tuple(os.path.expanduser(folder) for folder in folders if folder)
         if not theirs or isinstance(error, Refused | OSError):
             raise
         frames = traceback.extract_tb(error.__traceback__)
         own = [f"{f.filename}, line {f.lineno}" for f in frames if f.filename.startswith(theirs)]
         where = own[-1] if own else theirs[0]
-        raise Refused(
-            f"a fault in the benchmark {where}: {type(error).__name__}: {error}"
-        ) from None
+        said = f"a fault in the benchmark {where}: {type(error).__name__}: {error}"
+        if isinstance(error, ImportError) and (error.name or "").startswith("onnxbench"):
+            said += ". If it ran with an earlier onnxbench, CHANGELOG.md has the upgrade step."
+        raise Refused(said) from None
 
 
 def at_path(folder: str) -> Kind:
@@ -73,6 +79,11 @@ def at_path(folder: str) -> Kind:
         raise ValueError(f"{folder}/definition.py needs a class Benchmark, derived from Definition")
     if not (definition.question and definition.metrics):
         raise ValueError(f"the Benchmark in {folder} needs a `question` and `metrics`")
+    if removed := [f"`{hook}`" for hook in _REMOVED_HOOKS if hasattr(definition, hook)]:
+        raise ValueError(
+            f"the Benchmark in {folder} defines {', '.join(removed)}, which onnxbench no longer "
+            "uses. CHANGELOG.md has the upgrade step for each."
+        )
     return Kind(definition, f"{folder}/measure.py")
 
 
@@ -81,16 +92,19 @@ def _as_described(name: str, facts: manifest.BenchmarkFacts) -> AnyDefinition:
 
     class Described(AnyDefinition):
         question = facts["question"]
-        metrics = {n: Metric(m["unit"], m["meaning"]) for n, m in facts["metrics"].items()}
+        metrics = {
+            n: Metric(m["unit"], m["meaning"], better=m["better"])
+            for n, m in facts["metrics"].items()
+        }
         roles = tuple(role for role in facts["baselines"] if role != "all")
-        caption = facts.get("caption", "")
-        headline = tuple(facts.get("headline", ()))
-        ranked = facts.get("ranked", True)
+        caption = facts["caption"]
+        headline = tuple(facts["headline"])
+        ranked = facts["ranked"]
 
     return Described(name, Settings())
 
 
-def of_run(plan: manifest.Draft | Summary, own_code: bool = False) -> dict[str, AnyDefinition]:
+def of_run(plan: manifest.Draft, own_code: bool = False) -> dict[str, AnyDefinition]:
     """The benchmarks of a stored run. A path in it is followed only with `own_code`.
 
     An archive may come from anyone, so opening one never runs the code that it names.
@@ -110,3 +124,13 @@ def of_run(plan: manifest.Draft | Summary, own_code: bool = False) -> dict[str, 
         except ValidationError:  # settings that only a later release knows
             found[name] = _as_described(name, facts)
     return found
+
+
+def summary(run: Run, own_code: bool = False) -> Summary:
+    """Return a run's summary, with the captions and headline metrics of today's benchmarks."""
+    benchmarks = of_run(run.manifest, own_code)
+    described = {}
+    for name, facts in run.manifest["benchmarks"].items():
+        headline = [metric for metric in benchmarks[name].headline if metric in facts["metrics"]]
+        described[name] = facts | {"caption": benchmarks[name].caption, "headline": headline}
+    return Summary(Run(run.manifest | {"benchmarks": described}, run.records), benchmarks)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
 
@@ -57,13 +57,25 @@ _SWITCHES = {
     "--retry-failed": "try crashed, timed-out and unavailable samples again",
     "--fail-on-worse": "exit with 1 if a candidate is worse than the baseline",
 }
+_NO_KEYS = ("--cores", "--directory", "--configfile", "--adapter", "--help")
 _RUNNING = ("run", "explain", "bisect")
 
 
-def _run_flags(parser: ArgumentParser) -> None:
-    from onnxbench import catalogue
+def _places(given: list[str]) -> Namespace:
+    """Pick out --directory and --configfile, before the other flags are known."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--directory", type=_path, nargs="?")
+    parser.add_argument("--configfile", type=_path, nargs="?", action="append", default=[])
+    return parser.parse_known_args(given)[0]
 
-    add, kinds = parser.add_argument, catalogue.built_in()
+
+def _run_flags(parser: ArgumentParser, given: list[str]) -> None:
+    """A user's benchmark, which a config file names, may add flags too."""
+    from onnxbench.resolver import resolved
+
+    places, add = _places(given), parser.add_argument
+    paths = [path.absolute() for path in places.configfile if path]
+    kinds = resolved.known_benchmarks(paths, places.directory)
     add(
         "models",
         nargs="*",
@@ -71,11 +83,12 @@ def _run_flags(parser: ArgumentParser) -> None:
         help="an .onnx file, a folder, or hf://owner/repo/path",
     )
     add("--cores", type=_cores, metavar="N", help="for builds and figures; a sample runs alone")
-    valued = _VALUED | {
-        f"--{key.replace('_', '-')}": (key, key.rpartition("_")[2].upper(), text)
-        for kind in kinds.values()
-        for key, text in kind.definition.flags.items()
-    }
+    valued = dict(_VALUED)
+    for benchmark, kind in kinds.items():
+        for key, text in kind.definition.command_line.items():
+            if (flag := f"--{key.replace('_', '-')}") in (*_VALUED, *_REPEATED, *_NO_KEYS):
+                raise Refused(f"the benchmark {benchmark} asks for {flag}, which is taken.")
+            valued[flag] = key, key.rpartition("_")[2].upper(), text.replace("%", "%%")
     valued["--benchmarks"] = ("run", "A,B", f"of {', '.join(kinds)}")
     added = [add(f, dest=key, metavar=name, help=text) for f, (key, name, text) in valued.items()]
     for flag, (key, name, text) in _REPEATED.items():
@@ -85,7 +98,7 @@ def _run_flags(parser: ArgumentParser) -> None:
     parser.set_defaults(config_keys=[action.dest for action in added])
 
 
-def _parsers(chosen: str) -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+def _parsers(chosen: str, given: list[str]) -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     parser = ArgumentParser("onnxbench", description="Benchmarks of ONNX loaders and runtimes.")
     parser.add_argument("--version", action="version", version=f"onnxbench {VERSION}")
     group: Any = parser.add_subparsers(dest="command", required=True)
@@ -115,7 +128,7 @@ def _parsers(chosen: str) -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     add("bad", metavar="BAD", help="a later commit that is slow")
     add("--adapter", metavar="NAME_OR_FILE", help="how to run what the repository builds")
     if chosen in _RUNNING:
-        _run_flags(commands[chosen])
+        _run_flags(commands[chosen], given)
     add = commands["compare"].add_argument
     add("base", type=_path, metavar="BASE", help="a results folder or an archive")
     add("new", type=_path, nargs="+", metavar="NEW", help="with several, the last is judged")
@@ -134,22 +147,19 @@ def _withdraw_outcome(refused: list[str]) -> None:
     """A mistyped flag must not leave the last gate's pass standing."""
     from onnxbench.commands import run
 
-    parser = ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--directory", type=_path, nargs="?", default=Path())
-    if directory := parser.parse_known_args(refused)[0].directory:
-        run.withdraw_outcome(directory)
+    run.withdraw_outcome(_places(refused).directory or Path())
 
 
 def _dispatch(given: list[str]) -> int:
     command = given[0] if given else ""
     split = given.index("--") if "--" in given and command in _RUNNING else len(given)
-    parser, commands = _parsers(command)
-    if command not in commands:
-        parser.parse_args(given)  # prints the help, the version or an error, and exits
     try:
+        parser, commands = _parsers(command, given[1:split])
+        if command not in commands:
+            parser.parse_args(given)  # prints the help, the version or an error, and exits
         arguments = commands[command].parse_intermixed_args(given[1:split])
-    except SystemExit as ended:
-        if ended.code and command == "run":
+    except (SystemExit, Refused) as ended:
+        if getattr(ended, "code", 2) and command == "run":
             _withdraw_outcome(given[1:split])
         raise
     arguments.given, arguments.snakemake = given, given[split + 1 :]

@@ -31,10 +31,12 @@ FLOOR, CONTROL = "floor", "control"
 STATUSES = ("wrong_output", "crashed", "timed_out", "unsupported", "unavailable", "ok")
 
 _REQUIRED: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("benchmark", "implementation", "status", "run_id", "environment"), str),
+    **dict.fromkeys(
+        ("benchmark", "implementation", "status", "run_id", "environment", "fingerprint"), str
+    ),
     **dict.fromkeys(("started_at", "ended_at"), (int, float)),
     **dict.fromkeys(("metrics", "host"), dict),
-    "round": int,
+    **dict.fromkeys(("attempt", "round", "retry"), int),
 }
 
 
@@ -100,7 +102,7 @@ def read_record(path: str) -> Record:
 def listed(manifest: Draft) -> list[str]:
     """The records that a manifest uses, relative to the results folder."""
     cases = (case for comparison in manifest["comparisons"] for case in comparison["cases"])
-    return [path for case in cases for path in (*case["records"], *case.get("run_off", ()))]
+    return [path for case in cases for path in (*case["records"], *case["run_off"])]
 
 
 def read_json(path: str | os.PathLike[str]) -> Any:

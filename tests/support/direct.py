@@ -1,19 +1,19 @@
 """Plan and measure in the working folder, with real workers but without Snakemake's start-up."""
 
+import json
 import os
 from pathlib import Path
 
 from onnxbench import catalogue, records
-from onnxbench.analysis.summary import summarize
 from onnxbench.engine import tasks
 from onnxbench.measure import launcher
-from onnxbench.plan import blocks as plan_blocks
-from onnxbench.plan import completion, jobs, manifest, specs
+from onnxbench.plan import blocks, jobs, specs
 from onnxbench.plan.cases import Expander
+from onnxbench.plan.workloads import NotInspected
+from onnxbench.report import json_summary
 from onnxbench.resolver import resolved
 from onnxbench.resolver.layers import Layer
-from onnxbench.runs import sources
-from onnxbench.sampling import driver
+from onnxbench.runs import loader
 from onnxbench.store import layout
 from onnxbench.store.memo import Memo
 
@@ -24,22 +24,33 @@ def resolve(raw):
     return resolved.load([], Layer("test.yaml", raw, Path.cwd()))
 
 
+def _run_steps(steps, written):
+    specs.write(written, steps)
+    for step in steps:
+        tasks.run("step", step.key)
+
+
 def plan(raw):
     os.makedirs(layout.STATE, exist_ok=True)
     memo = Memo()
-    expander = Expander(
-        raw if isinstance(raw, resolved.Config) else resolve(raw), memo, on_cluster=False
-    )
-    made = jobs.make(expander)
-    memo.save()
-    return expander, made
+    config = raw if isinstance(raw, resolved.Config) else resolve(raw)
+    expander = Expander(config, memo, on_cluster=False)
+    while True:
+        try:
+            made = jobs.make(expander)
+        except NotInspected as pending:
+            _run_steps(jobs.undone([pending.step], memo), specs.of_steps([pending.step], 60))
+            expander.inspections[pending.step.key] = pending.step
+        else:
+            memo.save()
+            return expander, made
 
 
 class Measured:
     def __init__(self, source):
-        self.source, benchmarks = source, catalogue.of_run(source.manifest, own_code=True)
-        self.summary = summarize(source.manifest, source.records, benchmarks)
-        self.records = list(source.records.values())
+        self.source, self.typed = source, catalogue.summary(source.run, own_code=True)
+        self.summary = json.loads(json.dumps(json_summary.document(self.typed)))
+        self.records = list(source.run.records.values())
 
     def rows(self, **wanted):
         return [row for row in self.summary["rows"] if wanted.items() <= row.items()]
@@ -53,15 +64,15 @@ class Measured:
 
 
 def measure(**raw):
-    expander, made = plan({**SMALL, **raw})
-    drafted = manifest.draft(expander, made)
-    settling = plan_blocks.of(made, expander.config, drafted, on_cluster=False)
-    specs.prepare(made, specs.of_jobs(made, 60))
-    for step in made.steps:
-        tasks.run("step", step.key)
-    for slot in made.missing:
-        launcher.take_sample(slot.path)
-    for spec in settling.values():
-        driver.run(spec.content)
-    records.write_json(layout.MANIFEST, completion.complete(drafted, "onnxbench run"))
-    return Measured(sources.read(Path()))
+    _, made = plan({**SMALL, **raw})
+    settling = blocks.of(made, on_cluster=False)
+    specs.set_damaged_aside(made)
+    _run_steps(made.steps, specs.of_plan(made, 60) | settling)
+    content = specs.of_ledger(made.ledger) | {"command": "onnxbench run", "output": layout.MANIFEST}
+    records.write_json(layout.spec_path("manifest"), content)
+    for slots in made.launches:
+        launcher.take(slots, slots[-1]["path"])
+    for key in settling:
+        tasks.run("block", key)
+    tasks.run("manifest", "manifest")
+    return Measured(loader.read(Path()))

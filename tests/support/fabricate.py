@@ -1,10 +1,12 @@
 """Made-up runs with known values, so that analysis is tested with no clock."""
 
 import copy
+import json
 
 from onnxbench import catalogue
-from onnxbench.analysis.summary import summarize
 from onnxbench.plan.manifest import describe
+from onnxbench.report import json_summary
+from onnxbench.runs import migration, run
 
 HOST = {
     "node": "a",
@@ -13,6 +15,7 @@ HOST = {
     "governor": None,
     "cpu_quota": None,
     "file_system": "ext4",
+    "variables": {},
 }
 
 
@@ -91,8 +94,15 @@ class Run:
         )
         return made
 
+    def loaded(self):
+        """The manifest is written as the first release wrote it, with labels only."""
+        return run.Run(migration.manifest(self.manifest), self.records)
+
+    def typed(self):
+        return catalogue.summary(self.loaded())
+
     def summary(self):
-        return summarize(self.manifest, self.records, catalogue.of_run(self.manifest))
+        return json.loads(json.dumps(json_summary.document(self.typed())))
 
     def row(self, name, metric="latency", threads=1):
         wanted = {"implementation": name, "metric": metric, "threads": threads}

@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from onnxbench.analysis import questions, sweeps, wording
-from onnxbench.analysis import series as each
-from onnxbench.analysis.caveats import Sentence
-from onnxbench.analysis.series import Comparisons, Series
+from onnxbench.analysis import comparing, questions, sweeps, wording
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Results, Row
 from onnxbench.analysis.sweeps import Sweep
 from onnxbench.analysis.wording import number
-from onnxbench.contracts.summary import Answer
-
-if TYPE_CHECKING:
-    from onnxbench.definition import Ranking
 
 _CLAUSES = {
     "equivalent": "is within 5% of {}",
@@ -34,20 +27,20 @@ _THREADS_PAY = {
 }
 
 
-def _figure(series: Series) -> str:
-    return f"{number(series.median)} {series.described['unit']}"
+def _figure(series: Row) -> str:
+    return f"{number(series.median)} {series.unit}"
 
 
-def name_among(series: Series, rivals: list[Series]) -> str:
+def name_among(series: Row, rivals: Sequence[Row]) -> str:
     plain = all(rival.threads == 1 for rival in rivals)
     name = series.implementation
     if fallback := series.newest.get("fallback"):
         name += f" with {wording.listing(fallback['options'])}"
     name += "" if plain else f" on {wording.count(series.threads, 'thread')}"
-    return name + ("" if all(entry["checked"] for entry in series.entries) else " (unchecked)")
+    return name + ("" if series.is_checked else " (unchecked)")
 
 
-def rivals_in(among: list[Series], metric: str, role: str) -> list[Series]:
+def rivals_in(among: Sequence[Row], metric: str, role: str) -> list[Row]:
     return [s for s in among if (s.metric, s.role) == (metric, role) and s.is_rival and s.values]
 
 
@@ -55,26 +48,26 @@ def rivals_in(among: list[Series], metric: str, role: str) -> list[Series]:
 class _Standing:
     """Each implementation at its best thread count, against the leader."""
 
-    rivals: list[Series]
-    best: Series
-    others: list[tuple[Series, str]]
+    rivals: Sequence[Row]
+    best: Row
+    others: list[tuple[Row, str]]
     """With the leader's verdict against each: one of `_CLAUSES`, or `few`."""
 
     @classmethod
-    def of(cls, rivals: list[Series]) -> _Standing:
-        firsts: dict[str, Series] = {}
+    def of(cls, rivals: Sequence[Row]) -> _Standing:
+        firsts: dict[str, Row] = {}
         for series in sorted(rivals, key=lambda s: -s.median if s.higher_is_better else s.median):
             firsts.setdefault(series.implementation, series)
         best, *others = firsts.values()
         return cls(rivals, best, [(other, _verdict(best, other)) for other in others])
 
-    def basis(self) -> list[Series]:
+    def basis(self) -> list[Row]:
         return [self.best, *(other for other, _ in self.others)]
 
-    def having(self, *verdicts: str) -> list[Series]:
+    def having(self, *verdicts: str) -> list[Row]:
         return [other for other, verdict in self.others if verdict in verdicts]
 
-    def named(self, some: Iterable[Series]) -> str:
+    def named(self, some: Iterable[Row]) -> str:
         return wording.listing(f"{name_among(s, self.rivals)} ({_figure(s)})" for s in some)
 
     def level(self) -> frozenset[str]:
@@ -83,21 +76,25 @@ class _Standing:
         return frozenset(series.implementation for series in (self.best, *close))
 
 
-def _verdict(best: Series, other: Series) -> str:
-    if not (each.are_alike(other, best) and each.can_be_judged(other, best)):
+def _verdict(best: Row, other: Row) -> str:
+    if not (comparing.are_alike(other, best) and comparing.can_be_judged(other, best)):
         return "unlike"
-    verdict = each.compare(other, best).verdict
+    verdict = comparing.compare(other, best).verdict
     return "inconclusive" if verdict == "worse" else verdict or "few"
 
 
-def _too_few(basis: Iterable[Series]) -> str:
+def _too_few(basis: Iterable[Row]) -> str:
     fewest = min(len(series.values) for series in basis)
     return f"in {wording.count(fewest, 'sample')}, too few for a verdict"
 
 
-def _claim(best: Series) -> str:
-    is_speed = wording.direction(2, best.described["unit"]) in ("faster", "slower")
-    return "is fastest" if is_speed else "needs the least" if best.is_memory else "is lowest"
+def _claim(best: Row) -> str:
+    is_speed = wording.direction(2, best.unit) in ("faster", "slower")
+    if is_speed:
+        return "is fastest"
+    if best.is_memory:
+        return "needs the least"
+    return "is highest" if best.higher_is_better else "is lowest"
 
 
 def _ranking(standing: _Standing) -> str:
@@ -112,16 +109,14 @@ def _ranking(standing: _Standing) -> str:
         if standing.having(verdict)
     ]
     if few := standing.having("few"):
-        gaps = wording.gaps(
-            (each.compare(other, best).ratio for other in few), best.described["unit"]
-        )
+        gaps = wording.gaps((comparing.compare(other, best).ratio for other in few), best.unit)
         single = " on 1 thread" * all(series.threads == 1 for series in standing.rivals)
         said.append(f"against {standing.named(few)}{single} is {gaps} {_too_few([best, *few])}")
     opening = "no clear winner. " * (len(standing.level()) > 1)
     return f"{opening}{standing.named([best])} {'; it '.join(said)}."
 
 
-def _across(standings: list[_Standing], series: list[Series]) -> str:
+def _across(standings: list[_Standing], series: list[Row]) -> str:
     """One implementation's name, with each thread count that it stood at."""
     counts = sorted({one.threads for one in series})
     name = name_among(max(series, key=lambda one: one.threads), standings[0].rivals)
@@ -141,8 +136,8 @@ def _stretch(where: str, standings: list[_Standing], claim: str) -> str:
     seconds = [standing.others[0][0] for standing in standings]
     if len({second.implementation for second in seconds}) > 1:
         return said
-    ratios = (each.compare(s.others[0][0], s.best).ratio for s in standings)
-    gaps = wording.gaps(ratios, first.best.described["unit"])
+    ratios = (comparing.compare(s.others[0][0], s.best).ratio for s in standings)
+    gaps = wording.gaps(ratios, first.best.unit)
     return f"{said} ({gaps} than {_across(standings, seconds)})"
 
 
@@ -158,23 +153,23 @@ def _swept(sweep: Sweep[_Standing]) -> str:
     return f"{said}, {_too_few(few)}." if few else f"{said}."
 
 
-def rankings(comparisons: Comparisons, asked: Iterable[Ranking]) -> Iterator[tuple[str, str]]:
-    """Who leads in each comparison. A sweep of sizes gets one sentence."""
-    for ranking in asked:
-        found = [
-            (among[0].label, _Standing.of(rivals))
-            for among in comparisons
-            if (rivals := rivals_in(among, ranking.metric, ranking.role))
-            and not any(series.metric == ranking.unless for series in among)
-        ]
-        for sweep in sweeps.of(found):
-            standings = [standing for _, standing in sweep.points]
-            said = _swept(sweep) if len(standings) > 1 else _ranking(standings[0])
-            basis = (series for standing in standings for series in standing.basis())
-            yield ranking.question, Sentence(f"{sweep.place}, {ranking.words}: {said}", basis)
+def leaders(
+    comparisons: Iterable[Sequence[Row]], question: str, metric: str, role: str, words: str
+) -> Iterator[Finding]:
+    """Say who leads in each comparison, calling the metric `words`. A sweep gets one finding."""
+    found = [
+        (among[0].subject, _Standing.of(rivals))
+        for among in comparisons
+        if (rivals := rivals_in(among, metric, role))
+    ]
+    for sweep in sweeps.of(found):
+        standings = [standing for _, standing in sweep.points]
+        said = _swept(sweep) if len(standings) > 1 else _ranking(standings[0])
+        basis = [row for standing in standings for row in standing.basis()]
+        yield Finding(question, f"{sweep.place}, {words}: {said}", basis)
 
 
-def _thread_pairs(among: list[Series], metrics: Sequence[str]) -> Iterator[tuple[Series, Series]]:
+def _thread_pairs(among: Sequence[Row], metrics: Sequence[str]) -> Iterator[tuple[Row, Row]]:
     """Each implementation on its fewest threads, and on the most that have a core each."""
     own = defaultdict(list)
     for series in among:
@@ -183,20 +178,21 @@ def _thread_pairs(among: list[Series], metrics: Sequence[str]) -> Iterator[tuple
     for counts in own.values():
         cores = counts[0].newest["host"]["hardware"]["usable_cores"]
         most = ([series for series in counts[1:] if series.threads <= cores] or counts)[-1]
-        if most is not counts[0] and each.are_alike(counts[0], most):
+        if most is not counts[0] and comparing.are_alike(counts[0], most):
             yield counts[0], most
 
 
-def _threads_pay(pair: tuple[Series, Series]) -> str:
-    return _THREADS_PAY[each.compare(*pair).verdict]
+def _threads_pay(pair: tuple[Row, Row]) -> str:
+    return _THREADS_PAY[comparing.compare(*pair).verdict]
 
 
-def threads(comparisons: Comparisons, metrics: Sequence[str]) -> Iterator[tuple[str, str]]:
+def threads(results: Results) -> Iterator[Finding]:
+    """Say whether more threads pay, in each of the headline metrics."""
     found = defaultdict(list)
-    for among in comparisons:
-        for fewest, most in _thread_pairs(among, metrics):
+    for among in results.comparisons:
+        for fewest, most in _thread_pairs(among, results.plan.headline):
             key = most.implementation, most.metric, fewest.threads, most.threads
-            found[key].append((most.label, (fewest, most)))
+            found[key].append((most.subject, (fewest, most)))
     for (name, metric, low, high), pairs in found.items():
         for sweep in sweeps.of(pairs):
             fewest, most = sweep.points[0][1]
@@ -206,45 +202,20 @@ def threads(comparisons: Comparisons, metrics: Sequence[str]) -> Iterator[tuple[
             else:
                 said = f"on {high} threads against {low}, " + "; ".join(
                     f"{where}, {_threads_pay(own[0])} ("
-                    + wording.gaps(
-                        (each.compare(*pair).ratio for pair in own), most.described["unit"]
-                    )
+                    + wording.gaps((comparing.compare(*pair).ratio for pair in own), most.unit)
                     + ")"
                     for where, own in sweep.stretches(_threads_pay)
                 )
-            basis = (series for _, pair in sweep.points for series in pair)
-            yield questions.THREADS, Sentence(f"{sweep.place}, {name}, {metric}: {said}.", basis)
+            basis = [row for _, pair in sweep.points for row in pair]
+            yield Finding(questions.THREADS, f"{sweep.place}, {name}, {metric}: {said}.", basis)
 
 
-def failures(comparisons: Comparisons) -> list[str]:
-    places = defaultdict(list)
-    for series in itertools.chain.from_iterable(comparisons):
-        if series.status != "ok":
-            places[series.implementation, series.status, series.reason].append(series)
-    sentences = []
-    for (name, status, reason), failed in places.items():
-        where = wording.listing(series.benchmark for series in failed)
-        if any(series.records for series in failed):
-            where += f" on {wording.listing((series.label[1] for series in failed), most=4)}"
-        sentences.append(f"{name}, {status} in {where}: {reason.rstrip('.')}.")
-    return sentences
-
-
-def gathered(said: Iterable[tuple[str, str]], failed: list[str]) -> list[Answer]:
-    """Sentences under their questions, the usual questions first."""
-    found: dict[str, list[str]] = {question: [] for question in questions.USUAL}
-    for question, sentence in said:
-        found.setdefault(question, []).append(sentence)
-    found[questions.FAILED] = failed or [questions.NOTHING_FAILED]
-    return [{"question": question, "sentences": own} for question, own in found.items() if own]
-
-
-def highlights(by_benchmark: list[list[tuple[str, str]]]) -> list[str]:
-    """In the order to read them: a sentence on each usual question, then one of each benchmark."""
-    firsts: dict[str, str] = {}
-    for said in by_benchmark:
-        firsts |= dict(reversed(said))
+def highlights(by_benchmark: Sequence[Sequence[Finding]]) -> list[Finding]:
+    """In the order to read them: a finding on each usual question, then one of each benchmark."""
+    firsts: dict[str, Finding] = {}
+    for found in by_benchmark:
+        firsts |= {finding.question: finding for finding in reversed(found)}
     chosen = [firsts[question] for question in questions.WEIGHTIEST if question in firsts]
-    chosen += [said[0][1] for said in reversed(by_benchmark) if said]
+    chosen += [found[0] for found in reversed(by_benchmark) if found]
     chosen += [firsts[questions.THREADS]] if questions.THREADS in firsts else []
-    return list(dict.fromkeys(chosen))
+    return [finding for index, finding in enumerate(chosen) if finding not in chosen[:index]]

@@ -5,50 +5,47 @@ from __future__ import annotations
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from onnxbench.analysis import intervals
-from onnxbench.analysis import series as each
+from onnxbench.analysis import comparing, intervals
 from onnxbench.analysis.intervals import Ratio
-from onnxbench.analysis.series import Series
-from onnxbench.contracts.manifest import Manifest
-from onnxbench.contracts.record import Record
+from onnxbench.runs.outline import Subject
+from onnxbench.runs.run import Run
+from onnxbench.runs.series import Series
 
 _LEAST_DRIFT = 1.10
 _ROWS_FOR_DRIFT = 3
 
 
-class Run:
-    def __init__(self, name: str, manifest: Manifest, records: Mapping[str, Record]) -> None:
-        self.name, self.manifest = name, manifest
-        collected = itertools.chain.from_iterable(each.collect(manifest, records))
-        self.series = {(*s.label, s.implementation, s.threads, s.metric): s for s in collected}
-        self.hosts = [record["host"] for record in records.values()] or [manifest["host"]]
+def by_key(run: Run) -> dict[tuple[Subject, str, int, str], Series]:
+    """Return a run's series under the keys that they share with those of another run."""
+    every = itertools.chain.from_iterable(run.comparisons)
+    return {(s.subject, s.implementation, s.threads, s.metric): s for s in every}
 
-    def hardware(self) -> set[str]:
-        return {json.dumps(host["hardware"], sort_keys=True) for host in self.hosts}
 
-    def facts(self) -> dict[str, object]:
-        host, manifest = self.hosts[-1], self.manifest
-        newest = [series.records[-1] for series in self.series.values() if series.values]
-        return {
-            "hardware": host["hardware"],
-            "system": {
-                key: host.get(key) for key in ("os", "governor", "cpu_quota", "file_system")
-            },
-            "variable": host.get("variables", {}),
-            "onnxbench": manifest["onnxbench"],
-            "python": manifest["python"],
-            "version": {r["implementation"]: r.get("version") for r in newest},
-            "build": {r["implementation"]: r["implementation_digest"] for r in newest},
-            "model": {f"{r['workload']} {r['variant']}".strip(): r["model_sha256"] for r in newest},
-            "package": manifest["packages"],
-            "setting": manifest["config"],
-        }
+def hardware(run: Run) -> set[str]:
+    return {json.dumps(host["hardware"], sort_keys=True) for host in run.hosts}
+
+
+def _facts(run: Run) -> dict[str, object]:
+    host, manifest = run.hosts[-1], run.manifest
+    newest = [series.newest for series in by_key(run).values() if series.values]
+    return {
+        "hardware": host["hardware"],
+        "system": {key: host.get(key) for key in ("os", "governor", "cpu_quota", "file_system")},
+        "variable": host["variables"],
+        "onnxbench": manifest["onnxbench"],
+        "python": manifest["python"],
+        "version": {r["implementation"]: r.get("version") for r in newest},
+        "build": {r["implementation"]: r["implementation_digest"] for r in newest},
+        "model": {f"{r['workload']} {r['variant']}".strip(): r["model_sha256"] for r in newest},
+        "package": manifest["packages"],
+        "setting": manifest["config"],
+    }
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ class Change:
 
 
 @dataclass
-class Outcome:
+class Differences:
     changes: list[Change] = field(default_factory=list)
     vanished: list[Series] = field(default_factory=list)
     failing: list[Series] = field(default_factory=list)
@@ -80,7 +77,7 @@ def _differing(place: str, base: Any, new: Any) -> Iterator[str]:
 
 
 def differences(base: Run, new: Run) -> list[str]:
-    return list(_differing("", base.facts(), new.facts()))
+    return list(_differing("", _facts(base), _facts(new)))
 
 
 def _shares_samples(base: Series, new: Series) -> bool:
@@ -94,9 +91,9 @@ def _drift(series: Series, unchanged: list[tuple[Series, float]]) -> float:
         for other, move in unchanged
         if other.implementation != series.implementation and other.is_memory == series.is_memory
     ]
-    least = each.MEMORY_DRIFT if series.is_memory else _LEAST_DRIFT
+    least = comparing.MEMORY_DRIFT if series.is_memory else _LEAST_DRIFT
     if len(moves) < _ROWS_FOR_DRIFT:
-        return series.drift
+        return comparing.drift(series)
     return max(math.exp(np.quantile(moves, 0.95, method="higher")), least)
 
 
@@ -112,12 +109,18 @@ def _judge(base: Series, new: Series, allowed: float, alpha: float, fewest: int)
     return result.inverted() if base.higher_is_better else result
 
 
-def compare(base: Run, new: Run, margin: float | None) -> Outcome:
+def compare(base: Run, new: Run, margin: float | None) -> Differences:
     """`margin` is a factor such as 1.1. With one, fewer than six samples are judged too."""
-    outcome, pairs = Outcome(added=len(new.series.keys() - base.series.keys())), []
-    for key, before in base.series.items():
-        after = new.series.get(key)
-        if before.values and after and each.are_alike(before, after) and before.lazy == after.lazy:
+    earlier, later = by_key(base), by_key(new)
+    outcome, pairs = Differences(added=len(later.keys() - earlier.keys())), []
+    for key, before in earlier.items():
+        after = later.get(key)
+        if (
+            before.values
+            and after
+            and comparing.are_alike(before, after)
+            and before.lazy == after.lazy
+        ):
             pairs.append((before, after))
         elif before.values and before.is_rival:
             kind = outcome.unlike if after and after.values else outcome.failing
@@ -128,11 +131,10 @@ def compare(base: Run, new: Run, margin: float | None) -> Outcome:
         if before.records[-1]["fingerprint"] == after.records[-1]["fingerprint"]
         and not _shares_samples(before, after)
     ]
-    ranked = {name for name, facts in new.manifest["benchmarks"].items() if facts.get("ranked", 1)}
     pairs = [
         (before, after)
         for before, after in pairs
-        if before.is_rival and before.benchmark in ranked and each.can_be_judged(before, after)
+        if before.is_rival and after.plan.ranked and comparing.can_be_judged(before, after)
     ]
     drifts: dict[tuple[str, bool], float] = {}
     for before, after in pairs:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
 
-from onnxbench.analysis.series import Series
 from onnxbench.contracts.record import Entry, Record
+from onnxbench.runs.moments import Moment
+from onnxbench.runs.series import Series
 
 ADVICE = {
     "high_variation": "Samples spread by over 10%. Quieten the machine, or take more samples.",
@@ -43,6 +44,7 @@ ADVICE = {
     "is used, and unlike rows get no ratio. Run with --together.",
 }
 DISTURBED = ("other_cpu", "overlap", "drift")
+GUESSES = ("guessed_dims", "guessed_values")
 _HARMLESS = ("high_variation", "outliers", "no_turns")
 """They widen the interval, so the verdict has allowed for them."""
 _WITHIN_REACH = 1.5
@@ -53,25 +55,29 @@ _OTHER_CORES = 0.2
 _TICKS_S = 0.03  # the kernel counts CPU time in ticks of 10 ms
 
 
-def overlapping(records: Iterable[Record], job_spans: list[tuple[str, float, float]]) -> set[int]:
-    """The ids of the records that ran beside another sample, or beside a build, on their node.
+def overlapping(
+    records: Iterable[Record], job_spans: Iterable[tuple[str, float, float]]
+) -> set[Moment]:
+    """Return the moments of the samples that ran beside another sample or a build on their node.
 
     Rivals that took turns count as one sample.
     """
     together: dict[object, list[Record]] = {}
     for record in records:
-        together.setdefault(record.get("turns", {}).get("contest") or id(record), []).append(record)
+        together.setdefault(record.get("turns", {}).get("contest") or Moment.of(record), []).append(
+            record
+        )
     spans = [
         (
             own[0]["host"]["node"],
             min(record["started_at"] for record in own),
             max(record["ended_at"] for record in own),
-            list(map(id, own)),
+            list(map(Moment.of, own)),
         )
         for own in together.values()
     ]
     spans += [(node, start, end, []) for node, start, end in job_spans]
-    found: set[int] = set()
+    found: set[Moment] = set()
     longest = None
     for span in sorted(span for span in spans if span[2] > span[1]):
         if longest and longest[0] == span[0] and span[1] < longest[2]:
@@ -95,7 +101,7 @@ def _was_disturbed(record: Record) -> bool:
     return bool((record.get("other_cpu_s") or 0) > _TICKS_S + _OTHER_CORES * duration_s)
 
 
-def of(series: Series, overlapped: set[int]) -> list[str]:
+def of(series: Series, overlapped: Set[Moment]) -> list[str]:
     """The flags that follow from a series alone."""
     if not series.values:
         return []
@@ -110,11 +116,11 @@ def of(series: Series, overlapped: set[int]) -> list[str]:
         "outliers": len(distances) > 4 and max(distances) > max(3.5 * spread, _SPREAD),
         "drift": 2 * sum(map(_drifts, series.entries)) >= len(records),
         "other_cpu": is_time and any(map(_was_disturbed, records)),
-        "overlap": any(id(record) in overlapped for record in records),
+        "overlap": not overlapped.isdisjoint(series.moments.values()),
         "oversubscribed": series.threads > newest["host"]["hardware"]["usable_cores"],
         "threads_differ": newest.get("effective", {}).get("threads", threads) != threads,
         "not_evicted": any(record["cache"].get("took") is False for record in records),
-        "unchecked": not all(entry["checked"] for entry in series.entries),
+        "unchecked": not series.is_checked,
         "guessed_dims": is_own and inputs.get("guessed"),
         "guessed_values": is_own and inputs.get("guessed_values"),
         "few_calls": series.has_few_calls,
@@ -128,7 +134,7 @@ def of(series: Series, overlapped: set[int]) -> list[str]:
     return [flag for flag, is_raised in raised.items() if is_raised] + sent
 
 
-def doubts(raised: list[str], series: Series, among: list[Series]) -> list[str]:
+def doubts(raised: list[str], series: Series, among: Sequence[Series]) -> list[str]:
     """The flags that could change a conclusion. Drift cannot, unless a rival is within reach."""
     is_close = "drift" in raised and any(
         1 / _WITHIN_REACH < other.median / series.median < _WITHIN_REACH

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import enum
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Generic
 
-from onnxbench.analysis import intervals, wording
-from onnxbench.analysis import series as each
+from onnxbench.analysis import comparing, intervals
+from onnxbench.analysis.comparing import S
 from onnxbench.analysis.intervals import ALPHA, MIN_ROUNDS, Ratio
-from onnxbench.analysis.series import Comparisons, Series
-from onnxbench.contracts.manifest import Draft, GatePlan
-from onnxbench.contracts.summary import GateOutcome
+from onnxbench.runs.outline import Gate
+from onnxbench.runs.series import Series
 
 PASSED, FAILED, NOTHING_JUDGED, COULD_NOT_TELL = 0, 1, 2, 4
+
+
+class State(enum.Enum):
+    CLEAR = "a slowdown is ruled out"
+    REGRESSION = "the candidate is worse, or fails"
+    OPEN = "more samples would tell"
+    BLIND = "a figure or a check is missing"
+    EXEMPT = "nothing can be compared, and nothing is amiss"
 
 
 def fewest_rounds(tests: int, alpha: float = ALPHA) -> int:
@@ -21,29 +30,22 @@ def fewest_rounds(tests: int, alpha: float = ALPHA) -> int:
     return max(math.ceil(math.log2(2 * tests / alpha)), MIN_ROUNDS)
 
 
-def place(series: Series) -> str:
-    case = wording.case(*series.label[1:])
-    threads = wording.count(series.threads, "thread")
-    return f"{series.implementation}, {series.benchmark} {case}, {threads}, {series.metric}"
-
-
 @dataclass(frozen=True)
-class Test:
+class Test(Generic[S]):
     """One metric of a candidate, against its baseline."""
 
-    series: Series
-    baseline: Series
-    finding: str
-    """`clear`, `regression`, `open` for more samples, `blind` for want of a figure or a check,
-    or `exempt` where nothing can be compared and nothing is amiss."""
-    said: str = ""
+    series: S
+    baseline: S
+    state: State
+    reason: str = ""
+    """Why it has its state, unless its cost says that."""
     cost: Ratio | None = None
     """Its cost over the baseline's."""
 
 
 def _is_unchecked(series: Series) -> bool:
     """Whether a check could not run. Outputs that prove nothing, such as random ones, did run."""
-    if all(entry["checked"] for entry in series.entries):
+    if series.is_checked:
         return False
     checks = [check for record in series.records for check in record.get("checks", {}).items()]
     return not checks or any(
@@ -51,140 +53,102 @@ def _is_unchecked(series: Series) -> bool:
     )
 
 
-def _without_figures(series: Series, baseline: Series) -> Test:
-    name, failure = baseline.implementation, f"{series.status}: {series.reason}"
+def _without_figures(series: Series, baseline: Series) -> tuple[State, str]:
+    name = baseline.implementation
     if baseline.values:
-        return Test(
-            series, baseline, "regression", f"{series.status} where {name} works: {series.reason}"
-        )
+        return State.REGRESSION, f"{series.status} where {name} works: {series.reason}"
     if series.status == "wrong_output":
-        return Test(series, baseline, "regression", failure)
-    finding = "exempt" if baseline.status == "unsupported" else "blind"
-    finding = "blind" if series.status in ("crashed", "timed_out") else finding
-    return Test(series, baseline, finding, f"{name} is {baseline.status}: {baseline.reason}")
+        return State.REGRESSION, f"{series.status}: {series.reason}"
+    is_exempt = baseline.status == "unsupported" and series.status not in ("crashed", "timed_out")
+    state = State.EXEMPT if is_exempt else State.BLIND
+    return state, f"{name} is {baseline.status}: {baseline.reason}"
 
 
-def _said(series: Series, baseline: Series, cost: Ratio) -> str:
-    ratio, low, high, _ = cost.inverted() if series.higher_is_better else cost
-    return f"{ratio:.2f}x {baseline.implementation} ({wording.interval(low, high)})"
-
-
-def test(series: Series, baseline: Series, gate: GatePlan) -> Test:
+def _judge(series: S, baseline: S, gate: Gate) -> Test[S]:
     if not (series.values and baseline.values):
-        return _without_figures(series, baseline)
-    if not each.are_alike(baseline, series):
-        return Test(series, baseline, "blind", "the two met different hardware or inputs")
-    if not each.can_be_judged(baseline, series):
-        return Test(series, baseline, "exempt", "too few calls, or only one side is lazy")
+        return Test(series, baseline, *_without_figures(series, baseline))
+    if not comparing.are_alike(baseline, series):
+        return Test(series, baseline, State.BLIND, "the two met different hardware or inputs")
+    if not comparing.can_be_judged(baseline, series):
+        return Test(series, baseline, State.EXEMPT, "too few calls, or only one side is lazy")
     # One false alarm fails a gate, so an alarm is corrected for the number of tests. Passing takes
     # every test, so a slowdown slips through no more often than its own interval errs.
-    cost, margin = each.compare_costs(baseline, series), gate.get("margin")
-    strict = each.compare_costs(baseline, series, series.alpha / gate["tests"])
+    cost, margin = comparing.compare_costs(baseline, series), gate.margin_percent
+    strict = comparing.compare_costs(baseline, series, series.alpha / gate.tests)
     if not (cost.low and cost.high):
-        return Test(series, baseline, "open", "too few samples", cost)
+        return Test(series, baseline, State.OPEN, "too few samples", cost)
     if strict.low and (strict.low > 1 + margin / 100 if margin else strict.verdict == "worse"):
-        return Test(series, baseline, "regression", _said(series, baseline, strict), strict)
+        return Test(series, baseline, State.REGRESSION, cost=strict)
     if _is_unchecked(series):
-        return Test(series, baseline, "blind", "its outputs could not be checked", cost)
+        return Test(series, baseline, State.BLIND, "its outputs could not be checked", cost)
     if margin:
         is_open = cost.high > 1 + margin / 100
     else:  # while it could not have failed
         is_open = not strict.low and cost.verdict not in ("better", "equivalent")
-    return Test(
-        series, baseline, "open" if is_open else "clear", _said(series, baseline, cost), cost
-    )
+    return Test(series, baseline, State.OPEN if is_open else State.CLEAR, cost=cost)
 
 
-def tests(among: list[Series], baselines: dict[str, str], gate: GatePlan) -> Iterator[Test]:
-    """Those of one comparison. A wrong output fails the gate even on a metric that is not gated."""
+def tests(among: Sequence[S], gate: Gate) -> Iterator[Test[S]]:
+    """Judge one comparison. A wrong output fails the gate even on a metric that is not gated."""
     for series in among:
-        is_gated = series.metric in (gate.get("metrics") or [series.metric])
-        if series.implementation in gate["candidates"] and (
-            is_gated or series.status == "wrong_output"
-        ):
-            baseline = each.baseline_of(series, among, baselines)
+        is_gated = series.metric in (gate.metrics or [series.metric])
+        is_candidate = series.plan.ranked and series.implementation in gate.candidates
+        if is_candidate and (is_gated or series.status == "wrong_output"):
+            baseline = comparing.baseline_of(series, among)
             if baseline and baseline.implementation != series.implementation:
-                yield test(series, baseline, gate)
+                yield _judge(series, baseline, gate)
 
 
-def _round_s(among: list[Series]) -> float:
-    """How long one round of a comparison took."""
+def _round_s(among: Sequence[Series]) -> float:
+    """Return how long one round of a comparison took."""
     spans: dict[object, list[float]] = {}
-    for record in {id(r): r for series in among for r in series.records}.values():
-        key = record.get("turns", {}).get("contest") or id(record)
+    for record in (record for series in among for record in series.records):
+        key = record.get("turns", {}).get("contest") or record["started_at"]
         spans.setdefault(key, []).extend((record["started_at"], record["ended_at"]))
     rounds = max(len(series.records) for series in among)
     return sum(max(span) - min(span) for span in spans.values()) / max(rounds, 1)
 
 
-def _settling(open_tests: list[tuple[Test, list[Series]]], gate: GatePlan) -> str:
-    bound, most = math.log(1 + (gate.get("margin") or 0) / 100), 0
-    more_s: dict[int, float] = {}
-    for one, among in open_tests:
-        rounds, needed = len(one.series.values), fewest_rounds(gate["tests"], one.series.alpha)
-        if one.cost and one.cost.low and one.cost.high:
-            reach = math.log(one.cost.high / one.cost.low) / 2
-            room = max(abs(bound - math.log(one.cost.ratio)), 1e-3)
-            needed = max(intervals.rounds_for(rounds, reach, room), needed * (one.cost.low > 1))
-        most = max(most, needed)
-        more_s[id(among)] = max(more_s.get(id(among), 0.0), (needed - rounds) * _round_s(among))
-    return (
-        f"Settling would take about {most:,} samples, or {wording.duration(sum(more_s.values()))} "
-        "more of measuring."
+@dataclass(frozen=True)
+class Outcome(Generic[S]):
+    gate: Gate
+    comparisons: Sequence[Sequence[S]]
+    tests: Sequence[Test[S]]
+
+    def having(self, state: State) -> list[Test[S]]:
+        return [test for test in self.tests if test.state is state]
+
+    @property
+    def status(self) -> int:
+        """The exit status."""
+        if self.having(State.REGRESSION):
+            return FAILED
+        if self.having(State.BLIND) or self.having(State.OPEN):
+            return COULD_NOT_TELL
+        return PASSED if self.having(State.CLEAR) else NOTHING_JUDGED
+
+    def _rounds_to_settle(self, test: Test[S]) -> int:
+        fewest, cost = fewest_rounds(self.gate.tests, test.series.alpha), test.cost
+        if not (cost and cost.low and cost.high):
+            return fewest
+        bound = math.log(1 + (self.gate.margin_percent or 0) / 100)
+        reach = math.log(cost.high / cost.low) / 2
+        room = max(abs(bound - math.log(cost.ratio)), 1e-3)
+        needed = intervals.rounds_for(len(test.series.values), reach, room)
+        return max(needed, fewest) if cost.low > 1 else needed
+
+    def to_settle(self) -> tuple[int, float]:
+        """Estimate the samples that the open tests need, and the further seconds of measuring."""
+        most, more_s = 0, 0.0
+        for among in self.comparisons:
+            own = [t for t in self.having(State.OPEN) if t.series.subject == among[0].subject]
+            if needed := max(map(self._rounds_to_settle, own), default=0):
+                most = max(most, needed)
+                more_s += max(needed - len(own[0].series.values), 0) * _round_s(among)
+        return most, more_s
+
+
+def judge(gate: Gate, comparisons: Sequence[Sequence[S]]) -> Outcome[S]:
+    return Outcome(
+        gate, comparisons, [test for among in comparisons for test in tests(among, gate)]
     )
-
-
-def _outcome(found: list[tuple[Test, list[Series]]], gate: GatePlan) -> tuple[int, str]:
-    tested = f"{wording.listing(gate['candidates'])}, {wording.count(gate['tests'], 'comparison')}"
-    findings, margin = [one.finding for one, _ in found], gate.get("margin")
-    if failed := findings.count("regression"):
-        beyond = f" at a margin of {margin:g}%" if margin else ""
-        return (
-            FAILED,
-            f"The gate FAILED with {wording.count(failed, 'regression')}{beyond} ({tested}).",
-        )
-    bounded = [(one.cost.high, place(one.series)) for one, _ in found if one.cost and one.cost.high]
-    worst, where = max(bounded, default=(1.0, ""))
-    largest = f" The largest slowdown that is not ruled out is {worst - 1:.1%} ({where})."
-    largest = largest if worst > 1 else " Every slowdown is ruled out." * bool(bounded)
-    if blind := findings.count("blind"):
-        lacking = f"{wording.count(blind, 'comparison')} lacked a baseline or a check"
-        return COULD_NOT_TELL, f"The gate could not tell ({tested}): {lacking}."
-    if open_tests := [pair for pair in found if pair[0].finding == "open"]:
-        said = f"The gate could not tell ({tested}): {len(open_tests)} did not settle."
-        return COULD_NOT_TELL, f"{said}{largest} {_settling(open_tests, gate)}"
-    if "clear" not in findings:
-        return NOTHING_JUDGED, f"The gate could judge nothing ({tested})."
-    within = f": a slowdown beyond {margin:g}% is ruled out" if margin else ""
-    return PASSED, f"The gate passed ({tested}){within}.{largest}"
-
-
-def judge(manifest: Draft, comparisons: Comparisons) -> GateOutcome | None:
-    if not (gate := manifest["gate"]):
-        return None
-    found = [
-        (one, among)
-        for among in comparisons
-        if (facts := manifest["benchmarks"][among[0].benchmark]).get("ranked", True)
-        for one in tests(among, facts["baselines"], gate)
-    ]
-
-    def lines(*findings: str, verdicts: tuple[str, ...] = ()) -> list[str]:
-        return [
-            f"{place(one.series)}: {one.said}"
-            for one, _ in found
-            if one.finding in findings
-            and (not verdicts or (one.cost and one.cost.verdict in verdicts))
-        ]
-
-    status, outcome = _outcome(found, gate)
-    return {
-        "candidates": gate["candidates"],
-        "tests": gate["tests"],
-        "judged": sum(bool(one.cost and one.cost.verdict) for one, _ in found),
-        "regressions": lines("regression"),
-        "unjudged": lines("blind") + lines("open") + lines("exempt"),
-        "moved": lines("clear", verdicts=("worse", "better")),
-        "status": status,
-        "outcome": outcome,
-    }

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
+from onnxbench.runs.metric import TIME_UNITS
+
 
 def number(value: float | None) -> str:
     """Three significant digits, with no exponent."""
@@ -34,11 +36,6 @@ def listing(items: Iterable[str], most: int = 1000) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def case(workload: str, variant: str, size: str) -> str:
-    details = ", ".join(filter(None, [variant, f"{int(size):,}" if size.isdecimal() else size]))
-    return f"{workload} ({details})" if details else workload
-
-
 def factor(value: float) -> str:
     """1.04x, 2.5x or 24x."""
     return f"{value:,.{2 if value < 1.995 else 1 if value < 9.95 else 0}f}x"
@@ -48,7 +45,7 @@ def direction(ratio: float, unit: str) -> str:
     """What it means that a figure in this unit is `ratio` times another."""
     if unit.endswith("/s"):
         return "faster" if ratio >= 1 else "slower"
-    if unit in ("s", "ms", "us", "ns"):
+    if unit in TIME_UNITS:
         return "slower" if ratio > 1 else "faster"
     if unit == "MiB":
         return "larger" if ratio > 1 else "smaller"

@@ -9,7 +9,7 @@ from onnxbench.bisection.history import History
 
 
 @dataclass(frozen=True)
-class Finding:
+class Narrowed:
     fast: str
     """The commit that was last found to be fast."""
     slow: str
@@ -19,7 +19,7 @@ class Finding:
 
 def narrow(
     history: History, good: str, bad: str, is_slow: Callable[[str, int], bool | None]
-) -> Finding:
+) -> Narrowed:
     """`is_slow` gets a commit and the number of suspects, and gives None to skip that commit."""
     fast, slow = [good], bad
     skipped: set[str] = set()
@@ -27,7 +27,7 @@ def narrow(
         suspects = history.suspects(fast, slow)
         commit = next((each for each in suspects if each != slow and each not in skipped), None)
         if not commit:
-            return Finding(fast[-1], slow, suspects)
+            return Narrowed(fast[-1], slow, suspects)
         judged = is_slow(commit, len(suspects))
         if judged is None:
             skipped.add(commit)

@@ -6,10 +6,18 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from onnxbench.analysis import wording
-from onnxbench.contracts.summary import Row, Summary
+from onnxbench.analysis.rows import Row
+from onnxbench.report.summary import Summary
+from onnxbench.runs.outline import Subject
 
-Place = tuple[str, str, str, str, int, str]
-"""A row's benchmark, workload, variant, size, threads and metric."""
+
+@dataclass(frozen=True)
+class Place:
+    """What the rows of all commits have in common."""
+
+    subject: Subject
+    threads: int
+    metric: str
 
 
 @dataclass(frozen=True)
@@ -27,36 +35,32 @@ class Slowdown:
 
     @property
     def where(self) -> str:
-        benchmark, workload, variant, size, threads, metric = self.place
-        case = wording.case(workload, variant, size)
-        return f"{benchmark} {case}, {wording.count(threads, 'thread')}, {metric}"
+        subject, threads = self.place.subject, wording.count(self.place.threads, "thread")
+        return f"{subject.benchmark} {subject}, {threads}, {self.place.metric}"
 
 
-def _place(r: Row) -> Place:
-    return r["benchmark"], r["workload"], r["variant"], r["size"], r["threads"], r["metric"]
+def _place(row: Row) -> Place:
+    return Place(row.subject, row.threads, row.metric)
 
 
 def of(summary: Summary, name: str, metrics: Collection[str]) -> dict[Place, Slowdown]:
-    """Those that have an interval and a verdict."""
+    """Return an implementation's slowdowns that have an interval and a verdict."""
     found = {}
-    for row in summary["rows"]:
-        ratio, low, high = row.get("ratio"), row.get("ratio_low"), row.get("ratio_high")
-        is_wanted = row["implementation"] == name and row["metric"] in metrics
-        if is_wanted and ratio and low and high and (verdict := row.get("verdict")):
-            facts = summary["benchmarks"][row["benchmark"]]["metrics"][row["metric"]]
-            if facts["better"] == "higher":
+    for row in summary.rows:
+        ratio, low, high = row.ratio, row.ratio_low, row.ratio_high
+        is_wanted = row.implementation == name and row.metric in metrics
+        if is_wanted and ratio and low and high and row.verdict:
+            if row.higher_is_better:
                 ratio, low, high = 1 / ratio, 1 / high, 1 / low
-            found[_place(row)] = Slowdown(_place(row), ratio, low, high, verdict)
+            found[_place(row)] = Slowdown(_place(row), ratio, low, high, row.verdict)
     return found
 
 
 def failure(summary: Summary, name: str, place: Place | None = None) -> str | None:
-    """Why it has no figure at that place, or else none at all."""
-    rows = [
-        r for r in summary["rows"] if r["implementation"] == name and place in (None, _place(r))
-    ]
-    if rows and all(row["status"] != "ok" for row in rows):
-        return f"{rows[0]['status']}: {rows[0]['reason']}"
+    """Say why it has no figure at that place, or else none at all."""
+    rows = [r for r in summary.rows if r.implementation == name and place in (None, _place(r))]
+    if rows and all(row.status != "ok" for row in rows):
+        return f"{rows[0].status}: {rows[0].reason}"
     return None
 
 

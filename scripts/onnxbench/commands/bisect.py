@@ -18,10 +18,10 @@ from onnxbench.bisection import builds, search, settings, slowdowns
 from onnxbench.bisection.history import SHORT, History
 from onnxbench.bisection.slowdowns import Slowdown
 from onnxbench.commands import run
-from onnxbench.contracts.summary import Summary
 from onnxbench.engine import request
 from onnxbench.errors import Refused
 from onnxbench.process import streams
+from onnxbench.report.summary import Summary
 from onnxbench.store import digests, layout
 
 
@@ -75,9 +75,9 @@ class _Bisection:
             "only": list(rivals),
             "baseline": baseline,
             "candidates": [candidate],
-            "metrics": [ends.place[-1]] if ends else self.metrics,
+            "metrics": [ends.place.metric] if ends else self.metrics,
         }
-        flags |= {"run": [ends.place[0]]} if ends else {}
+        flags |= {"run": [ends.place.subject.benchmark]} if ends else {}
         targets = [] if is_last else [f"{layout.RESULTS}/summary.csv"]
         snakemake = [*targets, *(self.arguments.snakemake or ("--quiet", "all"))]
         arguments = Namespace(**{**vars(self.arguments), "snakemake": snakemake})

@@ -4,27 +4,20 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections import Counter
-from pathlib import Path
 
 from onnxbench.analysis import between_runs, wording
-from onnxbench.analysis.between_runs import Change, Run
-from onnxbench.analysis.gate import place
+from onnxbench.analysis.between_runs import Change
 from onnxbench.analysis.intervals import MIN_ROUNDS
 from onnxbench.config import spelling
 from onnxbench.errors import Refused
 from onnxbench.report import terminal
-from onnxbench.runs import sources
+from onnxbench.report.prose import place
+from onnxbench.runs import loader
 
 _HEADER = ("case", "base", "new", "new over base", "interval", "allowed", "verdict")
 _ALL = 10**6
 # Here `equivalent` would overstate it: the allowance can be far wider than 5%.
 _WORDS = {"equivalent": "within the allowance", None: "with too few samples"}
-
-
-def _run(path: Path) -> Run:
-    source = sources.read(path)
-    with sources.blaming(path):
-        return Run(str(path), source.manifest, source.records)
 
 
 def _margin(written: str | None) -> float | None:
@@ -40,7 +33,7 @@ def _margin(written: str | None) -> float | None:
 
 
 def _line(change: Change) -> list[str]:
-    unit, result = change.new.described["unit"], change.result
+    unit, result = change.new.unit, change.result
     return [
         place(change.new),
         *(f"{wording.number(series.median)} {unit}" for series in (change.base, change.new)),
@@ -53,15 +46,16 @@ def _line(change: Change) -> list[str]:
 
 def _judge(arguments: Namespace) -> int:
     margin, out = _margin(arguments.margin), terminal.console()
-    runs = [_run(path) for path in (arguments.base, *arguments.new)]
+    paths = [arguments.base, *arguments.new]
+    runs, names = [loader.read(path).run for path in paths], list(map(str, paths))
     base, new = runs[0], runs[-1]
     differences = between_runs.differences(base, new) or ["Nothing."]
-    terminal.lines(out, f"What differs from {base.name} to {new.name}", differences, _ALL)
+    terminal.lines(out, f"What differs from {names[0]} to {names[-1]}", differences, _ALL)
     if len(runs) > 2:
         from onnxbench.report import history
 
-        terminal.lines(out, "History", map(str, history.draw(runs, arguments.output)), _ALL)
-    if base.hardware() != new.hardware():
+        terminal.lines(out, "History", map(str, history.draw(runs, names, arguments.output)), _ALL)
+    if between_runs.hardware(base) != between_runs.hardware(new):
         raise Refused("the runs cannot be compared: they were measured on different hardware.")
     outcome = between_runs.compare(base, new, margin)
     if not (outcome.changes or outcome.failing):
@@ -99,5 +93,5 @@ def _judge(arguments: Namespace) -> int:
 
 
 def main(arguments: Namespace) -> int:
-    with sources.blaming(arguments.base, *arguments.new):
+    with loader.blaming(arguments.base, *arguments.new):
         return _judge(arguments)

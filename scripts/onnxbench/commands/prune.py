@@ -8,28 +8,28 @@ from argparse import Namespace
 from pathlib import Path
 
 from onnxbench import records
-from onnxbench.analysis.series import LABEL
 from onnxbench.contracts.record import Record
 from onnxbench.engine import lock
 from onnxbench.process import streams
-from onnxbench.runs import sources
+from onnxbench.runs import loader
+from onnxbench.runs.run import Run
 from onnxbench.store import layout
 
-_SAMPLE = (*LABEL, "implementation", "threads", "round")
+_SAMPLE = ("benchmark", "workload", "variant", "size", "implementation", "threads", "round")
 
 
 def _sample(record: Record) -> str:
-    return repr(list(map(record.get, _SAMPLE)))
+    return repr([*map(record.get, _SAMPLE), bool(record.get("stage"))])
 
 
-def _classify(source: sources.Source) -> tuple[list[Path], list[Path]]:
+def _classify(run: Run) -> tuple[list[Path], list[Path]]:
     """Records that another has replaced, and those that the last run merely did not use."""
-    current = set(map(_sample, source.records.values()))
-    reported_at = datetime.datetime.fromisoformat(source.manifest["created_at"]).timestamp() + 1
+    current = set(map(_sample, run.records.values()))
+    reported_at = datetime.datetime.fromisoformat(run.manifest["created_at"]).timestamp() + 1
     superseded: list[Path] = []
     unused: list[Path] = []
     for path in sorted(Path(layout.RAW).rglob("*.json")):
-        if str(path.relative_to(layout.RESULTS)) not in source.records:
+        if str(path.relative_to(layout.RESULTS)) not in run.records:
             with contextlib.suppress(records.Damaged, IsADirectoryError):
                 record = records.read_record(str(path))
                 if record["started_at"] < reported_at:  # or it belongs to an unfinished run
@@ -39,11 +39,11 @@ def _classify(source: sources.Source) -> tuple[list[Path], list[Path]]:
 
 
 def main(arguments: Namespace) -> int:
-    source = sources.read(arguments.directory / layout.RESULTS)
+    run = loader.read(arguments.directory / layout.RESULTS).run
     with contextlib.chdir(arguments.directory):
         lock.acquire()
-        with sources.blaming(arguments.directory / layout.RESULTS):
-            superseded, unused = _classify(source)
+        with loader.blaming(arguments.directory / layout.RESULTS):
+            superseded, unused = _classify(run)
         chosen = superseded + unused * arguments.unused
         for path in chosen:
             print(streams.plain(str(arguments.directory / path)))

@@ -16,13 +16,13 @@ from pathlib import Path
 
 from onnxbench import files, records
 from onnxbench.config import spelling
-from onnxbench.contracts.summary import Summary
-from onnxbench.engine import VARIABLE, lock, request
+from onnxbench.engine import VARIABLE, lock, reporting, request
 from onnxbench.errors import Refused
 from onnxbench.measure import host
 from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.process import garbage, streams
 from onnxbench.records import FLOOR
+from onnxbench.report.summary import Summary
 from onnxbench.store import layout
 from onnxbench.workloads.own import hub, intake
 
@@ -146,11 +146,11 @@ def _snakemake(arguments: Namespace, asked: request.Handover) -> int:
 
 
 def _status(summary: Summary) -> int:
-    if summary["gate"]:
-        return summary["gate"]["status"]
-    measured = [row for row in summary["rows"] if row["status"] == "ok"]
-    rivals = {row["implementation"] for row in summary["rows"]} - {FLOOR}
-    if not any(row["implementation"] in rivals or not rivals for row in measured):
+    if summary.gate:
+        return summary.gate.status
+    measured = [row for row in summary.rows if row.status == "ok"]
+    rivals = {row.implementation for row in summary.rows} - {FLOOR}
+    if not any(row.implementation in rivals or not rivals for row in measured):
         print("onnxbench: no row could be measured", file=sys.stderr)
         return 1
     return 0
@@ -173,10 +173,10 @@ def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
             file=sys.stderr,
         )
         return _INTERRUPTED if status in (_INTERRUPTED, -signal.SIGINT) else _FAILED
-    path = arguments.directory / layout.SUMMARY
-    summary: Summary | None = records.read_json(path) if digest and path.exists() else None
-    if summary and summary["digest"] == digest:
-        return summary
+    if digest and (arguments.directory / layout.SUMMARY).exists():
+        summary = reporting.of_folder(arguments.directory / layout.RESULTS)
+        if summary.run.manifest["digest"] == digest:
+            return summary
     if arguments.snakemake:
         return 0  # a dry run, or Snakemake was asked for something else
     print("onnxbench: Snakemake ended without writing this run's summary", file=sys.stderr)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any
 
-if TYPE_CHECKING:
-    from onnxbench.contracts.files import Reach, Watched
-    from onnxbench.contracts.model import ModelFacts
-    from onnxbench.contracts.reference import Reference, Tolerance
+from typing_extensions import TypedDict
+
+from onnxbench.contracts.files import Reach, Watched
+from onnxbench.contracts.model import ModelFacts
+from onnxbench.contracts.reference import Reference, Tolerance
 
 Options = Mapping[str, Any]
 """An adapter's options, with the types that it declares."""
@@ -87,8 +88,6 @@ class Case(Worker, total=False):
     identity: Identity
     run_id: str
     needs: list[str]
-    rounds: dict[str, list[str]]
-    """By the name of each record to take: the records that take turns with it, itself included."""
 
     # The launcher adds these.
     model: ModelFacts

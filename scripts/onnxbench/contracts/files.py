@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+from typing import Literal
+
+from typing_extensions import TypedDict
 
 Kind = Literal["tree", "model", "code"]
 """How files are digested: all below some roots, a model with its data, or Python's syntax."""

@@ -1,9 +1,14 @@
-"""The manifest: all that reporting knows of a plan, and which records the tables use."""
+"""The manifest: all that reporting knows of a plan, and which records the tables use.
+
+This is its present shape. `runs.migration` brings that of an earlier release up to it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from typing_extensions import TypedDict
 
 from onnxbench.contracts.case import Label, Options, Parameters
 from onnxbench.contracts.record import Host
@@ -18,7 +23,7 @@ class MetricFacts(TypedDict):
     better: str
     deferrable: bool
     by_role: bool
-    fewest_calls: NotRequired[int]
+    fewest_calls: int
 
 
 class BenchmarkFacts(TypedDict):
@@ -27,9 +32,9 @@ class BenchmarkFacts(TypedDict):
     baselines: dict[str, str]
     """By role, and under `all` if one was set for this benchmark."""
     settings: Settings
-    caption: NotRequired[str]
-    headline: NotRequired[list[str]]
-    ranked: NotRequired[bool]
+    caption: str
+    headline: list[str]
+    ranked: bool
 
 
 class ListedCase(TypedDict):
@@ -39,19 +44,23 @@ class ListedCase(TypedDict):
     metrics: list[str]
     unavailable: str | None
     records: list[str]
-    """Relative to the results folder."""
-    run_off: NotRequired[list[str]]
+    """Relative to the results folder. A draft has none."""
+    run_off: list[str]
     """The further records of a finalist, which no row uses."""
-    needs: NotRequired[list[str]]
+    needs: list[str]
 
 
 class ListedComparison(Label):
     cases: list[ListedCase]
-    parameters: NotRequired[Parameters]
+    parameters: Parameters
     """Those that are columns."""
-    group: NotRequired[str]
-    alpha: NotRequired[float]
-    """Its intervals' error rate, where repeated looks make that lower than usual."""
+    elements: int | None
+    dimensions: dict[str, int]
+    batch_dimension: str | None
+    cache: str
+    group: str
+    alpha: float
+    """Its intervals' error rate, where interim tests make that lower than usual."""
 
 
 class ImplementationFacts(TypedDict):
@@ -67,9 +76,9 @@ class ImplementationFacts(TypedDict):
 class GatePlan(TypedDict):
     candidates: list[str]
     tests: int
-    margin: NotRequired[float | None]
+    margin: float | None
     """In percent."""
-    metrics: NotRequired[list[str] | None]
+    metrics: list[str] | None
 
 
 class Release(TypedDict):
@@ -89,13 +98,11 @@ class Draft(TypedDict):
     benchmarks: dict[str, BenchmarkFacts]
     comparisons: list[ListedComparison]
     gate: GatePlan | None
-    steps: NotRequired[dict[str, list[str]]]
+    steps: dict[str, list[str]]
     """The output of each job that prepared the samples, with the outputs that it needed."""
-    run_offs: NotRequired[list[str]]
-    """The benchmarks whose finalists are measured once more."""
-    void_run_offs: NotRequired[list[str]]
-    """The records of a run-off that count no longer, so that a new one is due."""
-    warnings: NotRequired[list[str]]
+    inspections: list[str]
+    """The outputs of the jobs whose results the plan itself needed."""
+    warnings: list[str]
     digest: str
     """It changes when the reports must be made again."""
 
@@ -106,4 +113,7 @@ class Manifest(Draft):
     command: str
     onnxbench: Release
     host: Host
-    job_spans: list[tuple[str, float, float]]
+    job_spans: Sequence[tuple[str, float, float]]
+    """The node, the start and the end of each job that was no sample."""
+    jobs: dict[str, list[str]]
+    """The output of each job that took samples, with the outputs that it needed."""

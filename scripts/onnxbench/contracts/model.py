@@ -1,11 +1,11 @@
-"""`model.json`: what a sample knows of its model. And what the job that makes one is told."""
+"""`model.json`: what a sample knows of its model."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any
 
-from onnxbench.contracts.case import Worker
+from typing_extensions import TypedDict
 
 Recipe = Mapping[str, Any]
 """What a builder is given. Each builder has keys of its own."""
@@ -22,18 +22,3 @@ class ModelFacts(TypedDict, total=False):
     has_large_initializers: bool
     unavailable: str
     """Why there is no model. The other fields are then absent."""
-
-
-class ModelJob(TypedDict, total=False):
-    action: str
-    """`build`, `export`, `materialize`, `copy` or `use`."""
-    path: str
-    needs: list[str]
-    builder: str
-    """The module, or the file, whose `build(path, recipe)` writes the model."""
-    recipe: Recipe
-    worker: Worker
-    source: str
-    data_files: list[str]
-    seed: int
-    layout: str

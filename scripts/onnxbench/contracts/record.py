@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
 
 from onnxbench.contracts.case import Identity, Options
 from onnxbench.contracts.files import LoadedFile
@@ -46,13 +48,13 @@ class Entry(TypedDict, total=False):
     value: float
     checked: bool
     flags: list[str]
-    timings_ns: list[int]
+    timings_ns: list[float]
     calls_per_timing: int
-    first_call_ns: int
+    first_call_ns: float
     warmup_calls: int
     single_calls: int
     """How many calls a percentile was taken from."""
-    steps_ns: list[int]
+    steps_ns: list[float]
     turns: list[float]
     """The metric in each turn."""
 
@@ -131,6 +133,10 @@ class Record(Identity, Result):
     attempt: int
     round: int
     retry: int
+    stage: NotRequired[str]
+    """The name of a later stage, such as a run-off. It is empty for the rows' own samples."""
+    job: NotRequired[str]
+    """The output of the Snakemake job that took it."""
     model_sha256: str | None
     model_bytes: int | None
     inputs: InputsSummary | None

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from onnxbench import catalogue, records
 from onnxbench.contracts.manifest import Draft
+from onnxbench.contracts.slot import Slot
 from onnxbench.definition import AnyDefinition
 from onnxbench.engine.internals import Purpose
-from onnxbench.engine.request import Request
+from onnxbench.engine.request import Invocation
 from onnxbench.errors import Refused
-from onnxbench.plan import blocks, completion, jobs, manifest, specs
+from onnxbench.plan import blocks, completion, jobs, specs
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.specs import Job, Spec
-from onnxbench.sampling import open_ended
+from onnxbench.report import summary
+from onnxbench.report.outputs import BenchmarkOutput, Plot, Table
+from onnxbench.runs import loader, outline
 from onnxbench.store import layout, receipts
+
+_SETTLED = "settle: took the samples that depended on earlier ones."
 
 
 @dataclass
@@ -29,41 +34,54 @@ class Jobs:
     draft: Draft
     benchmarks: Mapping[str, AnyDefinition]
     by_key: dict[str, Job] = field(default_factory=dict)
-    """A step's, a case's or a block's."""
+    """A step's or a block's, and by its output, that of a job which takes samples."""
+    launches: dict[str, list[Slot]] = field(default_factory=dict)
+    """For each missing record, the samples that are taken with it."""
     ranks: dict[str, int] = field(default_factory=dict)
-    """The place of each missing record in the order of running."""
+    """The place of each `measure` job in the order of running, by its output."""
     pending: Counter[str] = field(default_factory=Counter)
-    """How many samples each case lacks."""
+    """How many `measure` jobs each case has."""
     awaited: list[str] = field(default_factory=list)
     """The files whose making makes the manifest out of date."""
     finished: list[str] = field(default_factory=list)
-    """Those that the manifest rests on, whatever their age."""
+    """The files that the manifest rests on, whatever their age."""
 
-    def figures(self) -> dict[str, str]:
-        """The benchmark of each figure, by the figure's path."""
-        return {
-            f"{layout.FIGURES}/{figure}.png": name
-            for name in self.draft["benchmarks"]
-            for figure in self.benchmarks[name].all_figure_names(self.draft)
-        }
+    @cached_property
+    def _outputs(self) -> list[tuple[str, BenchmarkOutput]]:
+        with catalogue.blaming(*(each.settings.path for each in self.benchmarks.values())):
+            return summary.outputs(outline.of(self.draft), self.benchmarks)
+
+    def figures(self) -> list[str]:
+        plots = (each for _, each in self._outputs if isinstance(each, Plot))
+        return [f"{layout.FIGURES}/{plot.name}.png" for plot in plots]
 
     def tables(self) -> list[str]:
-        each = (self.benchmarks[name].table_names(self.draft) for name in self.draft["benchmarks"])
-        return [f"{layout.RESULTS}/{table}.csv" for tables in each for table in tables]
+        tables = (each for _, each in self._outputs if isinstance(each, Table))
+        return [f"{layout.RESULTS}/{table.name}.csv" for table in tables]
 
-    def add_finished(self) -> None:
-        """Show the jobs that made the records, models and references which are there."""
-        for output, needs in self.draft.get("steps", {}).items():
-            self.by_key.setdefault(output.split("/")[-2], Job(tuple(needs)))
-        for case in (case for each in self.draft["comparisons"] for case in each["cases"]):
-            for path in (f"{layout.RESULTS}/{path}" for path in case["records"]):
-                if os.path.exists(path):
-                    self.by_key.setdefault(path.split("/")[-2], Job(tuple(case.get("needs", ()))))
-                    self.finished.append(path)
+    def add_launch(self, slots: list[Slot], needs: Iterable[str]) -> None:
+        """The last of its records is the job's output."""
+        self.ranks[slots[-1]["path"]] = len(self.ranks)
+        self.pending[slots[-1]["case"]] += 1
+        job = Job(tuple(dict.fromkeys(needs)))
+        for slot in slots:
+            self.launches[slot["path"]], self.by_key[slot["path"]] = slots, job
+
+    def add_finished(self, sampling: Mapping[str, list[str]]) -> None:
+        """Show the jobs that have run. `sampling` has those that took samples, with their needs."""
+        for output, needs in self.draft["steps"].items():
+            self.by_key.setdefault(Path(output).parent.name, Job(tuple(needs)))
+        there = [output for output in sampling if os.path.exists(output)]
+        measured = [output for output in there if output.startswith(layout.RAW)]
+        for output in measured:
+            self.by_key[output] = Job(tuple(sampling[output]))
+        for output in set(there) - set(measured):
+            self.by_key[Path(output).stem] = Job((*sampling[output], *measured), message=_SETTLED)
+        self.finished += [*there, *filter(os.path.exists, self.draft["inspections"])]
 
 
 class Desk:
-    """Where specs are written. A look has a folder of its own, so it leaves results/ alone."""
+    """Where specs are written. A dry run has a folder of its own, so it leaves results/ alone."""
 
     def __init__(self, is_run: bool) -> None:
         self.temporary = None if is_run else tempfile.TemporaryDirectory(prefix="onnxbench-")
@@ -77,13 +95,12 @@ class Desk:
 
 def of_last_run() -> Jobs | None:
     """For Snakemake's report, which shows what was run, whatever its config was."""
-    with contextlib.suppress(OSError, records.Damaged):
-        content = Path(layout.MANIFEST).read_bytes()
-        draft: Draft = records.parse(content, layout.MANIFEST, ("comparisons", "benchmarks"))
-        found = Jobs(draft, catalogue.of_run(draft, own_code=True))
-        found.add_finished()
-        return found
-    return None
+    if not os.path.exists(layout.MANIFEST):
+        return None
+    manifest = loader.read(Path(layout.RESULTS), trusted=True).run.manifest
+    found = Jobs(manifest, catalogue.of_run(manifest, own_code=True))
+    found.add_finished(manifest["jobs"])
+    return found
 
 
 def _check_tables_are_ours(found: Jobs) -> None:
@@ -96,7 +113,7 @@ def _check_tables_are_ours(found: Jobs) -> None:
 
 
 def of_plan(
-    request: Request,
+    request: Invocation,
     expander: Expander,
     desk: Desk,
     purpose: Purpose,
@@ -105,24 +122,27 @@ def of_plan(
 ) -> Jobs:
     """Only missing records are a run's jobs, so that nothing can make Snakemake delete one."""
     config, plan = request.config, jobs.make(expander, again)
-    found = Jobs(manifest.draft(expander, plan), config.benchmarks)
-    written = specs.of_jobs(plan, config.top.timeout_s)
-    in_blocks = blocks.of(plan, config, found.draft, on_cluster)
+    found = Jobs(plan.ledger.draft, config.benchmarks)
+    written, in_blocks = specs.of_plan(plan, config.top.timeout_s), blocks.of(plan, on_cluster)
     found.by_key = {key: spec.job for key, spec in (written | in_blocks).items()}
-    found.ranks = {slot.path: rank for rank, slot in enumerate(plan.missing)}
-    found.pending = Counter(slot.case.key for slot in plan.missing)
+    for slots in plan.launches:
+        found.add_launch(
+            slots, (path for slot in slots for path in written[slot["case"]].job.needs)
+        )
     found.awaited = [*([] if on_cluster else found.ranks), *map(layout.block_path, in_blocks)]
     if purpose is Purpose.OVERVIEW:
-        found.add_finished()
+        found.add_finished(plan.ledger.finished_jobs())
     results = Path(layout.RESULTS)
+    found.figures()  # so that a fault in a benchmark's outputs is a refusal
     is_current = (
         not found.awaited
-        and completion.is_current(open_ended.concluded(found.draft, config.benchmarks))
+        and completion.is_current(plan.ledger.concluded())
         and receipts.hold(results)
     )
     if purpose is Purpose.RUN:
         _check_tables_are_ours(found)
-        specs.prepare(plan, written | in_blocks)
+        specs.set_damaged_aside(plan)
+        specs.write(written | in_blocks, plan.steps)
         expander.memo.save()
         if not is_current:
             # Left in place, they would pass for finished if anything kept their rules from running.
@@ -131,7 +151,7 @@ def of_plan(
                 Path(stale).unlink(missing_ok=True)
         if request.answer_file:
             records.write_json(request.answer_file, {"digest": found.draft["digest"]})
-    content = {"manifest": found.draft, "command": request.command, "output": layout.MANIFEST}
+    content = specs.of_ledger(plan.ledger) | {"command": request.command, "output": layout.MANIFEST}
     if purpose is Purpose.RUN or not is_current:
         path = desk.write_anew("manifest", content)
         (found.finished if is_current else found.awaited).append(path)

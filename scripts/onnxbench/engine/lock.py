@@ -71,12 +71,8 @@ def acquire() -> None:
         os.ftruncate(descriptor, 0)
         os.write(descriptor, f"process {os.getpid()} on {os.uname().nodename}".encode())
     _clear_snakemake_locks()
-    for leftover in (layout.SCRATCH, layout.BLOCKS, layout.SPECS):
+    for leftover in (layout.SCRATCH, layout.SPECS):
         shutil.rmtree(leftover, ignore_errors=True)
-    for waiting in Path(layout.WAITING).glob("[!.]*"):  # they are whole samples
-        if not (path := Path(waiting.name.replace("+", "/"))).exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            waiting.replace(path)
 
 
 def _clear_snakemake_locks() -> None:

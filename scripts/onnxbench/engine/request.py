@@ -34,7 +34,7 @@ class Handover(TypedDict):
 
 
 @dataclass(frozen=True)
-class Request:
+class Invocation:
     config: resolved.Config
     command: str
     answer_file: str | None
@@ -52,13 +52,13 @@ def _layer(source: str, values: object) -> Layer:
     return Layer(source, json.loads(json.dumps(values, default=str)), Path.cwd())
 
 
-def read(workflow: Workflow, given: object) -> Request:
+def read(workflow: Workflow, given: object) -> Invocation:
     """Files are read again, as Snakemake's merged `config` hides duplicates and their folders."""
     command = shlex.join(["snakemake", *sys.argv[1:]])
     if workflow.snakefile.parent != files.WORKFLOW:
-        return Request(resolved.load([], _layer("the module's config", given)), command, None)
+        return Invocation(resolved.load([], _layer("the module's config", given)), command, None)
     paths, arguments = workflow.config_files, _layer("--config", workflow.config_arguments)
     if VARIABLE not in os.environ:
-        return Request(resolved.load(paths, arguments, folder=Path.cwd()), command, None)
+        return Invocation(resolved.load(paths, arguments, folder=Path.cwd()), command, None)
     asked: Handover = read_json(os.environ.pop(VARIABLE))
-    return Request(resolve(asked, paths, arguments), asked["command"], asked["answer_file"])
+    return Invocation(resolve(asked, paths, arguments), asked["command"], asked["answer_file"])

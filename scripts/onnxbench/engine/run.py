@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shlex
 import signal
@@ -11,46 +12,53 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from snakemake.io import ancient
 from snakemake.logging import logger
 
-from onnxbench import files, records
-from onnxbench.engine import VARIABLE, jobs, lock, request
+from onnxbench import files
+from onnxbench.engine import VARIABLE, jobs, lock, reporting, request
 from onnxbench.engine.internals import Purpose, Workflow
-from onnxbench.engine.progress import Progress
+from onnxbench.engine.progress import JobProgress
 from onnxbench.errors import Refused
 from onnxbench.libraries.environments import Environment
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.plan import specs
 from onnxbench.plan.cases import Expander
-from onnxbench.plan.jobs import MAX_JOBS
+from onnxbench.plan.jobs import MAX_JOBS, undone
+from onnxbench.plan.workloads import NotInspected
 from onnxbench.process import lifetime, streams
+from onnxbench.process.progress import Progress
 from onnxbench.store import layout
 from onnxbench.store.memo import Memo
+from onnxbench.workloads.planned import Step
 
 MACHINE = 100
 """The resource `machine`: a sample takes all of it, any other job 1."""
 _MEASURING = ("measure", "measure_comparison", "settle")
-_PREPARING = ("build_model", "materialize", "take_in_model", "reference")
+_PREPARING = ("build_model", "materialize", "take_in_model", "reference", "inspect_model")
 _UNPACED = (
     "onnxbench: pacing could not take hold in this version of Snakemake. Samples still run alone "
     "and in order, but Snakemake may use some CPU beside them. Use the pinned version."
 )
 
 
-class Run:
+class Start:
     def __init__(self, workflow: Any, config: object) -> None:
         os.environ.update(NO_TELEMETRY)
         streams.make_usable()
         self.workflow, self.given = Workflow(workflow), config
         self.cores = self.workflow.cores
-        self.checkpoint: Any = None
+        self.checkpoints: Any = None
+        self.inspecting: dict[str, specs.Job] = {}
+        """The jobs that must run before there can be a plan, by key."""
+        self.awaited_step: Step | None = None
         self.planned: dict[Purpose, jobs.Jobs] = {}
         self.environment_specs: dict[str, str] = {}
-        self.progress = Progress(self._pending)
+        self.progress = JobProgress(self._pending, Progress())
         self.workflow.register_resource("machine", MACHINE)
         if self.workflow.is_main_process and VARIABLE in os.environ:
             lifetime.end_with_parent()
@@ -69,7 +77,7 @@ class Run:
             os._exit(130)
 
     @cached_property
-    def request(self) -> request.Request:
+    def request(self) -> request.Invocation:
         return request.read(self.workflow, self.given)
 
     @cached_property
@@ -100,9 +108,32 @@ class Run:
             self.environment_specs[environment.key] = self.desk.write_anew(environment.key, spec)
         return list(self.environment_specs)
 
-    def waits_for(self, checkpoint: Any) -> None:
-        """Fingerprints need the environments, so a run plans only after this checkpoint."""
-        self.checkpoint = checkpoint
+    def waits_for(self, environment: Any, inspect_model: Any) -> None:
+        """A run is planned only after these checkpoints, since it needs what they find."""
+        self.checkpoints = SimpleNamespace(environment=environment, inspect_model=inspect_model)
+
+    def _await(self, step: Step) -> None:
+        """Have Snakemake run an inspection. Until it has, this raises its signal to wait."""
+        if step.key not in self.inspecting:
+            written = specs.of_steps([step], self.request.config.top.timeout_s)
+            self.inspecting |= {key: spec.job for key, spec in written.items()}
+            if self.workflow.purpose is Purpose.RUN:
+                with self._refusing():
+                    specs.write(written, undone([step], self.expander.memo))
+        self.checkpoints.inspect_model.get(key=step.key)
+        self.expander.inspections[step.key], self.awaited_step = step, None
+
+    def _plan(self, purpose: Purpose) -> jobs.Jobs:
+        on_cluster, again = self.workflow.on_cluster, self.workflow.forces(*_MEASURING, *_PREPARING)
+        while True:
+            if self.awaited_step:
+                self._await(self.awaited_step)
+            try:
+                with self._refusing():
+                    request, expander = self.request, self.expander
+                    return jobs.of_plan(request, expander, self.desk, purpose, on_cluster, again)
+            except NotInspected as pending:
+                self.awaited_step = pending.step
 
     def _jobs(self) -> jobs.Jobs:
         purpose = self.workflow.purpose
@@ -114,13 +145,8 @@ class Run:
         with self._refusing():
             keys = self.unbuilt
         for key in keys if purpose in (Purpose.RUN, Purpose.DRY_RUN) else ():
-            self.checkpoint.get(key=key)
-        with self._refusing():
-            on_cluster, again = (
-                self.workflow.on_cluster,
-                self.workflow.forces(*_MEASURING, *_PREPARING),
-            )
-            found = jobs.of_plan(self.request, self.expander, self.desk, purpose, on_cluster, again)
+            self.checkpoints.environment.get(key=key)
+        found = self._plan(purpose)
         if purpose is Purpose.OVERVIEW:
             found.finished += [each.status_file for each in self.environments]
         return self.planned.setdefault(purpose, found)
@@ -144,16 +170,16 @@ class Run:
         return [*map(ancient, found.finished), *found.awaited]
 
     def figures(self, _: Any) -> list[str]:
-        return list(self._jobs().figures())
+        return self._jobs().figures()
 
     def tables(self, _: Any) -> list[str]:
         return self._jobs().tables()
 
     def _job(self, wildcards: Any) -> specs.Job:
-        key = wildcards.get("case") or wildcards.key
+        key = wildcards.get("key") or self._record(wildcards)
         if not self.workflow.is_main_process:
             return specs.read_job(key)
-        return self._jobs().by_key.get(key, specs.Job())
+        return self.inspecting.get(key) or self._jobs().by_key.get(key, specs.Job())
 
     def needs(self, wildcards: Any) -> list[Any]:
         return [ancient(path) for path in self._job(wildcards).needs]
@@ -169,7 +195,7 @@ class Run:
         return self.needs(wildcards)
 
     def _needs_of_target(self, wildcards: Any) -> list[Any]:
-        if (path := self._record(wildcards)) not in self._jobs().ranks:
+        if (path := self._record(wildcards)) not in self._jobs().launches:
             self._refuse(
                 f"{path} is no sample of this config. `snakemake -n` lists those that are."
             )
@@ -201,6 +227,12 @@ class Run:
 
     def launcher(self, _: Any) -> str:
         return shlex.join([sys.executable, "-I", "-S", BOOT, "measure.launcher"])
+
+    def slots(self, wildcards: Any) -> str:
+        return json.dumps(self._jobs().launches.get(self._record(wildcards), []))
+
+    def message(self, wildcards: Any) -> str:
+        return self._job(wildcards).message
 
     def caption(self, wildcards: Any) -> str:
         benchmark = self._jobs().benchmarks[wildcards.benchmark]
@@ -240,10 +272,10 @@ class Run:
 
     def finish(self) -> None:
         """For `onsuccess:`. `onnxbench run` prints the table itself, even if no job ran."""
-        self.progress.close_line()
+        self.progress.display.clear()
         if Purpose.RUN in self.planned and not self.request.answer_file:
             from onnxbench.report import terminal
 
             if os.path.exists(layout.SUMMARY):
                 folder = self.workflow.directory / layout.RESULTS
-                terminal.show(records.read_json(layout.SUMMARY), str(folder))
+                terminal.show(reporting.of_folder(Path(layout.RESULTS)), str(folder))

@@ -63,22 +63,32 @@ def _make(task: str, spec: records.Json) -> Mapping[str, object]:
     return made
 
 
+def _take_block(spec: records.Json) -> None:
+    from onnxbench.plan import specs
+    from onnxbench.sampling import driver
+
+    ledger = specs.reopened_ledger(records.read_json(layout.spec_path("manifest")))
+    run_id, job = ledger.terms.run_id, spec["output"]
+    driver.finish([ledger.stage(index) for index in spec["contests"]], run_id, job)
+    if spec["run_off"]:
+        driver.finish(ledger.run_off_stages(), run_id, job)
+
+
 def run(task: str, key: str) -> None:
     if task in _REPORTS:
         from onnxbench.engine import reporting
 
-        reporting.part(task, Path(layout.RESULTS), key, own_code=True)
+        folder = Path(layout.RESULTS)
+        reporting.write(task, reporting.of_folder(folder), folder, key)
         return
     spec = records.read_json(layout.spec_path(key))
     made: Mapping[str, object]
     if task == "manifest":
-        from onnxbench.plan import completion
+        from onnxbench.plan import completion, specs
 
-        made = completion.complete(spec["manifest"], spec["command"])
+        made = completion.complete(specs.reopened_ledger(spec), spec["command"])
     elif task == "block":
-        from onnxbench.sampling import driver
-
-        driver.run(spec)
+        _take_block(spec)
         made = {"node": host.node()}
     else:
         made = _make(task, spec)

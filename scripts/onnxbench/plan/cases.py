@@ -9,29 +9,30 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from onnxbench import catalogue
-from onnxbench.analysis.rows import COLUMNS, SPREAD_COLUMNS
 from onnxbench.config import spelling
 from onnxbench.contracts import case as spec
-from onnxbench.definition import AnyDefinition, Point
+from onnxbench.definition import AnyDefinition, Point, Steady
 from onnxbench.libraries.implementations import Implementation, Implementations
 from onnxbench.measure import host, variables
-from onnxbench.plan import rivals, steps
+from onnxbench.plan import rivals
 from onnxbench.plan.feeds import Feeds
-from onnxbench.plan.models import Model, Models
-from onnxbench.plan.steps import Step
-from onnxbench.plan.workloads import Workloads
+from onnxbench.plan.models import Models
+from onnxbench.plan.workloads import PlannedWorkloads
 from onnxbench.records import CONTROL, FLOOR
+from onnxbench.report import columns
 from onnxbench.resolver.resolved import Config
-from onnxbench.store import code, digests, layout
+from onnxbench.store import code, digests, keys, layout
 from onnxbench.store.memo import Memo
+from onnxbench.workloads.planned import Model, Step
 
+_COLUMNS = {*columns.SUMMARY, *columns.SPREAD}
 TURNS = 10
 """How many turns each rival takes in a round."""
 
 
 @dataclass(frozen=True)
-class Case:
-    """One implementation at one thread count. Each of its samples is a job."""
+class PlannedCase:
+    """One implementation at one thread count."""
 
     implementation: str
     role: str
@@ -50,7 +51,7 @@ class Comparison:
     benchmark: AnyDefinition
     point: Point
     label: spec.Label
-    cases: list[Case] = field(default_factory=list)
+    cases: list[PlannedCase] = field(default_factory=list)
 
     @property
     def model(self) -> Model:
@@ -68,15 +69,17 @@ class Expander:
         self.machine = [config.top.hardware, hardware, variables.tuning()]
         self.baselines: dict[str, dict[str, str]] = {}
         self.code: dict[str, str] = {}
+        self.inspections: dict[str, Step] = {}
+        """The steps whose results the plan needs, and that have run, by key."""
 
     def _model_names(self, benchmark: AnyDefinition) -> list[str]:
         """A library's own test case is left out with that library, unless it was asked for."""
-        keys = ("benchmarks", benchmark.name, "models")
-        with self.config.at(*keys):
+        where = ("benchmarks", benchmark.name, "models")
+        with self.config.at(*where):
             written, known = getattr(benchmark.settings, "models", ()), self.config.top.models
             names = dict.fromkeys(spelling.choose("model", name, known) for name in written)
         wanted = [None, *rivals.wanted(self.config, self.implementations, benchmark)]
-        asked = self.config.said(*keys)
+        asked = self.config.said(*where)
         return [name for name in names if asked or self.models.source_of(name) in wanted]
 
     def needed(self) -> list[str]:
@@ -90,7 +93,9 @@ class Expander:
 
     def _comparisons(self, benchmark: AnyDefinition) -> Iterator[Comparison]:
         names, seen = self._model_names(benchmark), set()
-        workloads = Workloads(self.config, self.memo, self.models, self.feeds, names)
+        workloads = PlannedWorkloads(
+            benchmark.name, names, self.models, self.feeds, self.inspections
+        )
         with catalogue.blaming(benchmark.settings.path):
             for point in benchmark.points(workloads):
                 label = spec.Label(
@@ -101,13 +106,15 @@ class Expander:
                 )
                 if (name := tuple(label.values())) in seen:
                     raise ValueError(f"two of its points are both labelled {name[1:]}")
-                if taken := {*COLUMNS, *SPREAD_COLUMNS} & point.parameters(listed_only=True).keys():
+                if taken := _COLUMNS & point.parameters(listed_only=True).keys():
                     raise ValueError(f"its parameter '{min(taken)}' has the name of a column")
                 digests.of_value(point.parameters())  # raises unless they fit in JSON
                 seen.add(name)
                 yield Comparison(benchmark, point, label)
 
-    def _cases(self, comparison: Comparison, rival: Implementation, role: str) -> Iterator[Case]:
+    def _cases(
+        self, comparison: Comparison, rival: Implementation, role: str
+    ) -> Iterator[PlannedCase]:
         """An operation with no thread control is measured once, with one thread."""
         benchmark, cores = comparison.benchmark, host.usable_cores()
         written = benchmark.settings.threads
@@ -131,13 +138,15 @@ class Expander:
         role: str,
         threads: int,
         names: list[str],
-    ) -> Case:
+    ) -> PlannedCase:
         benchmark, point, model = comparison.benchmark, comparison.point, comparison.model
         is_fed = role == "runtime" or (role == FLOOR and point.loop is not None)
         reference = point.feed.step if point.feed and is_fed else None
         others = point.other_references if role != FLOOR else {}
         needs = tuple(filter(None, (model.step, reference, *others.values())))
-        in_turns = getattr(benchmark.settings, "interleave", "") == "turns"
+        in_turns = (
+            isinstance(benchmark.settings, Steady) and benchmark.settings.interleave == "turns"
+        )
         work = spec.Case(
             role=role,
             threads=threads,
@@ -147,7 +156,7 @@ class Expander:
             operator=point.operator,
             cache=point.cache,
             loop=cast(spec.Limits, point.loop.model_dump()) if point.loop else None,
-            turns=TURNS if in_turns and benchmark.takes_turns else 0,
+            turns=TURNS if in_turns else 0,
         )
         if benchmark.name not in self.code:
             self.code[benchmark.name] = code.measuring(self.memo, benchmark.measure)
@@ -158,7 +167,7 @@ class Expander:
             [step.key for step in needs],
         ]
         fingerprinted += [self.code[benchmark.name], rival.digest, self.machine]
-        key = steps.key(f"{rival.name}-t{threads}", fingerprinted)
+        key = keys.key(f"{rival.name}-t{threads}", fingerprinted)
         asked = {"threads": threads, "optimize": point.optimize, "cache": point.cache, "repeats": 0}
         identity: spec.Identity = {
             **comparison.label,
@@ -191,10 +200,10 @@ class Expander:
             "memory_limit_mib": self.config.top.memory_limit_mib,
             "identity": identity,
         }
-        place = steps.slug(*list(comparison.label.values())[1:]) or "x"
+        place = keys.slug(*list(comparison.label.values())[1:]) or "x"
         folder = f"{layout.RAW}/{benchmark.name}/{place}/{key}"
         unavailable = rival.unavailable or model.unavailable
-        return Case(rival.name, role, threads, key, folder, whole, needs, unavailable)
+        return PlannedCase(rival.name, role, threads, key, folder, whole, needs, unavailable)
 
     def _add_control(self, comparisons: list[Comparison], baselines: dict[str, str]) -> None:
         """It stays where it was measured before, so that a wider sweep does not move it."""

@@ -1,4 +1,4 @@
-"""Complete a drafted manifest, and tell whether a stored one still holds. It imports little."""
+"""Complete a drafted manifest, and tell whether a stored one still holds."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import datetime
 import hashlib
 import importlib.metadata
 import json
-import subprocess
 
 from onnxbench import files, records
 from onnxbench.contracts.manifest import Draft, Manifest
 from onnxbench.measure import host
+from onnxbench.process import child
+from onnxbench.sampling.ledger import Ledger
 from onnxbench.store import digests, layout, privacy
 from onnxbench.version import VERSION
 
@@ -18,7 +19,7 @@ from onnxbench.version import VERSION
 def _records_digest(manifest: Draft) -> str:
     digest = hashlib.sha256()
     for path in records.listed(manifest):
-        digest.update(digests.of_file(f"{layout.RESULTS}/{path}").encode())
+        digest.update(path.encode() + digests.of_file(f"{layout.RESULTS}/{path}").encode())
     return digest.hexdigest()
 
 
@@ -37,7 +38,7 @@ def _commit() -> str | None:
     if (files.WORKFLOW / ".git").exists():
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         try:
-            done = subprocess.run(command, cwd=files.WORKFLOW, capture_output=True, text=True)
+            done = child.run(command, limit_s=60, folder=files.WORKFLOW)
         except OSError:
             return None
         return done.stdout.strip() or None
@@ -49,14 +50,9 @@ def _commit() -> str | None:
     return commit
 
 
-def complete(drafted: Draft, command: str) -> Manifest:
+def complete(ledger: Ledger, command: str) -> Manifest:
     """Add what is known only once the samples are taken."""
-    counts = (facts["settings"].get("samples") for facts in drafted["benchmarks"].values())
-    if drafted.get("run_offs") or not all(isinstance(count, int) for count in counts):
-        from onnxbench import catalogue
-        from onnxbench.sampling import open_ended
-
-        drafted = open_ended.concluded(drafted, catalogue.of_run(drafted, own_code=True))
+    drafted = ledger.concluded()
     try:
         with open(layout.JOB_SPANS) as file:
             spans = [line.split() for line in file]
@@ -69,5 +65,6 @@ def complete(drafted: Draft, command: str) -> Manifest:
         "command": privacy.Screen().command(command),
         "onnxbench": {"version": VERSION, "commit": _commit()},
         "host": privacy.Screen().document(host.describe(layout.RESULTS)),
+        "jobs": ledger.finished_jobs(),
         "job_spans": [(s[0], float(s[1]), float(s[2])) for s in spans if len(s) == 3],
     }

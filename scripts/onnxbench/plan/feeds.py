@@ -7,7 +7,6 @@ import itertools
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,14 +19,15 @@ from onnxbench.contracts.reference import FeedSettings
 from onnxbench.errors import Refused
 from onnxbench.inputs.files import MAX_INPUT_BYTES, input_files
 from onnxbench.libraries.implementations import Implementations
-from onnxbench.plan import feed_facts, rivals, steps
+from onnxbench.plan import feed_facts, rivals
 from onnxbench.plan.feed_facts import Facts
-from onnxbench.plan.models import Model, Models
-from onnxbench.plan.steps import Step
+from onnxbench.plan.models import Models
 from onnxbench.records import CONTROL, FLOOR
 from onnxbench.resolver.resolved import Config
-from onnxbench.store import code, layout
+from onnxbench.runs.outline import size_label
+from onnxbench.store import code, keys, layout
 from onnxbench.store.memo import Memo
+from onnxbench.workloads.planned import Feed, Model, Step
 
 MAX_POINTS = 10_000
 _MAKER = "onnxbench.workloads.reference"
@@ -36,20 +36,6 @@ _USUAL_REFERENCES = {
     "onnxruntime, unoptimized,": "onnxruntime",
     "onnx's evaluator": "onnx_reference",
 }
-
-
-@dataclass(frozen=True)
-class Feed:
-    label: str
-    """The `size` column."""
-    step: Step | None = None
-    decoder: bool = False
-    batch: int | None = None
-    """The items of one call, if they are swept."""
-    context_tokens: int | None = None
-    """The tokens that a decoder's cache starts with, if they are set."""
-    original: str | None = None
-    """With `variants`: the model whose inputs these are."""
 
 
 def _was_interrupted(output: str) -> bool:
@@ -118,11 +104,11 @@ class Feeds:
         limit_s = max(self.config.top.timeout_s, 300)
         if name := self.reference_of(model.name):
             chosen = self.implementations[name if name != CONTROL else FLOOR]
-            keys = ("models", model.name, "reference")
+            where = ("models", model.name, "reference")
             if "runtime" not in chosen.declared["roles"]:
-                raise self.config.refusal(keys, f"'{name}' cannot run models")
+                raise self.config.refusal(where, f"'{name}' cannot run models")
             if chosen.unavailable:
-                raise self.config.refusal(keys, f"'{name}' is unavailable: {chosen.unavailable}")
+                raise self.config.refusal(where, f"'{name}' is unavailable: {chosen.unavailable}")
             return {name: {**chosen.worker(), "timeout_s": limit_s}}, [name, chosen.digest]
         usual = list(_USUAL_REFERENCES.items())
         if model.recipe:
@@ -157,8 +143,8 @@ class Feeds:
         identity = [[step.key for step in needs], self._identity(feed), tolerance, who, self.code]
         # A new key for each try, so that the records which went unchecked are taken again too.
         for tries in itertools.count():
-            key = steps.key(model.name, [identity, tries])
-            if not _was_interrupted(output := f"{layout.REFERENCES}/{key}/reference.json"):
+            key = keys.key(model.name, [identity, tries])
+            if not _was_interrupted(output := layout.reference_path(key)):
                 break
         spec: dict[str, object] = {"model_path": model.path, "recipe": model.recipe, "feed": feed}
         spec |= {"tolerance": tolerance, "references": references}
@@ -192,25 +178,23 @@ class Feeds:
         swept: dict[str, Sequence[int]] = {n: dims[n] for n in facts["symbols"] if n in dims}
         depths = [name for name in swept if name in facts["depths"]]
         batch = facts["batch"] if len(swept.get(facts["batch"] or "", ())) > 1 else None
-        keys = ("models", model.name, "dims")
+        where = ("models", model.name, "dims")
         if contexts and facts["decoder"]:
             if depths:
-                raise self.config.refusal(keys, f"set either {depths[0]} or `context_tokens`")
+                raise self.config.refusal(where, f"set either {depths[0]} or `context_tokens`")
             swept["context_tokens"], depths = contexts, ["context_tokens"]
         if math.prod(map(len, swept.values())) > MAX_POINTS:
-            raise self.config.refusal(keys, f"the sweep is over the limit of {MAX_POINTS} points")
+            raise self.config.refusal(where, f"the sweep is over the limit of {MAX_POINTS} points")
         points = []
         for sizes in itertools.islice(itertools.product(*swept.values()), None if whole else 1):
             point = dict(zip(swept, sizes, strict=True))
             fed = feed | {"dims": {name: point[name] for name in point if name in dims}}
             if depths:
                 fed["context_tokens"] = point[depths[0]]
-            label = ",".join(f"{name}={size}" for name, size in point.items())
             step = self._step(model, fed, self._facts(model, fed)["input_bytes"])
             items = point[batch] if batch else None
-            points.append(
-                (fed, Feed(label, step, facts["decoder"], items, fed.get("context_tokens")))
-            )
+            made = Feed(size_label(point), step, facts["decoder"], items, fed.get("context_tokens"))
+            points.append((fed, dataclasses.replace(made, dimensions=point, batch_dimension=batch)))
         return points
 
     def _original(self, model: Model) -> Model | None:

@@ -7,21 +7,19 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
-from onnxbench.analysis.sequential import LOOKS
-from onnxbench.config.fields import AUTO
-from onnxbench.contracts.manifest import GatePlan
+from onnxbench.contracts.slot import Slot
 from onnxbench.errors import Refused
-from onnxbench.plan import gate, rivals
-from onnxbench.plan.cases import Case, Comparison, Expander
-from onnxbench.plan.steps import Step
-from onnxbench.sampling import attempts, order
-from onnxbench.sampling.attempts import Slot
-from onnxbench.sampling.stored import Store
+from onnxbench.plan import contests, gate, manifest, rivals
+from onnxbench.plan.cases import Comparison, Expander, PlannedCase
+from onnxbench.sampling.ledger import Ledger
+from onnxbench.sampling.stage import Stage
 from onnxbench.store import layout
 from onnxbench.store.memo import Memo
+from onnxbench.workloads.planned import Step
 
 MAX_JOBS = 200_000
 _RECORD_BYTES = 2**15
@@ -29,82 +27,48 @@ _REPORT_BYTES = 2**24
 
 
 @dataclass(frozen=True)
-class Contest:
-    """The comparisons whose rivals are interleaved: one, or a group. It stays on one node."""
-
-    comparisons: list[Comparison]
-    slots: list[Slot]
-    """All of its samples, round after round, in the order of running."""
-
-    @property
-    def missing(self) -> list[Slot]:
-        return [slot for slot in self.slots if not slot.stored]
-
-    @property
-    def is_auto(self) -> bool:
-        """Its slots are then all that it might take."""
-        return bool(self.comparisons[0].benchmark.settings.samples == AUTO)
-
-    @property
-    def due(self) -> list[Case]:
-        """The cases that may get more samples: for a run-off, any may."""
-        slots = self.slots if self.comparisons[0].benchmark.wants_run_off() else self.missing
-        return list({slot.case.key: slot.case for slot in slots}.values())
-
-
-@dataclass(frozen=True)
 class Plan:
     comparisons: list[Comparison]
-    contests: list[Contest]
-    missing: list[Slot]
-    """Those that are jobs, in the order of running."""
-    steps: list[Step]
-    """Those that must run first, each after those that it needs."""
-    gate: GatePlan | None
-    samples: dict[str, int | str]
-    """For each benchmark: as set, or as the gate needs."""
-    damaged: dict[str, str]
-    """The records that cannot be read, each with the reason."""
-    void: set[str]
-    """Those that count no longer."""
+    ledger: Ledger
+    memo: Memo
+
+    def cases_of(self, stage: Stage) -> list[PlannedCase]:
+        return [self.comparisons[each.comparison].cases[each.case] for each in stage.entrants]
+
+    @cached_property
+    def launches(self) -> list[list[Slot]]:
+        """The samples that are sure to be taken, in the order of running. Each list is a job."""
+        rounds = [each for stage in self.ledger.main_stages() for each in stage.certain_rounds()]
+        launches = [launch for each in rounds for launch in each]
+        return sorted(launches, key=lambda launch: launch[0]["round"])
+
+    @cached_property
+    def possible_finalists(self) -> list[PlannedCase]:
+        """The cases that a run-off may still measure."""
+        ledger = self.ledger
+        stages = [stage for name in ledger.run_offs for stage in ledger.main_stages(name)]
+        if all(stage.standing().is_final for stage in stages):
+            stages = [stage for stage in ledger.run_off_stages() if not stage.standing().is_final]
+        return [case for stage in stages for case in self.cases_of(stage)]
+
+    @cached_property
+    def due(self) -> list[PlannedCase]:
+        """The cases that may get more samples."""
+        found = {case.key: case for case in self.possible_finalists}
+        for stage in self.ledger.main_stages():
+            if not stage.standing().is_final:
+                for entrant, case in zip(stage.entrants, self.cases_of(stage), strict=True):
+                    if not stage.is_complete(entrant):
+                        found[case.key] = case
+        return list(found.values())
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """The steps that must run first, each after those that it needs."""
+        return undone((step for case in self.due for step in case.needs), self.memo)
 
 
-def _grouped(comparisons: list[Comparison]) -> Iterable[list[Comparison]]:
-    groups: dict[object, list[Comparison]] = {}
-    for index, each in enumerate(comparisons):
-        groups.setdefault((each.benchmark.name, each.point.group or index), []).append(each)
-    return groups.values()
-
-
-def _in_order(comparisons: list[Comparison], slots: list[Slot], seed: int) -> list[Slot]:
-    who = {
-        c.key: [each.label, c.implementation, c.threads] for each in comparisons for c in each.cases
-    }
-    rounds: dict[int, list[Slot]] = {}
-    for slot in slots:
-        rounds.setdefault(slot.round, []).append(slot)
-    ordered = []
-    for round_, own in sorted(rounds.items()):
-        places = order.places([who[slot.case.key] for slot in own], seed, round_)
-        ordered += [own[index] for index in sorted(range(len(own)), key=places.__getitem__)]
-    return ordered
-
-
-def with_needs(wanted: Iterable[Step]) -> Iterator[Step]:
-    """These steps and all below them, each once and after those that it needs."""
-    seen: set[str] = set()
-
-    def visit(steps: Iterable[Step]) -> Iterator[Step]:
-        for step in steps:
-            if step.key not in seen:
-                seen.add(step.key)
-                yield from visit(step.needs)
-                yield step
-
-    return visit(wanted)
-
-
-def _undone(wanted: Iterable[Step], memo: Memo) -> list[Step]:
+def undone(wanted: Iterable[Step], memo: Memo) -> list[Step]:
     found: dict[str, Step | None] = {}
 
     def visit(steps: Iterable[Step]) -> None:
@@ -120,17 +84,16 @@ def _undone(wanted: Iterable[Step], memo: Memo) -> list[Step]:
 
 
 def check_disk(plan: Plan) -> None:
+    due = {case.key for case in plan.due}
     saved = [
         comparison.model.nbytes
-        for contest in plan.contests
-        if contest.missing
-        for comparison in contest.comparisons
-        if comparison.benchmark.saves_model
+        for comparison in plan.comparisons
+        if comparison.benchmark.saves_model and any(case.key in due for case in comparison.cases)
     ]
     needed = sum(step.disk_bytes for step in plan.steps) + max(saved, default=0)
-    needed += len(plan.missing) * _RECORD_BYTES + _REPORT_BYTES
+    needed += sum(map(len, plan.launches)) * _RECORD_BYTES + _REPORT_BYTES
     free = shutil.disk_usage(layout.RESULTS if os.path.isdir(layout.RESULTS) else ".").free
-    if (plan.missing or plan.steps) and needed > free:
+    if due and needed > free:
         raise Refused(
             f"this run needs about {needed / 2**20:,.0f} MiB of disk space in "
             f"{os.path.abspath(layout.RESULTS)}, but {free / 2**20:,.0f} MiB are free. "
@@ -149,10 +112,10 @@ def _check_jobs(count: int) -> None:
 def _expand(expander: Expander) -> list[Comparison]:
     config, comparisons, count = expander.config, [], 0
     for benchmark in config.benchmarks.values():
-        samples = benchmark.settings.samples
+        rounds = contests.policy(benchmark.settings.samples, config.top.time_budget).fewest
         for comparison in expander.expand(benchmark):
             comparisons.append(comparison)
-            count += len(comparison.cases) * (samples if isinstance(samples, int) else LOOKS[0])
+            count += len(comparison.cases) * rounds
             _check_jobs(count)
     if not comparisons:
         raise config.refusal(
@@ -168,27 +131,14 @@ def _expand(expander: Expander) -> list[Comparison]:
 
 def make(expander: Expander, again: bool = False) -> Plan:
     """With `again`, every comparison gets a new attempt."""
-    config, comparisons, store = expander.config, _expand(expander), Store(expander.memo)
+    config, comparisons = expander.config, _expand(expander)
     samples = {name: each.settings.samples for name, each in config.benchmarks.items()}
     gated = None
     if config.is_gate:
         gated, raised = gate.prepare(expander, comparisons)
         samples |= raised
-    wishes = attempts.Wishes(
-        together=config.top.together or config.is_gate,
-        retry_failed=config.top.retry_failed,
-        again=again or config.top.again,
-    )
-    contests = []
-    for group in _grouped(comparisons):
-        cases = [case for each in group for case in each.cases if not case.unavailable]
-        slots = attempts.choose(cases, store, samples[group[0].benchmark.name], wishes)
-        contests.append(Contest(group, _in_order(group, slots, config.top.seed)))
-    missing = [slot for each in contests if not each.is_auto for slot in each.missing]
-    missing.sort(key=lambda slot: slot.round)
-    undone = _undone(
-        (step for c in contests for case in c.due for step in case.needs), expander.memo
-    )
-    plan = Plan(comparisons, contests, missing, undone, gated, samples, store.damaged, store.void)
+    draft = manifest.draft(expander, comparisons, gated, samples)
+    ledger = contests.open_ledger(expander, comparisons, draft, again or config.top.again)
+    plan = Plan(comparisons, ledger, expander.memo)
     check_disk(plan)
     return plan

@@ -1,23 +1,26 @@
-"""Draft the manifest: all that reporting knows of a plan, and the records that it will use."""
+"""Draft the manifest: all that reporting knows of a plan."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 
 from onnxbench import records
 from onnxbench.analysis.intervals import ALPHA
 from onnxbench.analysis.sequential import alpha_per_look
-from onnxbench.config.fields import AUTO, MAX_SAMPLES
+from onnxbench.config.fields import AUTO
 from onnxbench.contracts.manifest import (
     BenchmarkFacts,
     Draft,
+    GatePlan,
     ListedCase,
     ListedComparison,
 )
 from onnxbench.definition import AnyDefinition
-from onnxbench.plan import jobs, publishing
-from onnxbench.plan.cases import Expander
-from onnxbench.plan.jobs import Plan
+from onnxbench.plan import publishing
+from onnxbench.plan.cases import Comparison, Expander
 from onnxbench.records import FLOOR
-from onnxbench.store import code, digests, layout
+from onnxbench.store import code, digests
+from onnxbench.workloads.planned import Feed, with_needs
 
 
 def describe(benchmark: AnyDefinition, baselines: dict[str, str]) -> BenchmarkFacts:
@@ -42,41 +45,49 @@ def describe(benchmark: AnyDefinition, baselines: dict[str, str]) -> BenchmarkFa
     }
 
 
-def _comparisons(plan: Plan) -> list[ListedComparison]:
-    paths: dict[str, list[str]] = {}
-    for slot in (slot for contest in plan.contests for slot in contest.slots):
-        paths.setdefault(slot.case.key, []).append(slot.path.removeprefix(f"{layout.RESULTS}/"))
-    return [
-        {
-            **comparison.label,
-            "parameters": comparison.point.parameters(listed_only=True),
-            "group": comparison.point.group,
-            "alpha": alpha_per_look() if comparison.benchmark.settings.samples == AUTO else ALPHA,
-            "cases": [
-                ListedCase(
-                    implementation=case.implementation,
-                    role=case.role,
-                    threads=case.threads,
-                    metrics=list(case.spec["metrics"]),
-                    unavailable=case.unavailable,
-                    records=paths.get(case.key, []),
-                    needs=[step.output for step in case.needs],
-                )
-                for case in comparison.cases
-            ],
-        }
-        for comparison in plan.comparisons
-    ]
+def _listed(comparison: Comparison) -> ListedComparison:
+    point = comparison.point
+    # A benchmark may label its sizes itself, and then they are not those of its feed.
+    feed = point.feed if point.feed and point.feed.label == point.size() else Feed("")
+    return {
+        **comparison.label,
+        "parameters": point.parameters(listed_only=True),
+        "elements": feed.elements,
+        "dimensions": dict(feed.dimensions),
+        "batch_dimension": feed.batch_dimension,
+        "cache": point.cache,
+        "group": point.group,
+        "alpha": alpha_per_look() if comparison.benchmark.settings.samples == AUTO else ALPHA,
+        "cases": [
+            ListedCase(
+                implementation=case.implementation,
+                role=case.role,
+                threads=case.threads,
+                metrics=list(case.spec["metrics"]),
+                unavailable=case.unavailable,
+                records=[],
+                run_off=[],
+                needs=[step.output for step in case.needs],
+            )
+            for case in comparison.cases
+        ],
+    }
 
 
-def draft(expander: Expander, plan: Plan) -> Draft:
-    cases = [case for comparison in plan.comparisons for case in comparison.cases]
+def draft(
+    expander: Expander,
+    comparisons: Sequence[Comparison],
+    gate: GatePlan | None,
+    samples: Mapping[str, int | str],
+) -> Draft:
+    inspections = expander.inspections.values()
+    cases = [case for comparison in comparisons for case in comparison.cases]
     used, own = {case.implementation for case in cases}, expander.implementations[FLOOR]
-    benchmarks = {each.benchmark.name: each.benchmark for each in plan.comparisons}
-    steps = jobs.with_needs(step for case in cases for step in case.needs)
+    benchmarks = {each.benchmark.name: each.benchmark for each in comparisons}
+    steps = with_needs([*inspections, *(step for case in cases for step in case.needs)])
     described: Draft = {
         "format_version": records.FORMAT_VERSION,
-        "config": expander.config.as_file(plan.samples),
+        "config": expander.config.as_file(samples),
         "python": own.python_version,
         "packages": own.packages,
         "implementations": {
@@ -92,16 +103,15 @@ def draft(expander: Expander, plan: Plan) -> Draft:
             for name, found in expander.implementations.resolved.items()
             if name in used
         },
-        "models": {c.label["workload"]: c.model.provenance for c in plan.comparisons},
+        "models": {c.label["workload"]: c.model.provenance for c in comparisons},
         "benchmarks": {
             name: describe(each, expander.baselines[name]) for name, each in benchmarks.items()
         },
-        "comparisons": _comparisons(plan),
-        "gate": plan.gate,
+        "comparisons": list(map(_listed, comparisons)),
+        "gate": gate,
         "steps": {step.output: [needed.output for needed in step.needs] for step in steps},
-        "run_offs": [name for name, each in benchmarks.items() if each.wants_run_off()],
-        "void_run_offs": sorted(p for p in plan.void if layout.record_numbers(p)[1] >= MAX_SAMPLES),
-        "warnings": publishing.unlike_packages(plan.comparisons, expander.implementations),
+        "inspections": [step.output for step in inspections],
+        "warnings": publishing.unlike_packages(comparisons, expander.implementations),
         "digest": "",
     }
     described = publishing.screened(described, expander.implementations)

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from onnxbench.config import schema
-from onnxbench.contracts.files import Watched
-from onnxbench.contracts.manifest import Settings
-from onnxbench.contracts.model import ModelJob, Recipe
+from onnxbench.contracts.model import Recipe
+from onnxbench.contracts.model_job import ModelJob
 from onnxbench.libraries.implementations import Implementations
-from onnxbench.plan import rivals, steps
-from onnxbench.plan.steps import Step
+from onnxbench.plan import rivals
 from onnxbench.resolver.resolved import Config
 from onnxbench.store import code, digests, layout
+from onnxbench.store.keys import key as new_key
 from onnxbench.store.memo import Memo
 from onnxbench.workloads.own import hub, intake
+from onnxbench.workloads.planned import Model, Step
 
 _RECIPES = {
     "gemm_chain": ("layers", "dim"),
@@ -27,28 +27,8 @@ _BUILDERS = "onnxbench.workloads.built_in"
 _EXPORTED_BYTES = 2**28  # an allowance: the size is known only once it is built
 
 
-@dataclass(frozen=True)
-class Model:
-    name: str
-    layout: str = "single-file"
-    step: Step | None = None
-    nbytes: int = 0
-    recipe: Recipe | None = None
-    """None for a user's file."""
-    graph: str = ""
-    """The user's file, which has the graph even if a copy is measured."""
-    watched: list[Watched] = field(default_factory=list)
-    """The user's files, if they are measured where they lie."""
-    provenance: Settings = field(default_factory=dict)
-    unavailable: str | None = None
-
-    @property
-    def path(self) -> str:
-        return str(self.step.spec["path"]) if self.step else ""
-
-
 def _step(kind: str, name: str, identity: object, job: ModelJob, nbytes: int, *needs: Step) -> Step:
-    key = steps.key(name, [kind, identity])
+    key = new_key(name, [kind, identity])
     folder = f"{layout.MODELS}/{kind}/{key}"
     spec, disk_bytes = {"path": f"{folder}/model.onnx", **job}, nbytes * (job["action"] != "use")
     return Step(key, f"{folder}/model.json", _MAKER, spec, needs, disk_bytes, nbytes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from onnxbench.contracts.manifest import Draft
 from onnxbench.libraries import options
@@ -20,7 +20,9 @@ def _differences(one: Implementation, other: Implementation) -> Iterator[str]:
             yield package
 
 
-def unlike_packages(comparisons: list[Comparison], implementations: Implementations) -> list[str]:
+def unlike_packages(
+    comparisons: Sequence[Comparison], implementations: Implementations
+) -> list[str]:
     """A sentence for each package, other than their libraries, that rivals use in two versions."""
     fields = {
         tuple(case.implementation for case in each.cases if not case.unavailable)

@@ -1,6 +1,6 @@
 """Carry a plan into the results folder: tell each job what to do, and clear its way.
 
-Only a run does this. A look at the workflow stops at the plan.
+Only a run does this. A dry run stops at the plan.
 """
 
 from __future__ import annotations
@@ -9,13 +9,20 @@ import math
 import os
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from onnxbench import records
+from pydantic import TypeAdapter
+
+from onnxbench import catalogue, records
 from onnxbench.contracts import case as spec
-from onnxbench.plan.jobs import Contest, Plan, with_needs
+from onnxbench.plan import contests
+from onnxbench.plan.jobs import Plan
+from onnxbench.records import Json
+from onnxbench.sampling.ledger import Ledger, Terms
+from onnxbench.sampling.shelf import Shelf
 from onnxbench.store import layout
+from onnxbench.workloads.planned import Step, with_needs
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Job:
     runtime: int = 1
     """In minutes."""
     node: str | None = None
+    message: str = ""
+    """What a dry run says of it."""
 
 
 @dataclass(frozen=True)
@@ -48,42 +57,51 @@ def job(needs: list[str], nbytes: int, seconds: float, node: str | None = None) 
     return Job(tuple(needs), 1500 + math.ceil(6 * nbytes / 1e6), math.ceil(seconds / 60), node)
 
 
-def _rounds(contest: Contest) -> dict[str, dict[str, list[str]]]:
-    """By case and record name: the missing records that take turns in one round."""
-    together: dict[int, list[str]] = {}
-    rounds: dict[str, dict[str, list[str]]] = {}
-    for slot in contest.missing:
-        if slot.case.spec["turns"]:
-            together.setdefault(slot.round, []).append(slot.path)
-            rounds.setdefault(slot.case.key, {})[os.path.basename(slot.path)] = together[slot.round]
-    return rounds
-
-
-def of_jobs(plan: Plan, timeout_s: float) -> dict[str, Spec]:
-    """The specs of the cases that lack samples, and of the steps that they need, by key."""
+def of_steps(steps: Iterable[Step], timeout_s: float) -> dict[str, Spec]:
+    """Return the specs of these steps and of all that they need, by key."""
     specs = {}
-    for step in with_needs(step for c in plan.contests for case in c.due for step in case.needs):
+    for step in with_needs(steps):
         size, needs = step.memory_bytes, [needed.output for needed in step.needs]
         content = {**step.spec, "folder": step.folder, "output": step.output, "maker": step.maker}
         specs[step.key] = Spec(job(needs, size, 600 + timeout_s + size / 5e6), content)
-    run_id = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(3).hex()}"
-    for contest in plan.contests:
-        rounds = _rounds(contest)
-        for case in contest.due:
-            whole: spec.Case = {**case.spec, "run_id": run_id, "rounds": rounds.get(case.key, {})}
-            specs[case.key] = Spec(Job(tuple(step.output for step in case.needs)), whole)
     return specs
 
 
-def prepare(plan: Plan, specs: Mapping[str, Spec]) -> None:
-    """Set damaged records aside, remove what must be made again, and write the specs."""
-    for path, why in plan.damaged.items():
-        target = f"{layout.DAMAGED}/{path.removeprefix(layout.RAW)[1:]}.{time.time_ns()}"
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        os.replace(path, target)
-        print(f"onnxbench: {path} is damaged ({why}); moved to {layout.DAMAGED}", file=sys.stderr)
-    for step in plan.steps:
+def of_plan(plan: Plan, timeout_s: float) -> dict[str, Spec]:
+    """Return the specs of the cases that lack samples, and of the steps that they need, by key."""
+    specs = of_steps((step for case in plan.due for step in case.needs), timeout_s)
+    for case in plan.due:
+        whole: spec.Case = {**case.spec, "run_id": plan.ledger.terms.run_id}
+        specs[case.key] = Spec(Job(tuple(step.output for step in case.needs)), whole)
+    return specs
+
+
+def write(specs: Mapping[str, Spec], undone: Iterable[Step]) -> None:
+    """Write the specs, and remove the outputs of the steps that must run again."""
+    for step in undone:
         if os.path.exists(step.output):
             os.remove(step.output)
     for key, each in specs.items():
         each.write(layout.spec_path(key))
+
+
+def set_damaged_aside(plan: Plan) -> None:
+    for path, why in plan.ledger.shelf.damaged.items():
+        target = f"{layout.DAMAGED}/{path.removeprefix(layout.RAW)[1:]}.{time.time_ns()}"
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.replace(path, target)
+        print(f"onnxbench: {path} is damaged ({why}); moved to {layout.DAMAGED}", file=sys.stderr)
+
+
+def of_ledger(ledger: Ledger) -> Json:
+    """Return what another job needs to open the same ledger."""
+    return {
+        "draft": ledger.draft,
+        "terms": TypeAdapter(Terms).dump_python(ledger.terms, mode="json"),
+    }
+
+
+def reopened_ledger(stored: Json) -> Ledger:
+    terms = TypeAdapter(Terms).validate_python(stored["terms"])
+    run_offs = contests.run_offs(catalogue.of_run(stored["draft"], own_code=True))
+    return Ledger(stored["draft"], terms, run_offs, Shelf())

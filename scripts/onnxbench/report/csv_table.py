@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-
-from onnxbench.analysis.rows import COLUMNS, cell
-from onnxbench.contracts.summary import Summary, Table
 
 
 def _cell(value: object) -> object:
@@ -19,18 +16,8 @@ def _cell(value: object) -> object:
     return value
 
 
-def _write(columns: list[str], rows: Iterable[list[object]], path: Path) -> None:
+def write(columns: Sequence[str], rows: Iterable[Mapping[str, object]], path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(_cell, columns))
-        writer.writerows(map(_cell, row) for row in rows)
-
-
-def write(summary: Summary, path: Path) -> None:
-    columns = [*COLUMNS, *summary["more_columns"]]
-    _write(columns, ([cell(row, column) for column in columns] for row in summary["rows"]), path)
-
-
-def write_table(table: Table, path: Path) -> None:
-    columns = table["columns"]
-    _write(columns, ([row.get(column) for column in columns] for row in table["rows"]), path)
+        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)

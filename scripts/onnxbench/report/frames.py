@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import get_args, get_type_hints
 
 import pandas as pd
 
-from onnxbench.analysis.rows import COLUMNS, SPREAD_COLUMNS, cell
-from onnxbench.analysis.summary import SAMPLE_COLUMNS
-from onnxbench.contracts.summary import Row, Summary
+from onnxbench.report import columns
+from onnxbench.report.summary import Summary
+
+_DECLARED = columns.SUMMARY | columns.SPREAD | columns.SAMPLES
+"""The types of the common columns, which hold even where a column is empty."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,17 +34,10 @@ class Frames:
         return f"Frames({', '.join(sizes)})"
 
 
-@cache
-def _declared() -> dict[str, set[object]]:
-    """The types of the common columns, which hold even where a column is empty."""
-    hints = get_type_hints(Row) | {"value": float, "node": str}
-    return {name: set(get_args(hint) or [hint]) - {type(None)} for name, hint in hints.items()}
-
-
 def _column(name: str, values: Sequence[object]) -> pd.Series:
     values = [";".join(map(str, each)) if isinstance(each, list) else each for each in values]
     kinds: set[object] = {type(each) for each in values if each is not None}
-    kinds, has_gaps = kinds or _declared().get(name, {float}), None in values
+    kinds, has_gaps = kinds or {_DECLARED.get(name, float)}, None in values
     if kinds == {str}:
         return pd.Series([each or "" for each in values], dtype=str)
     if kinds == {bool}:
@@ -56,22 +49,16 @@ def _column(name: str, values: Sequence[object]) -> pd.Series:
     return pd.Series(values, dtype=dtype)
 
 
-def frame(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> pd.DataFrame:
+def frame(names: Iterable[str], rows: Sequence[Mapping[str, object]]) -> pd.DataFrame:
     """Each column gets its type from its values, never from what a text looks like."""
-    made = {name: _column(name, [row[i] for row in rows]) for i, name in enumerate(columns)}
-    return pd.DataFrame(made)
+    return pd.DataFrame({name: _column(name, [row.get(name) for row in rows]) for name in names})
 
 
 def of(summary: Summary) -> Frames:
-    def of_rows(*columns: str) -> pd.DataFrame:
-        return frame(columns, [[cell(row, name) for name in columns] for row in summary["rows"]])
-
+    rows = list(map(columns.of_row, summary.rows))
     return Frames(
-        of_rows(*COLUMNS, *summary["more_columns"]),
-        of_rows(*SPREAD_COLUMNS),
-        frame(SAMPLE_COLUMNS, summary["samples"]),
-        {
-            name: frame(t["columns"], [list(map(row.get, t["columns"])) for row in t["rows"]])
-            for name, t in summary["tables"].items()
-        },
+        frame([*columns.SUMMARY, *columns.added_names(summary.rows)], rows),
+        frame(columns.SPREAD, rows),
+        frame(columns.SAMPLES, list(columns.of_samples(summary.rows))),
+        {name: frame(table.columns, table.rows) for name, table in summary.tables.items()},
     )

@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterable
 
 from onnxbench.analysis import questions
-from onnxbench.contracts.summary import GateOutcome, Summary
+from onnxbench.analysis.gate import Outcome
+from onnxbench.analysis.rows import Row
 from onnxbench.process import streams
 from onnxbench.records import CONTROL
-from onnxbench.report import cells, provenance, scoreboard
+from onnxbench.report import prose, provenance, scoreboard
+from onnxbench.report.summary import Summary
 
 _MOST_SENTENCES = 12
 
@@ -49,30 +51,36 @@ def _scores(summary: Summary) -> list[str]:
 
 def _particulars(summary: Summary) -> list[str]:
     versions = dict.fromkeys(
-        f"{each['implementation']} {each['version']}"
-        for each in summary["libraries"]
-        if each["implementation"] != CONTROL
+        f"{record['implementation']} {record['version']}"
+        for record in summary.run.records.values()
+        if record.get("version") and record["implementation"] != CONTROL
     )
     return [
-        *_bullets("Flags", (f"{flag}: {text}" for flag, text in cells.doubts(summary).items())),
-        _escaped(f"{provenance.machine(summary)}. {', '.join(versions)}"),
-        *("", "To repeat the run:", "", f"    {streams.plain(summary['command'])}", ""),
+        *_bullets("Flags", (f"{flag}: {text}" for flag, text in summary.doubts.items())),
+        _escaped(f"{provenance.machine(summary.run)}. {', '.join(versions)}"),
+        *(
+            "",
+            "To repeat the run:",
+            "",
+            f"    {streams.plain(summary.run.manifest['command'])}",
+            "",
+        ),
     ]
 
 
-def _of_gate(summary: Summary, gate: GateOutcome) -> list[str]:
+def _of_gate(summary: Summary, gate: Outcome[Row]) -> list[str]:
     """Short enough for a comment on a pull request."""
     return [
-        f"**{_escaped(gate['outcome'])}**",
+        f"**{_escaped(prose.gate_outcome(gate))}**",
         "",
-        *_bullets("Regressions", gate["regressions"]),
-        *_bullets("Moved, without failing the gate", gate.get("moved", ())),
-        *_bullets("Not judged", gate["unjudged"]),
+        *_bullets("Regressions", prose.regressions(gate)),
+        *_bullets("Moved, without failing the gate", prose.moved(gate)),
+        *_bullets("Not judged", prose.unjudged(gate)),
         *_folded(
             "The run",
             [
-                *_bullets("Warnings", summary["warnings"]),
-                *_bullets(questions.GUESSED, provenance.guesses(summary)),
+                *_bullets("Warnings", prose.sentences(summary.warnings)),
+                *_bullets(questions.GUESSED, prose.sentences(summary.guesses)),
                 *_particulars(summary),
             ],
         ),
@@ -80,18 +88,18 @@ def _of_gate(summary: Summary, gate: GateOutcome) -> list[str]:
 
 
 def _of_run(summary: Summary) -> list[str]:
-    answers = [a for a in summary["answers"] if a["question"] not in questions.CAUTIONS]
+    answers = [_bullets(asked, prose.sentences(own)) for asked, own in summary.answers.items()]
     return [
-        *_bullets(*cells.lead(summary)),
+        *_bullets("In short", prose.sentences(summary.lead)),
         *_scores(summary),
-        *_bullets(questions.FAILED, summary["failures"]),
-        *_bullets(questions.GUESSED, provenance.guesses(summary)),
-        *_bullets("Warnings", summary["warnings"]),
+        *_bullets(questions.FAILED, prose.sentences(summary.failures)),
+        *_bullets(questions.GUESSED, prose.sentences(summary.guesses)),
+        *_bullets("Warnings", prose.sentences(summary.warnings)),
         *_folded(
             "All answers, noise and the run",
             [
-                *(line for a in answers for line in _bullets(a["question"], a["sentences"])),
-                *_bullets("Noise", summary["noise"]),
+                *(line for answer in answers for line in answer),
+                *_bullets("Noise", prose.sentences(summary.noise)),
                 *_particulars(summary),
             ],
         ),
@@ -99,5 +107,5 @@ def _of_run(summary: Summary) -> list[str]:
 
 
 def render(summary: Summary) -> str:
-    gate = summary["gate"]
+    gate = summary.gate
     return "\n".join(["## onnxbench", "", *(_of_gate(summary, gate) if gate else _of_run(summary))])

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import jinja2
 
-from onnxbench.analysis import questions, wording
-from onnxbench.contracts.summary import Summary
+from onnxbench.analysis import wording
 from onnxbench.process import streams
-from onnxbench.report import cells, provenance, scoreboard
+from onnxbench.report import cells, columns, prose, provenance, scoreboard
+from onnxbench.report.summary import Summary
 
 
 def _plain(value: object) -> object:
@@ -27,16 +27,16 @@ def write(summary: Summary, folder: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["added"] = columns.added
     images = [
         (benchmark, base64.b64encode((folder / "figures" / f"{name}.png").read_bytes()).decode())
-        for name, benchmark in summary["figures"].items()
+        for name, (benchmark, _) in summary.plots.items()
     ]
-    helpers = {"cells": cells, "provenance": provenance, "wording": wording}
+    helpers = {"cells": cells, "prose": prose, "provenance": provenance, "wording": wording}
     text = templates.get_template("report.html").render(
         summary=summary,
         images=images,
         board=scoreboard.of(summary),
-        answers=[each for each in summary["answers"] if each["question"] not in questions.CAUTIONS],
         **helpers,
     )
     (folder / "report.html").write_text(text, encoding="utf-8", errors="backslashreplace")

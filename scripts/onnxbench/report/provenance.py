@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 
-from onnxbench.analysis import caveats, wording
-from onnxbench.contracts.summary import Inputs, Summary
+from onnxbench.analysis import wording
+from onnxbench.contracts.reference import InputsSummary
+from onnxbench.runs.run import Run
 
 
-def machine(summary: Summary) -> str:
-    kinds = (host["hardware"] for host in summary["hosts"])
+class FedInputs(InputsSummary):
+    workload: str
+    unchecked: list[str]
+
+
+def machine(run: Run) -> str:
+    kinds = (host["hardware"] for host in run.hosts)
     return "; ".join(
         dict.fromkeys(
             f"{kind['processor']}, {kind['logical_cores']} logical and {kind['physical_cores']} "
@@ -27,7 +34,7 @@ def _text(value: object) -> str:
     return "not known" if value is None else str(value)
 
 
-def _inputs(described: Inputs) -> str:
+def _inputs(described: FedInputs) -> str:
     shapes = (f"{name} {shape or '[]'}" for name, shape in described["shapes"].items())
     parts = [wording.listing(shapes, most=8) or "no inputs"]
     if described["guessed"] and not described["built_in"]:
@@ -51,57 +58,63 @@ def _inputs(described: Inputs) -> str:
     return "; ".join(parts)
 
 
-def inputs(summary: Summary) -> list[tuple[str, str]]:
-    return list(dict.fromkeys((each["workload"], _inputs(each)) for each in summary["inputs"]))
+def inputs(run: Run) -> list[FedInputs]:
+    """Return the distinct inputs of whole models. An operator's follow from its row."""
+    found: list[FedInputs] = []
+    for series in itertools.chain.from_iterable(run.comparisons):
+        is_whole_model = series.role == "runtime" and series.subject.elements is None
+        for record in series.records if is_whole_model else ():
+            if fed := record.get("inputs"):
+                checks = record.get("checks", {}).values()
+                unchecked = [reason for check in checks for reason in check["unchecked"]]
+                found.append({**fed, "workload": record["workload"], "unchecked": unchecked})
+    return list({json.dumps(each, sort_keys=True): each for each in found}.values())
 
 
-def guesses(summary: Summary) -> list[str]:
-    return caveats.guesses(summary["inputs"])
-
-
-def sections(summary: Summary) -> dict[str, list[tuple[str, str]]]:
+def sections(run: Run) -> dict[str, list[tuple[str, str]]]:
+    manifest = run.manifest
     found = {
         "Run": [
-            ("command", summary["command"]),
-            ("reported at", summary["created_at"]),
-            ("onnxbench version", summary["onnxbench"]["version"]),
-            ("onnxbench commit", _text(summary["onnxbench"]["commit"])),
-            ("python", summary["python"]),
+            ("command", manifest["command"]),
+            ("reported at", manifest["created_at"]),
+            ("onnxbench version", manifest["onnxbench"]["version"]),
+            ("onnxbench commit", _text(manifest["onnxbench"]["commit"])),
+            ("python", manifest["python"]),
         ]
     }
-    for index, host in enumerate(summary["hosts"], 1):
+    for index, host in enumerate(run.hosts, 1):
         facts: dict[str, object] = {
             **host["hardware"],
             **{k: v for k, v in host.items() if k != "hardware"},
         }
         facts["cpu_quota"] = facts["cpu_quota"] or "none"
-        facts["variables"] = host.get("variables") or "none"
-        title = "Machine" if len(summary["hosts"]) == 1 else f"Machine {index}"
+        facts["variables"] = host["variables"] or "none"
+        title = "Machine" if len(run.hosts) == 1 else f"Machine {index}"
         found[title] = [(key.replace("_", " "), _text(value)) for key, value in facts.items()]
-    libraries = (
-        (
-            each["implementation"],
-            f"{each['version']}, Python {each['python']}, {each['module_path']}",
-        )
-        for each in summary["libraries"]
-    )
-    found["Libraries"] = list(dict.fromkeys(libraries))
-    effective = (each for each in summary["libraries"] if each["effective"])
-    found["Settings in effect"] = [(e["implementation"], _text(e["effective"])) for e in effective]
+    records = run.records.values()
+    found["Libraries"] = [
+        (r["implementation"], f"{r['version']}, Python {r.get('python')}, {r.get('module_path')}")
+        for r in records
+        if r.get("version")
+    ]
+    found["Settings in effect"] = [
+        (r["implementation"], _text(r["effective"])) for r in records if r.get("effective")
+    ]
     found["Models"] = [
-        (name, _text(origin)) for name, origin in summary["models"].items() if origin
+        (name, _text(origin)) for name, origin in manifest["models"].items() if origin
     ]
     found["Model hashes"] = [
         (each["workload"], f"SHA-256 {each['model_sha256']}, {each['model_bytes']:,} bytes")
-        for each in summary["model_files"]
+        for each in records
+        if each.get("model_sha256")
     ]
-    found["Inputs and checks"] = inputs(summary)
-    found["Packages"] = sorted(summary["packages"].items())
-    for name, described in summary["implementations"].items():
+    found["Inputs and checks"] = [(each["workload"], _inputs(each)) for each in inputs(run)]
+    found["Packages"] = sorted(manifest["packages"].items())
+    for name, described in manifest["implementations"].items():
         found[f"Packages of {name}"] = sorted(described["packages"].items())
     found["Config"] = [
         (f"{key}.{name}".rstrip("."), _text(entry))
-        for key, value in summary["config"].items()
+        for key, value in manifest["config"].items()
         for name, entry in (value.items() if isinstance(value, dict) else [("", value)])
     ]
-    return {title: facts for title, facts in found.items() if facts}
+    return {title: list(dict.fromkeys(facts)) for title, facts in found.items() if facts}

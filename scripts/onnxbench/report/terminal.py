@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from onnxbench.contracts.summary import Summary
 from onnxbench.process import streams
-from onnxbench.report import cells, provenance, scoreboard
+from onnxbench.report import prose, scoreboard
+from onnxbench.report.summary import Summary
 from onnxbench.store import layout
 
 _STYLES = {"better": "green", "worse": "red"}
@@ -81,20 +81,20 @@ def _scores(out: Console, summary: Summary) -> None:
 
 def _show(summary: Summary, folder: str) -> None:
     out = console()
-    if summary["gate"]:
-        lines(out, "Gate", cells.gate_lines(summary["gate"]), most=20)
-    lines(out, *cells.lead(summary), most=24)
+    if summary.gate:
+        lines(out, "Gate", prose.gate_lines(summary.gate), most=20)
+    lines(out, "In short", prose.sentences(summary.lead), most=24)
     _scores(out, summary)
-    lines(out, "Failures", summary["failures"])
-    if any(row["status"] in ("crashed", "timed_out") for row in summary["rows"]):
+    lines(out, "Failures", prose.sentences(summary.failures))
+    if any(row.status in ("crashed", "timed_out") for row in summary.rows):
         out.print("  --retry-failed tries crashed and timed-out samples again.")
-    guesses = provenance.guesses(summary)
+    guesses = prose.sentences(summary.guesses)
     lines(out, "Guessed inputs", guesses, most=len(guesses))
-    doubts = [f"{flag}: {text}" for flag, text in cells.doubts(summary).items()]
-    lines(out, "Warnings", [*doubts, *summary["warnings"]], most=len(doubts) + 4)
+    doubts = [f"{flag}: {text}" for flag, text in summary.doubts.items()]
+    lines(out, "Warnings", [*doubts, *prose.sentences(summary.warnings)], most=len(doubts) + 4)
     out.print()
     written = {"Answers, figures and all rows": "report.html"}
-    written |= {f"The {name} table": f"{name}.csv" for name in summary["tables"]}
+    written |= {f"The {name} table": f"{name}.csv" for name in summary.tables}
     for words, name in written.items():
         out.print(streams.plain(f"{words}: {os.path.join(folder, name)}"), soft_wrap=True)
 

@@ -14,16 +14,16 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from onnxbench.analysis.rows import COLUMNS, SPREAD_COLUMNS
-from onnxbench.contracts.summary import Summary
-from onnxbench.report import cells, frames, provenance
+from onnxbench.report import columns, frames, prose, provenance
+from onnxbench.report.summary import Summary
 
 _SHEET_ROWS = 1_000_000
 _TITLE_LENGTH = 31
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _BOLD = partial(Font, "Calibri", 11, bold=True)
 _FONTS = {"better": _BOLD(color="1A7F37"), "worse": _BOLD(color="CF222E")}
-_FAILURE_COLUMNS = [*COLUMNS[:8], "status", "reason"]
+_COLUMNS = list(columns.SUMMARY)
+_FAILURE_COLUMNS = [*_COLUMNS[:8], "status", "reason"]
 
 
 def _cell(sheet: Any, value: object, font: Font | None = None) -> object:
@@ -57,37 +57,43 @@ def _sheet(book: Workbook, title: str, frame: pd.DataFrame) -> None:
         sheet.append([_cell(sheet, value) for value in row])
 
 
+def _texts(names: tuple[str, ...], rows: list[list[str]]) -> pd.DataFrame:
+    return frames.frame(names, [dict(zip(names, row, strict=True)) for row in rows])
+
+
 def _notes(summary: Summary) -> pd.DataFrame:
-    notes = [["decision", "", text] for text in summary["decisions"]]
-    notes += [["warning", "", text] for text in summary["warnings"]]
-    notes += [["noise", "", text] for text in summary["noise"]]
-    notes += [["flag", *advice] for advice in summary["advice"].items()]
+    notes = [["decision", "", text] for text in prose.sentences(summary.decisions)]
+    notes += [["warning", "", text] for text in prose.sentences(summary.warnings)]
+    notes += [["noise", "", text] for text in prose.sentences(summary.noise)]
+    notes += [["flag", *advice] for advice in summary.advice.items()]
     notes += [
-        [benchmark, metric, f"{facts['meaning']} In {facts['unit']}; {facts['better']} is better."]
-        for benchmark, described in summary["benchmarks"].items()
-        for metric, facts in described["metrics"].items()
+        [benchmark, metric, f"{facts.meaning} In {facts.unit}; {facts.better} is better."]
+        for benchmark, described in summary.run.outline.benchmarks.items()
+        for metric, facts in described.metrics.items()
     ]
-    return frames.frame(("about", "name", "note"), notes)
+    return _texts(("about", "name", "note"), notes)
 
 
 def _sheets(summary: Summary) -> Iterator[tuple[str, pd.DataFrame]]:
-    loaded, after = frames.of(summary), COLUMNS.index("flags") + 1
-    common = [*COLUMNS[:after], *SPREAD_COLUMNS, *COLUMNS[after:]]
-    rows = loaded.summary.drop(columns=list(SPREAD_COLUMNS), errors="ignore").join(loaded.spread)
-    for benchmark in summary["benchmarks"]:
-        added = cells.added_columns([r for r in summary["rows"] if r["benchmark"] == benchmark])
-        own = rows.loc[rows["benchmark"] == benchmark, list(dict.fromkeys([*common, *added]))]
+    loaded, after = frames.of(summary), _COLUMNS.index("flags") + 1
+    common = [*_COLUMNS[:after], *columns.SPREAD, *_COLUMNS[after:]]
+    rows = loaded.summary.drop(columns=list(columns.SPREAD), errors="ignore").join(loaded.spread)
+    for benchmark in summary.run.outline.benchmarks:
+        added = columns.added_names(summary.results(benchmark).rows)
+        own = rows.loc[rows["benchmark"] == benchmark]
+        used = [name for name in added if own[name].notna().any()]
+        own = own[list(dict.fromkeys([*common, *used]))]
         yield benchmark, own.sort_values("status", key=lambda each: each != "ok", kind="stable")
     for name, table in loaded.tables.items():
-        yield f"{name} table" if name in summary["benchmarks"] else name, table
+        yield f"{name} table" if name in summary.run.outline.benchmarks else name, table
     for page, start in enumerate(range(0, len(loaded.samples) or 1, _SHEET_ROWS), 1):
         title = "samples" if page == 1 else f"samples {page}"
         yield title, loaded.samples.iloc[start : start + _SHEET_ROWS]
     yield "failures", rows.loc[rows["status"] != "ok", _FAILURE_COLUMNS]
     yield "notes", _notes(summary)
-    sections = provenance.sections(summary).items()
+    sections = provenance.sections(summary.run).items()
     facts = [[title, *fact] for title, each in sections for fact in each]
-    yield "provenance", frames.frame(("section", "name", "value"), facts)
+    yield "provenance", _texts(("section", "name", "value"), facts)
 
 
 def write(summary: Summary, path: Path) -> None:

@@ -36,7 +36,7 @@ def text() -> str:
     flags: Any = {
         key: (kind.definition.settings_type.model_fields[key].rebuild_annotation(), None)
         for kind in kinds.values()
-        for key in kind.definition.flags
+        for key in kind.definition.command_line
     }
     flags["benchmarks"] = (benchmarks | None, None)
     whole = create_model("onnxbench config", __base__=schema.Top, **flags)

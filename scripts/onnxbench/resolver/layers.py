@@ -70,6 +70,14 @@ def _selections(raw: Json) -> Json:
     return raw
 
 
+def _check_command_line(kind: Kind) -> None:
+    for key in kind.definition.command_line:
+        if key not in kind.definition.settings_type.model_fields:
+            raise ValueError(f"its `command_line` names '{key}', which is none of its settings")
+        if key in schema.Top.model_fields:
+            raise ValueError(f"its `command_line` names '{key}', which is a key of onnxbench's own")
+
+
 def _with_paths(section: object, layer: Layer, kinds: dict[str, Kind]) -> dict[str, Json]:
     """The `benchmarks` of a layer. Those that it names by path are added to `kinds`."""
     entries = {}
@@ -85,6 +93,7 @@ def _with_paths(section: object, layer: Layer, kinds: dict[str, Kind]) -> dict[s
                 raise ValueError("a benchmark's name has up to 31 letters, digits and underscores")
             if paths:
                 kinds[name] = catalogue.at_path(spelling.path(paths[0], str(layer.base)))
+                _check_command_line(kinds[name])
     return {
         name: spelling.mapping(e) for name, e in fields.keyed("benchmark", entries, kinds).items()
     }
@@ -97,15 +106,19 @@ def validated(layer: Layer, kinds: dict[str, Kind]) -> Layer:
         parsed = section.model_validate(values, context=str(layer.base))
         return parsed.model_dump(mode="json", exclude_unset=True)
 
+    raw = _selections(layer.values)
+    with _refusing(layer):
+        written = [
+            raw.pop(key) for key in list(fields.named(raw)) if spelling.folded(key) == "benchmarks"
+        ]
+    with _refusing(layer, "benchmarks"):
+        sections = _with_paths(next(iter(written), None), layer, kinds)
     owners: dict[str, list[str]] = {}
-    for name, kind in catalogue.built_in().items():
-        for key in kind.definition.flags:
+    for name, kind in kinds.items():
+        for key in kind.definition.command_line:
             owners.setdefault(key, []).append(name)
     with _refusing(layer):
-        known = [*schema.Top.model_fields, "benchmarks", *owners]
-        top = fields.keyed("key", _selections(layer.values), known)
-    with _refusing(layer, "benchmarks"):
-        sections = _with_paths(top.pop("benchmarks", None), layer, kinds)
+        top = fields.keyed("key", raw, [*schema.Top.model_fields, "benchmarks", *owners])
     flagged = {key: value for key in owners if (value := top.pop(key, None)) is not None}
     with _refusing(layer):
         values = typed(schema.Top, top)

@@ -206,9 +206,22 @@ class _Resolver:
         return Config(top, MappingProxyType(benchmarks), built_in, self.layers)
 
 
-def load(paths: Iterable[Path], *more: Layer, folder: Path | None = None) -> Config:
-    """The workflow's config/config.yaml, that of `folder`, the files, then the other layers."""
+def _files(paths: Iterable[Path], folder: Path | None) -> list[Layer]:
+    """Read the workflow's config/config.yaml, that of `folder`, and then these files."""
     usual = [files.WORKFLOW / FOLDER_FILE]
     if folder and (folder / FOLDER_FILE).is_file() and not usual[0].samefile(folder / FOLDER_FILE):
         usual.append(folder / FOLDER_FILE)
-    return _Resolver([*map(layers.of_file, [*usual, *paths]), *more]).config()
+    return list(map(layers.of_file, [*usual, *paths]))
+
+
+def known_benchmarks(paths: Iterable[Path], folder: Path | None) -> dict[str, Kind]:
+    """Return the built-in benchmarks, and those that the config files name by their paths."""
+    kinds = dict(catalogue.built_in())
+    for layer in _files(paths, folder):
+        layers.validated(layer, kinds)
+    return kinds
+
+
+def load(paths: Iterable[Path], *more: Layer, folder: Path | None = None) -> Config:
+    """Lay the config files, and then the other layers, over the defaults."""
+    return _Resolver([*_files(paths, folder), *more]).config()

@@ -1,59 +1,50 @@
-"""A job that takes several samples. Its records are no outputs, so cancelling it loses none."""
+"""Take the rounds that a ledger asks for, within one job.
+
+The records are no outputs of that job, so cancelling it loses none.
+"""
 
 from __future__ import annotations
 
-import os
-import sys
 import time
+from collections.abc import Sequence
 
-from onnxbench import catalogue, records
 from onnxbench.analysis import wording
-from onnxbench.analysis.sequential import LOOKS
-from onnxbench.contracts.block import Block
 from onnxbench.measure import launcher
-from onnxbench.sampling import open_ended, order
-from onnxbench.store import layout
+from onnxbench.process.progress import Progress
+from onnxbench.sampling.policies import UntilSettled
+from onnxbench.sampling.stage import Stage
 
 
-def _settle(block: Block) -> None:
-    """Round after round over all open contests, so that the budget is shared among them."""
-    draft, deadline = block["draft"], time.monotonic() + block["budget_s"]
-    listed = {
-        f"{layout.RESULTS}/{case['records'][0]}": contest
-        for contest in open_ended.contests(draft)
-        for case in open_ended.cases_of(contest)
-    }
-    still_open = [(listed[rounds[0][0]], rounds) for rounds in block["open_contests"]]
-    for round_ in range(LOOKS[-1]):
-        for _, rounds in still_open:
-            if round_ and time.monotonic() > deadline:  # one round gives every row a figure
-                print("The time budget is spent; the same command goes on.", file=sys.stderr)
-                return
-            for path in rounds[round_]:
-                launcher.take_sample(path)
-        if still_open and round_ + 1 in LOOKS:
-            still_open = [p for p in still_open if not open_ended.standing(draft, p[0]).is_final]
-            left = wording.duration(max(deadline - time.monotonic(), 0))
-            count = wording.count(len(still_open), "comparison")
-            print(f"After {round_ + 1} rounds: {count} open, {left} left.", file=sys.stderr)
+def _spent_s(stage: Stage, run_id: str) -> float:
+    """Return how long this run's earlier jobs took over the stage."""
+    found = (stored.record for own in stage.found.values() for stored in own.values())
+    spans: dict[str, list[float]] = {}
+    for record in (record for record in found if record["run_id"] == run_id):
+        spans.setdefault(record["job"], []).extend((record["started_at"], record["ended_at"]))
+    return sum(max(span) - min(span) for span in spans.values())
 
 
-def _run_off(block: Block) -> None:
-    draft = open_ended.concluded(block["draft"], catalogue.of_run(block["draft"], own_code=True))
-    for name in draft.get("run_offs", ()):
-        own = [each for each in draft["comparisons"] if each["benchmark"] == name]
-        finalists = [case["run_off"] for case in open_ended.cases_of(own) if "run_off" in case]
-        for round_, names in enumerate(zip(*finalists, strict=True)):
-            places = order.places(range(len(names)), draft["config"]["seed"], round_)
-            paths = [f"{layout.RESULTS}/{n}" for _, n in sorted(zip(places, names, strict=True))]
-            spec = records.read_json(layout.spec_path(os.path.basename(os.path.dirname(paths[0]))))
-            for path in paths:
-                launcher.take_sample(path, paths if spec["turns"] else [path])
+def _budget_s(stage: Stage) -> float:
+    return stage.policy.budget_s if isinstance(stage.policy, UntilSettled) else float("inf")
 
 
-def run(block: Block) -> None:
-    for path in block["records"]:
-        launcher.take_sample(path)
-    _settle(block)
-    if block["run_off"]:
-        _run_off(block)
+def finish(stages: Sequence[Stage], run_id: str, job: str) -> None:
+    """Take one round of each open stage in turn, so that they share the time budget."""
+    started = time.monotonic() - sum(_spent_s(stage, run_id) for stage in stages)
+    still_open = [stage for stage in stages if not stage.standing().is_final]
+    with Progress() as progress:
+        while still_open:
+            for stage in still_open:
+                # The first round is taken in any case, so that every row has a figure.
+                if stage.whole_rounds and time.monotonic() - started > _budget_s(stage):
+                    progress.say("The time budget is spent. Run the same command to continue.")
+                    return
+                for slots in stage.next_round():
+                    launcher.take(slots, job)
+                    stage.note_taken(slots)
+            rounds = wording.count(min(stage.whole_rounds for stage in still_open), "round")
+            still_open = [stage for stage in still_open if not stage.standing().is_final]
+            left = wording.count(len(still_open), "comparison")
+            progress.show(
+                len(stages) - len(still_open), len(stages), f"After {rounds}: {left} open"
+            )

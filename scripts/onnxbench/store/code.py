@@ -53,9 +53,6 @@ def measuring(memo: Memo, measure: str) -> str:
 
 
 def reporting(memo: Memo, own_folders: list[str]) -> str:
-    """All that turns records into tables, figures and sentences."""
-    folders = [files.PACKAGE / name for name in ("analysis", "report", "benchmarks")]
-    single = [files.PACKAGE / name for name in ("definition.py", "plan/completion.py")]
-    return memo.trees(
-        [*map(str, [*folders, *single]), *(f"{f}/definition.py" for f in own_folders)]
-    )
+    """Digest all that may turn records into tables, figures and sentences: the whole package."""
+    definitions = (f"{folder}/definition.py" for folder in own_folders)
+    return memo.trees([str(files.PACKAGE), *definitions])

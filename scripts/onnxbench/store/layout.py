@@ -15,9 +15,11 @@ STATE = f"{RESULTS}/.state"
 SPECS = f"{STATE}/specs"
 SCRATCH = f"{STATE}/scratch"
 BLOCKS = f"{STATE}/blocks"
-WAITING = f"{STATE}/waiting"
 LOCK = f"{STATE}/lock"
 JOB_SPANS = f"{STATE}/job-spans"
+
+
+RECORD_PATTERN = "a[0-9]*-r[0-9]*-t[0-9]*.json"
 
 
 def spec_path(key: str) -> str:
@@ -30,17 +32,11 @@ def block_path(key: str) -> str:
     return f"{BLOCKS}/{key}.json"
 
 
-def record_path(folder: str, attempt: int, round_: int, retry: int) -> str:
+def reference_path(key: str) -> str:
+    return f"{REFERENCES}/{key}/reference.json"
+
+
+def record_path(folder: str, stage: str, attempt: int, round_: int, retry: int) -> str:
     """The record of one sample of the case that owns `folder`."""
-    return f"{folder}/a{attempt}-r{round_}-t{retry}.json"
-
-
-def waiting_path(record: str) -> str:
-    """Where a record that was taken in another's job waits for its own."""
-    return f"{WAITING}/{record.replace('/', '+')}"
-
-
-def record_numbers(path: str) -> tuple[int, int, int]:
-    """The attempt, round and retry in a record's path. Raises ValueError for other names."""
-    attempt, round_, retry = path.rpartition("/")[2].removesuffix(".json").split("-")
-    return int(attempt[1:]), int(round_[1:]), int(retry[1:])
+    name = f"a{attempt}-r{round_}-t{retry}"
+    return f"{folder}/{name}-{stage}.json" if stage else f"{folder}/{name}.json"

@@ -57,8 +57,6 @@ def remove_others(folder: Path, current: set[Path]) -> None:
 
 def withdraw_outcome(folder: Path) -> None:
     """summary.md is posted whatever became of a run, so it must not keep an earlier verdict."""
-    path = folder / "summary.md"
-    with contextlib.suppress(OSError):
-        text = path.read_text(encoding="utf-8", errors="replace")
-        if "onnxbench" in text and "The gate " in text:
-            path.write_text(_NO_OUTCOME, encoding="utf-8")
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        if records.read_json(folder / "manifest.json")["gate"]:
+            (folder / "summary.md").write_text(_NO_OUTCOME, encoding="utf-8")

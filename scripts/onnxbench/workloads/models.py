@@ -6,7 +6,8 @@ import os
 import shutil
 
 from onnxbench import records
-from onnxbench.contracts.model import ModelFacts, ModelJob
+from onnxbench.contracts.model import ModelFacts
+from onnxbench.contracts.model_job import ModelJob
 from onnxbench.graph import modelfile
 from onnxbench.process import modules
 from onnxbench.store import digests

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
-from onnxbench.analysis import questions
+from onnxbench.analysis import answers, questions
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Results
 from onnxbench.config.fields import Caches, Layouts, Tokens, Truth
-from onnxbench.definition import Definition, Metric, OnModels, Point, Ranking
-
-if TYPE_CHECKING:
-    from onnxbench.analysis.series import Series
-    from onnxbench.plan.workloads import Workloads
+from onnxbench.definition import Definition, Metric, OnModels, Point
+from onnxbench.runs.series import Series
+from onnxbench.workloads.planned import Workloads
 
 
 class Settings(OnModels, frozen=True):
@@ -63,13 +63,6 @@ class Benchmark(Definition[Settings, Start]):
     )
     headline = ("first_result",)
     drawn = ("end_to_end", "first_load", "first_result", "peak_rss")
-    rankings = (
-        Ranking(questions.FIRST_RESULT, "first_result", "runtime", "from a new process"),
-        Ranking(
-            questions.LOADER, "first_result", "loader", "from a new process to all weights read"
-        ),
-        Ranking(questions.MEMORY, "peak_rss", "runtime", "runtimes, up to a first result"),
-    )
 
     def points(self, workloads: Workloads) -> Iterator[Start]:
         settings = self.settings
@@ -94,3 +87,12 @@ class Benchmark(Definition[Settings, Start]):
         states = {record.get("bytecode", "cached") for record in series.records}
         if states != {"cached"} and not series.is_memory:
             yield "no_bytecode"
+
+    def findings(self, results: Results) -> Iterator[Finding]:
+        lead = partial(answers.leaders, results.comparisons)
+        yield from lead(questions.FIRST_RESULT, "first_result", "runtime", "from a new process")
+        yield from lead(
+            questions.LOADER, "first_result", "loader", "from a new process to all weights read"
+        )
+        yield from lead(questions.MEMORY, "peak_rss", "runtime", "runtimes, up to a first result")
+        yield from answers.threads(results)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from onnxbench import definition
 from onnxbench.config.fields import Count, Several
-from onnxbench.definition import Definition, Metric, Place, Point, unlisted
-
-if TYPE_CHECKING:
-    from onnxbench.contracts.case import Label
-    from onnxbench.plan.workloads import Workloads
+from onnxbench.definition import Definition, Metric, Point, unlisted
+from onnxbench.report.figures import Panels
+from onnxbench.report.outputs import BenchmarkOutput
+from onnxbench.runs.outline import BenchmarkPlan, Subject
+from onnxbench.workloads.planned import Workloads
 
 
 class Settings(definition.Settings, frozen=True):
@@ -42,5 +41,5 @@ class Benchmark(Definition[Settings, Nothing]):
     def points(self, workloads: Workloads) -> Iterator[Nothing]:
         return (Nothing(number=number) for number in self.settings.sizes)
 
-    def place(self, label: Label) -> Place:
-        return label["workload"], "", ""
+    def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:
+        return Panels(place=lambda subject: Subject(self.name, subject.workload)).plots(plan)

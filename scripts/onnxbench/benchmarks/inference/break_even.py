@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Iterator
 
-from onnxbench.analysis import series as each
-from onnxbench.analysis import wording
+from onnxbench.analysis import comparing, wording
 from onnxbench.analysis.answers import name_among, rivals_in
-from onnxbench.analysis.series import Comparisons, Series
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Comparisons, Row
 from onnxbench.analysis.wording import number
-from onnxbench.contracts.record import Record
+from onnxbench.runs.series import Series
 
 QUESTION = "When does a slower start pay off?"
 
 
 def _start_up(steady: Series) -> Series:
     """Import, session and first call in the very processes, and settings, of the steady state."""
-    records: list[Record] = []
+    starts_ms = []
     for record in steady.records:
         metrics = record["metrics"]
         first_ns = metrics.get("prefill_rate", metrics["latency"])["first_call_ns"]
-        value = (sum(record["start_up"].values()) + first_ns) / 1e6
-        records.append({**record, "metrics": {"start": {"value": value, "checked": True}}})
-    return dataclasses.replace(steady, metric="start", records=records)
+        starts_ms.append((sum(record["start_up"].values()) + first_ns) / 1e6)
+    return steady.with_values(starts_ms)
 
 
-def _payoff(quick: Series, slow: Series, rivals: list[Series], unit: str) -> str:
+def _payoff(quick: Row, slow: Row, rivals: list[Row], unit: str) -> str:
     """`quick` has the lower latency."""
     starts = _start_up(slow), _start_up(quick)
     first, second = name_among(quick, rivals), name_among(slow, rivals)
-    runs, begins = each.compare(slow, quick).verdict, each.compare(*starts).verdict
+    runs, begins = comparing.compare(slow, quick).verdict, comparing.compare(*starts).verdict
     extra_ms, gain_ms = starts[1].median - starts[0].median, slow.median - quick.median
     if runs != "better" or gain_ms <= 0:
         return f"no figure, as neither {first} nor {second} is shown to run faster."
@@ -45,7 +43,7 @@ def _payoff(quick: Series, slow: Series, rivals: list[Series], unit: str) -> str
     return f"nothing to trade: {first} runs faster than {second}, and {start}."
 
 
-def sentences(comparisons: Comparisons) -> Iterator[str]:
+def findings(comparisons: Comparisons) -> Iterator[Finding]:
     for among in comparisons:
         rivals = rivals_in(among, "latency", "runtime")
         rivals = [s for s in rivals if all(record["status"] == "ok" for record in s.records)]
@@ -53,6 +51,6 @@ def sentences(comparisons: Comparisons) -> Iterator[str]:
         best = {series.implementation: series for series in reversed(ordered)}
         unit = "token" if any(series.metric == "decode_rate" for series in among) else "request"
         for other in best.values():
-            if other is not ordered[0] and each.are_alike(other, ordered[0]):
+            if other is not ordered[0] and comparing.are_alike(other, ordered[0]):
                 said = _payoff(ordered[0], other, rivals, unit)
-                yield f"{wording.case(*other.label[1:])}: {said}"
+                yield Finding(QUESTION, f"{other.subject}: {said}", [ordered[0], other])

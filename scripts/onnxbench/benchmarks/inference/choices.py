@@ -5,17 +5,15 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from onnxbench.analysis import series as each
-from onnxbench.analysis import wording
-from onnxbench.analysis.caveats import Sentence
+from onnxbench.analysis import comparing, wording
+from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.intervals import Ratio
-from onnxbench.analysis.series import Comparisons, Series
+from onnxbench.analysis.rows import Comparisons, Results, Row
 from onnxbench.analysis.wording import number
 from onnxbench.contracts.record import TableRow
-from onnxbench.contracts.summary import Table
 
 NAME = "choices"
 COLUMNS = [
@@ -35,15 +33,15 @@ _PRECISION_WORDS = re.compile(
 
 
 @dataclass(frozen=True)
-class Choice:
+class VariantChoice:
     """A variant on one runtime at one thread count."""
 
-    latency: Series
-    memory: Series | None
+    latency: Row
+    memory: Row | None
 
     @property
     def workload(self) -> str:
-        return self.latency.label[1]
+        return self.latency.subject.workload
 
     @property
     def error(self) -> TableRow:
@@ -66,7 +64,7 @@ class Choice:
         sizes = {name: math.prod(shape or ()) for name, shape in inputs.get("shapes", {}).items()}
         return any(sizes.get(name) == max(sizes.values()) for name in inputs.get("given", ()))
 
-    def runs_like(self, other: Choice) -> bool:
+    def runs_like(self, other: VariantChoice) -> bool:
         ours, theirs = self.latency, other.latency
         return (ours.implementation, ours.threads) == (theirs.implementation, theirs.threads)
 
@@ -75,27 +73,37 @@ class Choice:
         return f"{self.workload} on {self.latency.implementation} with {threads}"
 
 
-def contests(comparisons: Comparisons) -> list[list[Choice]]:
+def contests(comparisons: Comparisons) -> list[list[VariantChoice]]:
     """For each size, all choices, beginning with the first model's."""
-    found: dict[str, list[Choice]] = {}
+    found: dict[str, list[VariantChoice]] = {}
     for among in comparisons:
-        for latency in (s for s in among if s.group and s.metric == "latency" and s.is_rival):
+        for latency in (
+            s for s in among if s.subject.group and s.metric == "latency" and s.is_rival
+        ):
             memories = (s for s in among if s.metric == "peak_rss")
-            same = (s for s in memories if Choice(s, None).runs_like(Choice(latency, None)))
-            found.setdefault(latency.group, []).append(Choice(latency, next(same, None)))
+            same = (
+                s
+                for s in memories
+                if VariantChoice(s, None).runs_like(VariantChoice(latency, None))
+            )
+            found.setdefault(latency.subject.group, []).append(
+                VariantChoice(latency, next(same, None))
+            )
     return list(found.values())
 
 
-def _original(choice: Choice, contest: list[Choice]) -> Choice | None:
+def _original(choice: VariantChoice, contest: list[VariantChoice]) -> VariantChoice | None:
     """The first model on the same runtime and threads, if it has a figure."""
-    firsts = (other for other in contest if other.latency.parameters["original"] == other.workload)
+    firsts = (
+        other for other in contest if other.latency.subject.parameters["original"] == other.workload
+    )
     return next((f for f in firsts if f.runs_like(choice) and f.latency.values), None)
 
 
-def _beats(one: Choice, other: Choice) -> bool:
+def _beats(one: VariantChoice, other: VariantChoice) -> bool:
     """No worse in time, error, memory and size, with no more threads; and better in one."""
     errors = [choice.error.get("relative_l2") for choice in (one, other)]
-    is_alike = each.are_alike(one.latency, other.latency, same_model=False)
+    is_alike = comparing.are_alike(one.latency, other.latency, same_model=False)
     if one.latency.threads > other.latency.threads or None in errors or not is_alike:
         return False
     counts = [
@@ -103,7 +111,7 @@ def _beats(one: Choice, other: Choice) -> bool:
         (one.peak_rss_mib or 0, other.peak_rss_mib or 0, _SAME_SIZE),
         (one.model_mib, other.model_mib, _SAME_SIZE),
     ]
-    speed = each.compare(other.latency, one.latency)
+    speed = comparing.compare(other.latency, one.latency)
     is_faster = speed.verdict == "better" or (
         speed.verdict is None and speed.ratio < 1 / _CLEAR_WITHOUT_A_VERDICT
     )
@@ -114,20 +122,20 @@ def _beats(one: Choice, other: Choice) -> bool:
     )
 
 
-def _against(choice: Choice, first: Choice | None) -> Ratio | None:
+def _against(choice: VariantChoice, first: VariantChoice | None) -> Ratio | None:
     if first is choice:
         return Ratio(1.0, None, None, None)
-    if not first or not each.are_alike(first.latency, choice.latency, same_model=False):
+    if not first or not comparing.are_alike(first.latency, choice.latency, same_model=False):
         return None
-    return each.compare(first.latency, choice.latency)
+    return comparing.compare(first.latency, choice.latency)
 
 
-def _row(choice: Choice, contest: list[Choice]) -> TableRow:
+def _row(choice: VariantChoice, contest: list[VariantChoice]) -> TableRow:
     latency = choice.latency
     row: dict[str, object] = {
         **dict.fromkeys(COLUMNS),
         "workload": choice.workload,
-        "size": latency.label[3],
+        "size": latency.subject.size,
         "implementation": latency.implementation,
         "threads": latency.threads,
         "status": latency.status,
@@ -152,12 +160,16 @@ def _row(choice: Choice, contest: list[Choice]) -> TableRow:
     }
 
 
-def table(comparisons: Comparisons) -> Table:
-    rows = [_row(choice, contest) for contest in contests(comparisons) for choice in contest]
-    return {"columns": COLUMNS, "rows": rows}
+def table(results: Results) -> list[TableRow]:
+    found = contests(results.comparisons)
+    return [_row(choice, contest) for contest in found for choice in contest]
 
 
-def _speed(choice: Choice, first: Choice | None) -> str:
+def _decision(text: str, rows: Sequence[Row] = ()) -> Finding:
+    return Finding("Which variant should be shipped?", text, rows, is_decision=True)
+
+
+def _speed(choice: VariantChoice, first: VariantChoice | None) -> str:
     if not first or not (speed := _against(choice, first)):
         return ""
     factor = max(speed.ratio, 1 / speed.ratio)
@@ -170,7 +182,7 @@ def _speed(choice: Choice, first: Choice | None) -> str:
     }.get(speed.verdict, f", {said}")
 
 
-def _error(choice: Choice) -> str:
+def _error(choice: VariantChoice) -> str:
     error = choice.error
     if not error.get("finite", True):
         return "it gives NaN or infinity where the first model does not"
@@ -182,34 +194,34 @@ def _error(choice: Choice) -> str:
     return ", ".join(parts) or "its error is not known, as no output can be compared"
 
 
-def sentences(comparisons: Comparisons) -> Iterator[str]:
+def findings(comparisons: Comparisons) -> Iterator[Finding]:
     """Each variant at its fastest, the fastest first."""
     measured = [[c for c in contest if c.latency.values] for contest in contests(comparisons)]
     for contest in measured[:_MOST_SIZES]:
         ordered = sorted(contest, key=lambda choice: choice.latency.median)
         fastest = {choice.workload: choice for choice in reversed(ordered)}
         for choice in (choice for choice in ordered if fastest[choice.workload] is choice):
-            size, first = choice.latency.label[3], _original(choice, contest)
+            size, first = choice.latency.subject.size, _original(choice, contest)
             start = f"{size}: " * bool(size) + f"{choice} takes {number(choice.latency.median)} ms"
             room = f"{number(choice.model_mib)} MiB on disk"
             room += f", {number(choice.peak_rss_mib)} MiB of memory" * bool(choice.peak_rss_mib)
             if first is choice:
-                yield Sentence(f"{start}, as the first model; {room}.", [choice.latency])
+                yield _decision(f"{start}, as the first model; {room}.", [choice.latency])
             else:
                 said = f"{start}{_speed(choice, first)}; {_error(choice)}; {room}."
-                yield Sentence(said, [c.latency for c in (choice, first) if c])
+                yield _decision(said, [c.latency for c in (choice, first) if c])
     if len(measured) > _MOST_SIZES:
-        yield Sentence(f"{NAME}.csv has all {len(measured)} sizes.", ())
+        yield _decision(f"{NAME}.csv has all {len(measured)} sizes.")
     if any(not choice.has_real_inputs for contest in measured for choice in contest):
-        yield Sentence(
-            "These errors are on generated inputs, so they are only a hint: give real --inputs.", ()
+        yield _decision(
+            "These errors are on generated inputs, so they are only a hint: give real --inputs."
         )
 
 
-def hint(comparisons: Comparisons) -> Iterator[str]:
+def hint(comparisons: Comparisons) -> Iterator[Finding]:
     """For users' models that take the same inputs, and differ in precision or only by a suffix."""
     inputs = {
-        series.label[1]: found
+        series.subject.workload: found
         for among in comparisons
         for series in among
         if series.records and (found := series.newest.get("inputs")) and not found.get("built_in")
@@ -218,9 +230,8 @@ def hint(comparisons: Comparisons) -> Iterator[str]:
         stems = {_PRECISION_WORDS.sub("", name.lower()) for name in (one, other)}
         is_kin = len(stems) == 1 or ours["tolerance"] != theirs["tolerance"]
         if is_kin and ours["shapes"] == theirs["shapes"]:
-            yield Sentence(
+            yield _decision(
                 f"{one} and {other} look like variants of one model: "
-                "add --variants to compare their speed, size and error.",
-                (),
+                "add --variants to compare their speed, size and error."
             )
             return

@@ -5,23 +5,22 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated
 
 from pydantic import Field
 
-from onnxbench.analysis import questions
+from onnxbench.analysis import answers, questions
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Results
+from onnxbench.benchmarks.inference import break_even, choices, figures
 from onnxbench.config.fields import Count, Several, Text, Threads, Tokens, Whole
-from onnxbench.definition import Definition, Metric, OnModels, Point, Ranking, Steady
+from onnxbench.contracts.case import Parameters
+from onnxbench.definition import Definition, Metric, OnModels, Point, Steady
 from onnxbench.errors import Refused
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from onnxbench.analysis.series import Results
-    from onnxbench.contracts.case import Parameters
-    from onnxbench.contracts.manifest import Draft
-    from onnxbench.contracts.summary import Summary, Table
-    from onnxbench.plan.workloads import Workloads
+from onnxbench.report.outputs import BenchmarkOutput, Plot, Table
+from onnxbench.runs.outline import BenchmarkPlan
+from onnxbench.workloads.planned import Workloads
 
 
 class Settings(OnModels, Steady, frozen=True):
@@ -49,26 +48,13 @@ class Call(Point):
         return ""
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """A figure of one metric along one parameter."""
-
-    parameter: str
-    metric: str
-    question: str
-    axis: str
-
-
-_SWEEPS = {
-    "depth": Sweep(
-        "context_tokens",
-        "decode_rate",
-        "How does decoding slow down as the context grows?",
-        "tokens in the cache",
-    ),
-    "batch": Sweep("batch", "item_rate", "Does a larger batch pay?", "items in one call"),
-}
-_CHOICES = "choices"
+def _most_values(plan: BenchmarkPlan, parameter: str) -> int:
+    """Return the most values that a parameter has for one model."""
+    seen = defaultdict(set)
+    for subject in plan.subjects:
+        if parameter in subject.parameters:
+            seen[subject.workload].add(subject.parameters[parameter])
+    return max(map(len, seen.values()), default=0)
 
 
 class Benchmark(Definition[Settings, Call]):
@@ -94,26 +80,19 @@ class Benchmark(Definition[Settings, Call]):
         "smoke": {"threads": [1], "prefill_tokens": 8, "decode_tokens": 4},
         "full": {"prefill_tokens": 512, "decode_tokens": 128},
     }
-    flags = {"context_tokens": "tokens that a decoder's cache starts with, such as 0,2048"}
+    command_line = {"context_tokens": "tokens that a decoder's cache starts with, such as 0,2048"}
     order = 5
     has_floor = True
-    takes_turns = True
     caption = "Steady state. For a decoder, the latency is that of one token."
     headline = ("latency", "prefill_rate", "decode_rate", "item_rate")
     drawn = ("latency", "prefill_rate", "decode_rate", "peak_rss")
-    rankings = (
-        Ranking(questions.STEADY, "prefill_rate", "runtime", "prefill"),
-        Ranking(questions.STEADY, "decode_rate", "runtime", "decode"),
-        Ranking(questions.STEADY, "latency", "runtime", "latency", unless="decode_rate"),
-        Ranking(questions.MEMORY, "peak_rss", "runtime", "in steady state"),
-    )
 
     def points(self, workloads: Workloads) -> Iterator[Call]:
         settings = self.settings
         tokens = (settings.prefill_tokens, settings.decode_tokens)
         contexts, has_decoder = settings.context_tokens or (), False
         for model in workloads.models():
-            for feed in workloads.all_feeds.sweep(model, *tokens, whole=True, contexts=contexts):
+            for feed in workloads.feeds(model, *tokens, contexts):
                 has_decoder |= feed.decoder or bool(model.unavailable)
                 yield Call(
                     model=model,
@@ -135,47 +114,25 @@ class Benchmark(Definition[Settings, Call]):
         has = {"prefill_rate": is_decoder, "decode_rate": is_decoder, "item_rate": point.batch}
         return {"run": [name for name in names if has.get(name, True)]}
 
-    def _values(self, plan: Draft, parameter: str) -> int:
-        """The most values that a parameter has for one model."""
-        seen = defaultdict(set)
-        for each in plan["comparisons"]:
-            if each["benchmark"] == self.name and parameter in each.get("parameters", {}):
-                seen[each["workload"]].add(each["parameters"][parameter])
-        return max(map(len, seen.values()), default=0)
+    def findings(self, results: Results) -> Iterator[Finding]:
+        lead = partial(answers.leaders, results.comparisons)
+        yield from lead(questions.STEADY, "prefill_rate", "runtime", "prefill")
+        yield from lead(questions.STEADY, "decode_rate", "runtime", "decode")
+        calls = [c for c in results.comparisons if all(row.metric != "decode_rate" for row in c)]
+        yield from answers.leaders(calls, questions.STEADY, "latency", "runtime", "latency")
+        yield from lead(questions.MEMORY, "peak_rss", "runtime", "in steady state")
+        yield from answers.threads(results)
+        yield from break_even.findings(results.comparisons)
+        if _most_values(results.plan, "original"):
+            yield from choices.findings(results.comparisons)
+        else:
+            yield from choices.hint(results.comparisons)
 
-    def table_names(self, plan: Draft) -> list[str]:
-        return [_CHOICES] if self._values(plan, "original") else []
-
-    def table(self, name: str, results: Results) -> Table:
-        from onnxbench.benchmarks.inference import choices
-
-        return choices.table(results.comparisons)
-
-    def decisions(self, results: Results) -> Iterator[str]:
-        from onnxbench.benchmarks.inference import choices
-
-        say = choices.sentences if self.table_names(results.manifest) else choices.hint
-        return say(results.comparisons)
-
-    def figure_names(self, plan: Draft) -> list[str]:
-        swept = [name for name, each in _SWEEPS.items() if self._values(plan, each.parameter) > 1]
-        own = [f"{self.name}-{name}" for name in (*self.table_names(plan), *swept)]
-        return [*own, *super().figure_names(plan)]
-
-    def figure(self, name: str, summary: Summary) -> Figure:
-        from onnxbench.benchmarks.inference import figures
-
-        kind = name.removeprefix(f"{self.name}-")
-        if kind in _SWEEPS:
-            return figures.along(_SWEEPS[kind], self.name, summary)
-        if kind == _CHOICES:
-            return figures.speed_against_error(self.name, summary)
-        return super().figure(name, summary)
-
-    def answers(self, results: Results) -> Iterator[tuple[str, str]]:
-        from onnxbench.benchmarks.inference import break_even
-
-        yield from super().answers(results)
-        yield from (
-            (break_even.QUESTION, said) for said in break_even.sentences(results.comparisons)
-        )
+    def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:
+        if _most_values(plan, "original"):
+            yield Table(choices.NAME, choices.COLUMNS, choices.table)
+            yield Plot(f"{self.name}-{choices.NAME}", figures.speed_against_error)
+        for name, curve in figures.CURVES.items():
+            if _most_values(plan, curve.parameter) > 1:
+                yield Plot(f"{self.name}-{name}", partial(figures.along, curve))
+        yield from super().outputs(plan)

@@ -3,97 +3,101 @@
 from __future__ import annotations
 
 import itertools
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-
 from onnxbench.analysis import wording
+from onnxbench.analysis.rows import Results, Row
 from onnxbench.benchmarks.inference import choices
 from onnxbench.contracts.record import TableRow
-from onnxbench.contracts.summary import Row, Summary
-from onnxbench.records import CONTROL, FLOOR
-from onnxbench.report import figures, style
+from onnxbench.report import cells, figures, lines, style
+from onnxbench.runs.outline import Subject
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from onnxbench.benchmarks.inference.definition import Sweep
-
 _MOST_PANELS = 6
 _MARKERS = "osD^vP*X"
-_DASHES = ("-", "--", ":", "-.")
-_PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}")
+_PLAIN = "{x:,.10g}"
 
 
-def _places(rows: list[Row], parameter: str) -> dict[str, list[Row]]:
-    """The rows of each panel: one workload, with all but the swept dimension fixed."""
-    places: dict[str, list[Row]] = {}
-    for workload in dict.fromkeys(row["workload"] for row in rows):
-        own = [row for row in rows if row["workload"] == workload]
-        terms = [[term.rpartition("=") for term in row["size"].split(",")] for row in own]
-        moving = {
+@dataclass(frozen=True)
+class Curve:
+    """A figure of one metric along one parameter."""
+
+    parameter: str
+    metric: str
+    question: str
+    axis: str
+
+
+CURVES = {
+    "depth": Curve(
+        "context_tokens",
+        "decode_rate",
+        "How does decoding slow down as the context grows?",
+        "tokens in the cache",
+    ),
+    "batch": Curve("batch", "item_rate", "Does a larger batch pay?", "items in one call"),
+}
+
+
+def _places(rows: list[Row], parameter: str) -> dict[Subject, list[Row]]:
+    """Return the rows of each panel: one workload, with all but the swept dimension fixed."""
+    places: dict[Subject, list[Row]] = {}
+    for row in rows:
+        sweep = [other for other in rows if other.subject.workload == row.subject.workload]
+        swept = (
             name
-            for row, parts in zip(own, terms, strict=True)
-            for name, _, size in parts
-            if size != str(row["more"][parameter])
-        }
-        for row, parts in zip(own, terms, strict=True):
-            rest = ",".join("".join(part) for part in parts if part[0] in moving)
-            places.setdefault(wording.case(workload, "", rest), []).append(row)
+            for name in row.subject.dimensions
+            if all(r.subject.dimensions.get(name) == r.more[parameter] for r in sweep)
+        )
+        places.setdefault(row.subject.without(next(swept, None)), []).append(row)
     return places
 
 
-def _lines(axes: Axes, rows: list[Row], sweep: Sweep, colours: dict[str, str]) -> None:
-    dashes = dict(zip(sorted({row["threads"] for row in rows}), itertools.cycle(_DASHES)))
-    for name, threads in dict.fromkeys((row["implementation"], row["threads"]) for row in rows):
-        own = [row for row in rows if (row["implementation"], row["threads"]) == (name, threads)]
-        own.sort(key=lambda row: row["more"][sweep.parameter])
-        axes.errorbar(
-            [row["more"][sweep.parameter] for row in own],
-            [row["median"] for row in own],
-            list(zip(*map(style.reach, own), strict=True)),
-            color=colours[name],
-            linestyle=dashes[threads],
-            marker="o",
-            capsize=2,
-            label=f"{style.shortened(name)}, {wording.count(threads, 'thread')}",
-        )
-    places = sorted({row["more"][sweep.parameter] for row in rows})
+def _lines(axes: Axes, rows: list[Row], sweep: Curve, colours: dict[str, str]) -> None:
+    dashes = dict(zip(sorted({row.threads for row in rows}), itertools.cycle(lines.DASHES)))
+    looks = {cells.who(row): (colours[row.implementation], dashes[row.threads]) for row in rows}
+    for name, look in looks.items():
+        own = (row for row in rows if cells.who(row) == name)
+        lines.line(axes, (lines.spot(row.more[sweep.parameter], row) for row in own), *look)
+    places = sorted({row.more[sweep.parameter] for row in rows})
     if places[0]:
         axes.set_xscale("log", base=2)
     if len(places) <= 12:
         axes.set_xticks(places)
     axes.xaxis.set_major_formatter(_PLAIN)
-    axes.set(xlabel=sweep.axis, ylabel=f"{rows[0]['unit']}, higher is better", ylim=(0, None))
+    axes.set(xlabel=sweep.axis, ylabel=f"{rows[0].unit}, higher is better", ylim=(0, None))
     axes.grid(axis="y")
-    axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1))
+    lines.legend(axes, looks)
 
 
-def along(sweep: Sweep, benchmark: str, summary: Summary) -> Figure:
+def along(sweep: Curve, results: Results) -> Figure:
     rows = [
         row
-        for row in summary["rows"]
-        if (row["benchmark"], row["metric"]) == (benchmark, sweep.metric)
-        and sweep.parameter in row["more"]
-        and row["implementation"] not in (FLOOR, CONTROL)
+        for row in results.rows
+        if row.metric == sweep.metric and sweep.parameter in row.more and row.is_rival
     ]
-    places = _places([row for row in rows if row["status"] == "ok"], sweep.parameter)
+    places = _places([row for row in rows if row.status == "ok"], sweep.parameter)
     more = f"The first {_MOST_PANELS} cases are drawn." * (len(places) > _MOST_PANELS)
     heights = [3.2] * min(len(places) or 1, _MOST_PANELS)
     figure, parts = style.framed(
-        f"{benchmark}: {sweep.question}", heights, figures.notes(summary, rows, more)
+        f"{results.plan.name}: {sweep.question}", heights, figures.notes(results.run, rows, more)
     )
     for part, (place, own) in zip(parts, places.items(), strict=False):
-        part.suptitle(style.shortened(place, 110), x=0.005, ha="left", weight="bold", size=10)
-        _lines(part.subplots(), own, sweep, style.colours(summary["implementations"]))
+        part.suptitle(style.shortened(str(place), 110), x=0.005, ha="left", weight="bold", size=10)
+        _lines(part.subplots(), own, sweep, style.colours(results.run))
     if not places:
         style.nothing(parts[0].subplots())
     return figure
 
 
 def _scatter(axes: Axes, rows: list[TableRow], colours: dict[str, str]) -> None:
+    from matplotlib.lines import Line2D
+    from matplotlib.ticker import LogLocator, NullFormatter
+
     markers = dict(zip(dict.fromkeys(r["workload"] for r in rows), itertools.cycle(_MARKERS)))
     several = len({row["threads"] for row in rows}) > 1
     for row in rows:
@@ -128,13 +132,13 @@ def _scatter(axes: Axes, rows: list[TableRow], colours: dict[str, str]) -> None:
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 5 * low else "all"))
     axes.xaxis.set_major_formatter(_PLAIN)
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_formatter(NullFormatter())
     axes.grid()
 
 
-def speed_against_error(benchmark: str, summary: Summary) -> Figure:
-    rows = [r for r in summary["tables"][choices.NAME]["rows"] if r["relative_l2"] is not None]
+def speed_against_error(results: Results) -> Figure:
+    rows = [r for r in choices.table(results) if r["relative_l2"] is not None]
     sizes = list(dict.fromkeys(row["size"] for row in rows))[:_MOST_PANELS]
     notes = [
         "A hollow choice is beaten: with no more threads, another is no worse in time, error, "
@@ -143,14 +147,13 @@ def speed_against_error(benchmark: str, summary: Summary) -> Figure:
         + " The inputs were generated, so the errors are only a hint."
         * any(row["inputs"] == "generated" for row in rows)
     ]
-    own = [row for row in summary["rows"] if row["benchmark"] == benchmark]
-    notes += figures.notes(summary, own, "")[1:]
-    title = f"{benchmark}: What does each variant gain in speed, and lose in accuracy?"
+    notes += figures.notes(results.run, results.rows, "")[1:]
+    title = f"{results.plan.name}: What does each variant gain in speed, and lose in accuracy?"
     figure, parts = style.framed(title, [4.2] * (len(sizes) or 1), notes)
     for part, size in zip(parts, sizes, strict=False):
         part.suptitle(style.shortened(size, 110), x=0.005, ha="left", weight="bold", size=10)
         alike = [row for row in rows if row["size"] == size]
-        _scatter(part.subplots(), alike, style.colours(summary["implementations"]))
+        _scatter(part.subplots(), alike, style.colours(results.run))
     if not sizes:
         style.nothing(parts[0].subplots(), "no variant has both a time and an error")
     return figure

@@ -105,6 +105,8 @@ class Case:
     """Empty if the node has a free dimension, which `sizes` sweeps."""
     count: int | None = None
     """How many nodes of the user's model it stands for."""
+    dimensions: dict[str, int] = dataclasses.field(default_factory=dict)
+    """The named sizes that `size` shows."""
 
     def to_text(self) -> str:
         return json.dumps({**vars(self), "node": self.node.to_text()})

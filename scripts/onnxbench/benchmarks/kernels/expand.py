@@ -221,20 +221,22 @@ def _fitted(entry: Entry, dtype: str, dimensions: Dimensions) -> Node:
     raise next((o for o in objections if isinstance(o, LacksType)), objections[0])
 
 
-def of_entry(entry: Entry, dtype: str, with_trial: bool = False) -> list[Case]:
-    """Its case at each of its shapes."""
+def of_entry(
+    entry: Entry, dtype: str, with_trial: bool = False, may_run: bool = True
+) -> list[Case]:
+    """Return its case at each of its shapes. Without `may_run`, none is tried on onnxruntime."""
     cases, op = [], operator_named(entry.op)
     for dimensions in entry.shapes or [{}]:
         size = ",".join(f"{name}={size}" for name, size in dimensions.items())
         try:
             node = _fitted(entry, dtype, dimensions)
-            node = _tried(node, dtype) if node.domain or with_trial else node
+            node = _tried(node, dtype) if may_run and (with_trial or node.domain) else node
         except ValueError as error:
             raise type(error)(f"{op}{size and f' at {size}'}: {error}") from None
         # An attribute that only repeats a dimension is in the size already.
         details = [said for said in case.details(node) if said not in size.split(",")]
         variant = case.variant(dtype, *([entry.name] if entry.name else details))
-        cases.append(Case(node, dtype, variant, size or case.shapes(node)))
+        cases.append(Case(node, dtype, variant, size or case.shapes(node), None, dict(dimensions)))
     return cases
 
 

@@ -6,45 +6,50 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from onnxbench.contracts.summary import Row
+from onnxbench.analysis.rows import Row
 from onnxbench.report import cells, style
-from onnxbench.report.lines import Point, legend, line, log_scale
+from onnxbench.report.lines import Spot, judged_spot, legend, line, log_scale
 
 
 def against_size(
-    part: Any, rows: list[Row], colours: Mapping[str, str], threshold: int | None
+    part: Any, rows: list[Row], colours: Mapping[str, str], thresholds: Mapping[str, int]
 ) -> None:
+    """`thresholds` has the size from which each float32 operator goes parallel."""
+    subject = rows[0].subject
+    threshold = None if subject.variant else thresholds.get(subject.workload)
     time, speed = part.subplots(1, 2)
     lines, entries = defaultdict(list), {}
     for row in rows:
         lines[cells.who(row)].append(row)
     fewest = {
-        name: min(r["threads"] for r in rows if r["implementation"] == name)
-        for name in {r["implementation"] for r in rows}
+        name: min(r.threads for r in rows if r.implementation == name)
+        for name in {r.implementation for r in rows}
     }
     for name, own in lines.items():
-        colour = colours[own[0]["implementation"]]
-        dash = ("-", "o") if own[0]["threads"] == fewest[own[0]["implementation"]] else ("--", "s")
+        colour = colours[own[0].implementation]
+        dash = ("-", "o") if own[0].threads == fewest[own[0].implementation] else ("--", "s")
         entries[name] = colour, dash
-        line(time, [(int(r["size"]), r["median"], style.reach(r), r) for r in own], colour, dash)
-        gains: list[Point] = []
+        line(time, [judged_spot(row.subject.elements or 0, row) for row in own], colour, dash)
+        gains: list[Spot] = []
         for row in own:
-            if row["ratio"] and not cells.is_baseline(row):
+            if row.ratio and not row.is_baseline:
                 gain, low, high = (
-                    1 / (each or row["ratio"])
-                    for each in (None, row["ratio_high"], row["ratio_low"])
+                    1 / (each or row.ratio) for each in (None, row.ratio_high, row.ratio_low)
                 )
+                reach = max(gain - low, 0), max(high - gain, 0)
                 gains.append(
-                    (int(row["size"]), gain, (max(gain - low, 0), max(high - gain, 0)), row)
+                    judged_spot(row.subject.elements or 0, row)._replace(y=gain, reach=reach)
                 )
         if gains:
             line(speed, gains, colour, dash)
-    baseline = next((row["baseline"] for row in rows if row["baseline"]), "a baseline")
+    baseline = next((row.baseline_name for row in rows if row.baseline_name), "a baseline")
     speed.axhline(1, color=colours.get(baseline, "black"), lw=1)
     time.set(ylabel="us, lower is better")
     time.set_title("latency", loc="left")
     speed.set(ylabel="times as fast, higher is better")
-    speed.set_title(f"speed-up over {baseline}, at the nearest thread count", loc="left")
+    speed.set_title(
+        f"speed-up over {style.shortened(baseline)}, at the nearest thread count", loc="left"
+    )
     for axes in (time, speed):
         if threshold:
             axes.axvline(threshold, color="#555555", ls=":", lw=1)

@@ -8,21 +8,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-import matplotlib
-from matplotlib.patches import Rectangle
-
 from onnxbench.analysis import wording
+from onnxbench.analysis.rows import Results, Row
 from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.kernels import overview, pages
 from onnxbench.benchmarks.kernels.overview import Tally
+from onnxbench.process import streams
 from onnxbench.records import FLOOR
 from onnxbench.report import figures, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure, SubFigure
-
-    from onnxbench.contracts.summary import Row, Summary
 
 _NOTE = (
     "Blue is faster than the baseline, and red slower; the colour is full at 8x. A bold figure has "
@@ -43,6 +40,9 @@ class Cell(NamedTuple):
 def _grid(
     axes: Axes, lines: Sequence[str], columns: Sequence[str], cells: list[list[Cell]]
 ) -> None:
+    import matplotlib
+    from matplotlib.patches import Rectangle
+
     for y, line in enumerate(cells):
         for x, cell in (pair for pair in enumerate(line) if pair[1].text):
             depth = max(-1.0, min(1.0, math.log(cell.speedup or 1, _FULL_AT)))
@@ -62,7 +62,7 @@ def _cell(rows: list[Row], casts: bool) -> Cell:
     """The geometric mean of some cases. A verdict backs it if one of them has one that way."""
     tally = Tally(rows)
     if not tally.compared:
-        failed = [row["status"].replace("_", " ") for row in rows if row["status"] != "ok"]
+        failed = [row.status.replace("_", " ") for row in rows if row.status != "ok"]
         return Cell(failed[0] if failed else "no baseline" if rows else "")
     text = f"{number(tally.mean)}x" + "*" * casts
     if len(tally.compared) < len(rows):
@@ -87,13 +87,13 @@ def _by_operator(
         return style.nothing(
             part.subplots(), "no case has figures of both a rival and the baseline"
         )
-    cast = {(overview.label(r), r["implementation"]) for r in rows if "casts" in r["flags"]}
+    cast = {(overview.label(r), r.implementation) for r in rows if "casts" in r.flags}
     panels = part.subplots(1, len(tallies), squeeze=False, sharey=True)[0]
     for axes, tally in zip(panels, tallies, strict=True):
         grouped, starred = defaultdict(list), set()
         for row in tally.rows:
-            grouped[place := (row["workload"], overview.dtype(row))].append(row)
-            if cast & {(overview.label(row), n) for n in (row["implementation"], row["baseline"])}:
+            grouped[place := (row.subject.workload, overview.dtype(row))].append(row)
+            if cast & {(overview.label(row), n) for n in (row.implementation, row.baseline_name)}:
                 starred.add(place)
         cells = [[_cell(grouped[op, t], (op, t) in starred) for t in dtypes] for op in operators]
         totals = [
@@ -101,46 +101,50 @@ def _by_operator(
         ]
         _grid(axes, [*operators, "geometric mean of all cases"], dtypes, [*cells, totals])
         title = f"{tally.who()}, over {tally.baseline()}. {tally.score()}"
-        axes.set_title(textwrap.fill(title, max(130 // len(tallies), 16)), loc="left")
+        axes.set_title(
+            textwrap.fill(streams.plain(title), max(130 // len(tallies), 16)), loc="left"
+        )
         axes.tick_params(labelleft=axes is panels[0])
     return None
 
 
 def _case_cell(row: Row | None, brief: bool) -> Cell:
-    if row is None or row["status"] != "ok":
-        return Cell(row["status"].replace("_", " ") if row else "")
-    parts = [f"{number(row['median'])} us" + "*" * ("casts" in row["flags"])]
+    if row is None or row.status != "ok":
+        return Cell(row.status.replace("_", " ") if row else "")
+    parts = [f"{number(row.median)} us" + "*" * ("casts" in row.flags)]
     rates = (("gflop_per_s", "GFLOP/s"), ("gb_per_s", "GB/s"))
-    rated = [f"{number(row['more'][key])} {unit}" for key, unit in rates if row["more"].get(key)]
+    rated = [f"{number(row.more[key])} {unit}" for key, unit in rates if row.more.get(key)]
     parts += [] if brief else rated[:1]
-    speedup = overview.speedup(row) if row["implementation"] != row["baseline"] else None
+    speedup = overview.speedup(row) if row.implementation != row.baseline_name else None
     if speedup:
         parts.append(f"{number(speedup)}x")
-    return Cell(", ".join(parts), speedup, row.get("verdict") in ("better", "worse"))
+    return Cell(", ".join(parts), speedup, row.verdict in ("better", "worse"))
 
 
 def _by_case(part: SubFigure, rows: list[Row]) -> None:
     """A line for each case, with the baseline first and the floor last."""
-    baselines = {row.get("baseline") for row in rows}
+    baselines = {row.baseline_name for row in rows}
     tallies = sorted(
         overview.by_implementation(rows),
-        key=lambda t: ((n := t.rows[0]["implementation"]) not in baselines, n == FLOOR),
+        key=lambda t: ((n := t.rows[0].implementation) not in baselines, n == FLOOR),
     )
     if not tallies:
         return style.nothing(part.subplots())
-    counts = {overview.label(row): row["more"].get("count") for row in rows}
+    counts = {overview.label(row): row.more.get("count") for row in rows}
     found = [{overview.label(row): row for row in tally.rows} for tally in tallies]
     cells = [[_case_cell(own.get(line), len(found) > 4) for own in found] for line in counts]
     lines = [f"{count} x {line}" if count else line for line, count in counts.items()]
-    columns = [textwrap.fill(tally.who(), max(110 // len(tallies), 12)) for tally in tallies]
+    columns = [
+        textwrap.fill(streams.plain(tally.who()), max(110 // len(tallies), 12)) for tally in tallies
+    ]
     return _grid(part.subplots(), lines, columns, cells)
 
 
-def figure(benchmark: str, page: pages.Page, summary: Summary) -> Figure:
-    rows = [row for row in summary["rows"] if row["benchmark"] == benchmark]
+def figure(page: pages.Page, results: Results) -> Figure:
+    rows = results.rows
     is_overview = page.kind == "overview"
-    rows = rows if is_overview else [row for row in rows if pages.case_of(row) in page.places]
-    samples = min((row["samples"] for row in rows if row["status"] == "ok"), default=0)
+    rows = rows if is_overview else [row for row in rows if row.subject in page.places]
+    samples = min((len(row.records) for row in rows if row.status == "ok"), default=0)
     lead = f"Medians of {wording.count(samples, 'sample')}, one process each. {_NOTE}"
     title = (
         "times as fast as the baseline, as the geometric mean of each operator's cases"
@@ -148,12 +152,12 @@ def figure(benchmark: str, page: pages.Page, summary: Summary) -> Figure:
         else "each case's median call, its rate, and how many times as fast as the baseline"
     )
     inches = 0.9 + 0.27 * (len(page.places) + is_overview)
-    notes = [lead, *figures.notes(summary, rows, "")[1:]]
+    notes = [lead, *figures.notes(results.run, rows, "")[1:]]
     bands = _bands(rows) if is_overview else [[]]
-    made, parts = style.framed(f"{benchmark}: {title}", [inches] * len(bands), notes)
+    made, parts = style.framed(f"{results.plan.name}: {title}", [inches] * len(bands), notes)
     for part, band in zip(parts, bands, strict=True):
         if is_overview:
-            _by_operator(part, rows, band, [op for op, _, _ in page.places])
+            _by_operator(part, rows, band, [place.workload for place in page.places])
         else:
             _by_case(part, rows)
     return made

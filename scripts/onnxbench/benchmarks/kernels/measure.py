@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from onnxbench.benchmarks.kernels.steps import Work
+    from onnxbench.benchmarks.kernels.work import Work
     from onnxbench.worker.sample import Sample
 
 

@@ -6,19 +6,18 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from onnxbench.analysis import wording
+from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.intervals import MIN_ROUNDS
+from onnxbench.analysis.rows import Results, Row
 from onnxbench.analysis.wording import number
+from onnxbench.contracts.record import TableRow
 from onnxbench.records import CONTROL, FLOOR
-
-if TYPE_CHECKING:
-    from onnxbench.contracts.summary import Row, Table
 
 QUESTION = "Who wins on which operators?"
 ALL_TYPES = "all"
-_COLUMNS = (
+COLUMNS = (
     *("implementation", "threads", "baseline", "baseline_threads", "dtype", "cases"),
     *("geometric_mean_speedup", "worst_speedup", "worst_case"),
     *("wins", "losses", "equivalent", "undecided", "without_ratio"),
@@ -26,17 +25,16 @@ _COLUMNS = (
 
 
 def dtype(row: Row) -> str:
-    """Runs that were stored before there were types are all float32."""
-    return str(row["more"].get("dtype") or "float32")
+    return str(row.more["dtype"])
 
 
 def label(row: Row) -> str:
-    return wording.case(row["workload"], row["variant"], row["size"])
+    return str(row.subject)
 
 
 def speedup(row: Row) -> float | None:
     """How many times as fast as the baseline it is."""
-    ratio = row.get("ratio")
+    ratio = row.ratio
     return 1 / ratio if ratio else None
 
 
@@ -61,11 +59,11 @@ class Tally:
     @property
     def verdicts(self) -> Counter[str]:
         decided = ("better", "worse", "equivalent")
-        given = (row.get("verdict") for row in self.compared)
+        given = (row.verdict for row in self.compared)
         return Counter(v if v and v in decided else "undecided" for v in given)
 
     def score(self) -> str:
-        if not any(row.get("verdict") for row in self.compared):
+        if not any(row.verdict for row in self.compared):
             return f"Wins and losses take {MIN_ROUNDS} samples."
         verdicts = self.verdicts
         return (
@@ -74,11 +72,11 @@ class Tally:
         )
 
     def who(self) -> str:
-        return f"{self.rows[0]['implementation']} on {_threads(self.rows[0]['threads'])}"
+        return f"{self.rows[0].implementation} on {_threads(self.rows[0].threads)}"
 
     def baseline(self) -> str:
         first = self.compared[0]
-        return f"{first['baseline']} on {_threads(first['baseline_threads'] or 1)}"
+        return f"{first.baseline_name} on {_threads(first.baseline_threads or 1)}"
 
 
 def _threads(count: int) -> str:
@@ -88,42 +86,40 @@ def _threads(count: int) -> str:
 def by_implementation(rows: Iterable[Row]) -> list[Tally]:
     grouped = defaultdict(list)
     for row in rows:
-        if row["implementation"] != CONTROL and row["status"] != "unavailable":
-            grouped[row["implementation"], row["threads"]].append(row)
+        if row.implementation != CONTROL and row.status != "unavailable":
+            grouped[row.implementation, row.threads].append(row)
     return [Tally(own) for own in grouped.values()]
 
 
 def challengers(rows: list[Row]) -> list[Tally]:
     """Everyone who is compared with the baseline, but for the floor and the control."""
-    left_out = {FLOOR, *(row.get("baseline") for row in rows)}
-    return by_implementation(row for row in rows if row["implementation"] not in left_out)
+    left_out = {FLOOR, *(row.baseline_name for row in rows)}
+    return by_implementation(row for row in rows if row.implementation not in left_out)
 
 
-def table(rows: list[Row]) -> Table:
-    lines = []
-    for whole in challengers(rows):
+def table(results: Results) -> Iterator[TableRow]:
+    for whole in challengers(results.rows):
         dtypes = list(dict.fromkeys(map(dtype, whole.rows)))
         parts = {name: Tally([r for r in whole.rows if dtype(r) == name]) for name in dtypes}
         for name, part in {ALL_TYPES: whole, **(parts if len(parts) > 1 else {})}.items():
             if compared := part.compared:
                 first = compared[0]
                 cells = (
-                    *(first["implementation"], first["threads"]),
-                    *(first["baseline"], first["baseline_threads"], name, len(compared)),
+                    *(first.implementation, first.threads),
+                    *(first.baseline_name, first.baseline_threads, name, len(compared)),
                     *(part.mean, speedup(part.worst), label(part.worst)),
                     *(part.verdicts[v] for v in ("better", "worse", "equivalent", "undecided")),
                     len(part.rows) - len(compared),
                 )
-                lines.append(dict(zip(_COLUMNS, cells, strict=True)))
-    return {"columns": list(_COLUMNS), "rows": list(lines)}
+                yield dict(zip(COLUMNS, cells, strict=True))
 
 
 def _in_the_model(tally: Tally) -> str:
     """The cases of `from_model`, each as often as the model has it."""
-    counted = [row for row in tally.rows if row["more"].get("count")]
+    counted = [row for row in tally.rows if row.more.get("count")]
     if not counted or not all(map(speedup, counted)):
         return ""
-    own_ms = [row["more"]["count"] * row["median"] / 1e3 for row in counted]
+    own_ms = [row.more["count"] * row.median / 1e3 for row in counted]
     other_ms = [ms * (speedup(row) or 1) for ms, row in zip(own_ms, counted, strict=True)]
     return (
         f" As often as the model has them, each as a call of its own, its cases take "
@@ -131,16 +127,21 @@ def _in_the_model(tally: Tally) -> str:
     )
 
 
-def sentences(rows: list[Row]) -> Iterator[str]:
+def findings(rows: list[Row]) -> Iterator[Finding]:
     """Wins and losses are verdicts. The mean and the worst case are ratios, without an interval."""
     for tally in challengers(rows):
         if len(tally.compared) < 2:
             continue
         missing = len(tally.rows) - len(tally.compared)
-        yield (
+        text = (
             f"{tally.who()} is {number(tally.mean)}x as fast as {tally.baseline()}, as the "
             f"geometric mean of {len(tally.compared)} cases; its worst case is "
             f"{label(tally.worst)}, at {number(speedup(tally.worst))}x. {tally.score()}"
             + f" One or both have no figure in {missing} more." * bool(missing)
             + _in_the_model(tally)
         )
+        compared = {
+            (row.subject, row.baseline_name, row.baseline_threads) for row in tally.compared
+        }
+        baselines = [r for r in rows if (r.subject, r.implementation, r.threads) in compared]
+        yield Finding(QUESTION, text, [*tally.compared, *baselines])

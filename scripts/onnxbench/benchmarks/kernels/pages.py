@@ -3,50 +3,47 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from onnxbench.contracts.case import Label
-    from onnxbench.definition import Place
+from onnxbench.report import figures
+from onnxbench.runs.outline import BenchmarkPlan, Subject
 
-Kind = Literal["curves", "cases", "overview"]
-_PER_PAGE: dict[Kind, int] = {"curves": 6, "cases": 40, "overview": 50}
-_USUAL = {("Exp", "", ""), ("Log", "", "")}
+PageKind = Literal["curves", "cases", "overview"]
+_PER_PAGE: dict[PageKind, int] = {"curves": 6, "cases": 40, "overview": 50}
+_USUAL = ("Exp", "Log")
 
 
 class Page(NamedTuple):
-    kind: Kind
-    places: list[Place]
+    kind: PageKind
+    places: list[Subject]
     """Sweeps, cases or operators."""
 
 
-def case_of(label: Label) -> Place:
-    return label["workload"], label["variant"], label["size"]
-
-
-def sweep_of(label: Label) -> Place:
+def sweep_of(subject: Subject) -> Subject:
     """Cases that differ only in their number of elements have the same."""
-    return label["workload"], label["variant"], "" if label["size"].isdecimal() else label["size"]
+    return subject if subject.elements is None else subject.without(None)
 
 
-def are_many(labels: list[Label]) -> bool:
+def are_many(subjects: Sequence[Subject]) -> bool:
     """Whether they call for an overview. The usual two sweeps are shown well by their curves."""
-    return len(labels) > 1 and not set(map(sweep_of, labels)) <= _USUAL
+    is_usual = all(sweep_of(s) == Subject(s.benchmark, s.workload) for s in subjects)
+    return len(subjects) > 1 and not (is_usual and all(s.workload in _USUAL for s in subjects))
 
 
-def of(benchmark: str, labels: list[Label]) -> dict[str, Page]:
-    """By the figure's name. One of them is always the benchmark's own."""
-    points = Counter(map(sweep_of, labels))
+def of(plan: BenchmarkPlan) -> dict[str, Page]:
+    """Return the pages by their plots' names. One of them is always the benchmark's own."""
+    points = Counter(map(sweep_of, plan.subjects))
     sweeps = [place for place, count in points.items() if count > 1]
-    cases = [case_of(label) for label in labels if points[sweep_of(label)] == 1]
-    operators = [(op, "", "") for op in dict.fromkeys(label["workload"] for label in labels)]
-    parts: list[tuple[str, Kind, list[Place]]] = [
-        (f"{benchmark}-overview", "overview", operators if are_many(labels) else []),
-        (benchmark, "curves", sweeps),
-        (f"{benchmark}-cases" if sweeps else benchmark, "cases", cases),
+    cases = [subject for subject in plan.subjects if points[sweep_of(subject)] == 1]
+    operators = list(dict.fromkeys(Subject(plan.name, each.workload) for each in plan.subjects))
+    parts: list[tuple[str, PageKind, list[Subject]]] = [
+        (f"{plan.name}-overview", "overview", operators if are_many(plan.subjects) else []),
+        (plan.name, "curves", sweeps),
+        (f"{plan.name}-cases" if sweeps else plan.name, "cases", cases),
     ]
     return {
-        name + (f"-{page}" if page > 1 else ""): Page(kind, places[start : start + _PER_PAGE[kind]])
-        for name, kind, places in parts
-        for page, start in enumerate(range(0, len(places), _PER_PAGE[kind]), 1)
+        name: Page(kind, some)
+        for stem, kind, places in parts
+        for name, some in figures.paged(stem, places, _PER_PAGE[kind])
     }

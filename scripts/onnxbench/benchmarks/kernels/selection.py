@@ -45,9 +45,9 @@ def _in_own_type(make: Callable[[str], list[Case]], first: Sequence[str] = ()) -
     raise objections[0]
 
 
-def of_entry(entry: Entry, dtypes: Sequence[str] | None) -> list[Case]:
+def of_entry(entry: Entry, dtypes: Sequence[str] | None, may_run: bool = True) -> list[Case]:
     """A user's case. Its own `dtypes` must all fit; of the shared ones, those that do are used."""
-    make = functools.partial(expand.of_entry, entry, with_trial=True)
+    make = functools.partial(expand.of_entry, entry, with_trial=True, may_run=may_run)
     if entry.dtypes:
         return [case for dtype in entry.dtypes for case in make(dtype)]
     if entry.inputs[0] and (fixed := entry.inputs[0].dtype):
@@ -55,11 +55,11 @@ def of_entry(entry: Entry, dtypes: Sequence[str] | None) -> list[Case]:
     return _in_types(make, dtypes) if dtypes else _in_own_type(make)
 
 
-def _of_entries(entries: Sequence[Entry], dtypes: Sequence[str]) -> list[Case]:
+def _of_entries(entries: Sequence[Entry], dtypes: Sequence[str], may_run: bool) -> list[Case]:
     found, objections = [], []
     for entry in entries:
         try:
-            found += _in_types(functools.partial(expand.of_entry, entry), dtypes)
+            found += _in_types(functools.partial(expand.of_entry, entry, may_run=may_run), dtypes)
         except LacksType as error:
             objections.append(error)
     if not found:
@@ -67,11 +67,11 @@ def _of_entries(entries: Sequence[Entry], dtypes: Sequence[str]) -> list[Case]:
     return found
 
 
-def of_suite(name: str, dtypes: Sequence[str] | None) -> list[Case]:
-    return _of_entries(suites()[name], dtypes or ["float32"])
+def of_suite(name: str, dtypes: Sequence[str] | None, may_run: bool = True) -> list[Case]:
+    return _of_entries(suites()[name], dtypes or ["float32"], may_run)
 
 
-def of_name(written: str, dtypes: Sequence[str] | None) -> list[Case]:
+def of_name(written: str, dtypes: Sequence[str] | None, may_run: bool = True) -> list[Case]:
     """An operator on vectors of free length or, if it needs shapes, at those of the suites."""
     by_name = {spelling.folded(op).replace("_", ""): op for op in named.BY_NAME}
     if op := by_name.get(spelling.folded(written).replace("_", ""), ""):
@@ -84,7 +84,7 @@ def of_name(written: str, dtypes: Sequence[str] | None) -> list[Case]:
         return _in_types(make, dtypes) if dtypes and not is_beside_floats else _in_own_type(make)
     op = expand.operator_named(written)
     if entries := [entry for suite in suites().values() for entry in suite if entry.op == op]:
-        return _of_entries(entries, dtypes or ["float32"])
+        return _of_entries(entries, dtypes or ["float32"], may_run)
     schema = (schemas.standard(op) if op in schemas.standard_names() else [schemas.contrib()[op]])[
         0
     ]

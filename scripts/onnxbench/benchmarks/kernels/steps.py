@@ -6,18 +6,10 @@ import math
 
 from onnxbench.benchmarks.kernels import draws, expected, model, work
 from onnxbench.benchmarks.kernels.case import BYTES, Node
+from onnxbench.benchmarks.kernels.work import Work
 from onnxbench.contracts.model import Recipe
-from onnxbench.contracts.reference import InputsSummary, Reference
+from onnxbench.contracts.reference import Reference
 from onnxbench.worker import values
-
-
-class Work(InputsSummary, total=False):
-    """What each record keeps of a case's inputs, and of what a call does with them."""
-
-    moved_bytes: int
-    flop: int
-    product: list[int]
-    """The fields of `work.Product`, or none."""
 
 
 def build(path: str, recipe: Recipe) -> None:

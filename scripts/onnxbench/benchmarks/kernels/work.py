@@ -7,12 +7,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from onnxbench.benchmarks.kernels.case import Node
+from onnxbench.contracts.reference import InputsSummary
 
 _PICKS = ("Gather", "GatherElements", "GatherND", "Slice")
 _MATMULS = ("MatMul", "MatMulInteger", "QLinearMatMul", "MatMulNBits", "FusedMatMul")
 _MATMULS_FUSED = ("MatMulIntegerToFloat", "DynamicQuantizeMatMul")
 _GEMMS = ("Gemm", "FusedGemm", "QGemm")
 _CONV_WEIGHTS = {"Conv": 1, "FusedConv": 1, "ConvInteger": 1, "QLinearConv": 3}
+
+
+class Work(InputsSummary, total=False):
+    """What each record keeps of a case's inputs, and of what a call does with them."""
+
+    moved_bytes: int
+    flop: int
+    product: list[int]
+    """The fields of `work.Product`, or none."""
 
 
 class Product(NamedTuple):

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
-from onnxbench.analysis import questions
+from onnxbench.analysis import answers, questions
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Results
+from onnxbench.benchmarks.load_save import figure
 from onnxbench.config.fields import Caches, Layouts, Repeats, Threads
-from onnxbench.definition import Definition, Metric, OnModels, Place, Point, Ranking
-
-if TYPE_CHECKING:
-    from matplotlib.figure import SubFigure
-
-    from onnxbench.contracts.case import Label
-    from onnxbench.contracts.summary import Row
-    from onnxbench.plan.workloads import Workloads
+from onnxbench.definition import Definition, Metric, OnModels, Point
+from onnxbench.report.outputs import BenchmarkOutput
+from onnxbench.runs.outline import BenchmarkPlan
+from onnxbench.workloads.planned import Workloads
 
 
 class Settings(OnModels, frozen=True):
@@ -65,12 +64,6 @@ class Benchmark(Definition[Settings, Transfer]):
         "with no thread control."
     )
     headline = ("load_touched", "save")
-    rankings = (
-        Ranking(
-            questions.LOADER, "load_touched", "loader", "a load that touches every page of weights"
-        ),
-        Ranking(questions.MEMORY, "peak_rss", "loader", "loaders"),
-    )
 
     def points(self, workloads: Workloads) -> Iterator[Transfer]:
         settings = self.settings
@@ -91,18 +84,13 @@ class Benchmark(Definition[Settings, Transfer]):
             return {"load": [name for name in names if name not in saves], **saving}
         return saving
 
-    def place(self, label: Label) -> Place:
-        return label["workload"], label["variant"].partition("+")[2], ""
+    def findings(self, results: Results) -> Iterator[Finding]:
+        lead = partial(answers.leaders, results.comparisons)
+        yield from lead(
+            questions.LOADER, "load_touched", "loader", "a load that touches every page of weights"
+        )
+        yield from lead(questions.MEMORY, "peak_rss", "loader", "loaders")
+        yield from answers.threads(results)
 
-    def panel_note(self, rows: list[Row]) -> str:
-        from onnxbench.report import lines
-
-        return lines.NOTE
-
-    def panel_inches(self, rows: list[Row]) -> float:
-        return 5.4
-
-    def draw_panels(self, part: SubFigure, rows: list[Row], colours: Mapping[str, str]) -> None:
-        from onnxbench.benchmarks.load_save import figure
-
-        figure.draw(part, rows, colours, self.headline)
+    def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:
+        return figure.PANELS.plots(plan)

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from onnxbench.analysis import wording
-from onnxbench.contracts.summary import Row
+from onnxbench.analysis.rows import Row
 from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import lines, style
+from onnxbench.report.figures import Panels
+from onnxbench.runs.outline import Subject
 
 _SPREAD = 0.2
 """Rivals at one thread count stand this far apart in all, so that no error bar hides another."""
 
 
 def _layout(row: Row) -> str:
-    return row["variant"].partition("+")[0]
+    return str(row.subject.parameters["layout"])
 
 
 def _dash(name: str) -> tuple[str, str]:
@@ -26,35 +28,42 @@ def _panel(axes: Any, rows: list[Row], counts: list[int], colours: Mapping[str, 
     """`colours` holds the implementations of the whole figure, in their order."""
     for index, (name, colour) in enumerate(colours.items()):
         shift = _SPREAD * ((index + 0.5) / len(colours) - 0.5)
-        own = [row for row in rows if row["implementation"] == name]
-        points = [(counts.index(r["threads"]) + shift, r["median"], style.reach(r), r) for r in own]
+        own = [row for row in rows if row.implementation == name]
+        points = [lines.judged_spot(counts.index(row.threads) + shift, row) for row in own]
         if points:
             lines.line(axes, points, colour, _dash(name))
         if len(own) == 1 and name != CONTROL:
             end = len(counts) - 0.8
-            axes.hlines(own[0]["median"], points[0][0], end, colour, _dash(name)[0], lw=0.8)
+            axes.hlines(own[0].median, points[0].x, end, colour, _dash(name)[0], lw=0.8)
     axes.set_xticks(range(len(counts)), [wording.count(count, "thread") for count in counts])
     axes.set_xlim(-0.25, len(counts) - 0.75)
     axes.tick_params(labelleft=True)
     axes.grid(axis="y")
 
 
-def draw(part: Any, rows: list[Row], colours: Mapping[str, str], metrics: Sequence[str]) -> None:
-    counts = sorted({row["threads"] for row in rows})
+def _draw(part: Any, rows: list[Row], colours: Mapping[str, str]) -> None:
+    metrics = rows[0].plan.headline
+    counts = sorted({row.threads for row in rows})
     layouts = list(dict.fromkeys(map(_layout, rows)))
-    names = sorted(
-        {row["implementation"] for row in rows}, key=lambda n: (n in (CONTROL, FLOOR), n)
-    )
+    names = sorted({row.implementation for row in rows}, key=lambda n: (n in (CONTROL, FLOOR), n))
     colours = {name: colours[name] for name in names}
     grid = part.subplots(len(metrics), len(layouts), sharey="row", squeeze=False)
     for panels, metric in zip(grid, metrics, strict=True):
         for axes, layout in zip(panels, layouts, strict=True):
             axes.set_title(f"{metric}, {layout}", loc="left")
-            if own := [row for row in rows if (row["metric"], _layout(row)) == (metric, layout)]:
+            if own := [row for row in rows if (row.metric, _layout(row)) == (metric, layout)]:
                 _panel(axes, own, counts, colours)
             else:
                 style.nothing(axes, "not measured in this layout")
         panels[0].set(ylabel="ms, lower is better", ylim=(0, None))
-    baselines = {row["baseline"] for row in rows}
+    baselines = {row.baseline_name for row in rows}
     entries = {n + " (baseline)" * (n in baselines): (colours[n], _dash(n)) for n in names}
     lines.legend(grid[0][-1], entries)
+
+
+def _all_layouts(subject: Subject) -> Subject:
+    cache = "" if subject.cache == "warm" else subject.cache
+    return Subject(subject.benchmark, subject.workload, cache)
+
+
+PANELS = Panels(_draw, _all_layouts, 5.4, lines.NOTE)

@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING
 
 from onnxbench import records
 from onnxbench.analysis import wording
-from onnxbench.benchmarks.profile import regions, sentences
-from onnxbench.benchmarks.profile.regions import Comparison, Region, Rival
+from onnxbench.analysis.rows import Results
+from onnxbench.benchmarks.profile import reading, regions, sentences
+from onnxbench.benchmarks.profile.regions import LineUp, Region, Rival
+from onnxbench.runs import archive
 from onnxbench.store import layout
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Report:
-    comparison: Comparison
+    comparison: LineUp
     region: Region
     rivals: Sequence[Rival]
     """The baseline first."""
@@ -49,7 +51,7 @@ class Report:
         )
         which = "with the largest gap" if len(self.rivals) > 1 else "that takes longest"
         return (
-            f"{wording.case(self.comparison.workload, '', self.comparison.size)}: the region "
+            f"{self.comparison.subject}: the region "
             f"{which} is '{self.region.name}' ({wording.listing(self.region.operators, 5)}), "
             f"at {wording.listing(times)}."
         )
@@ -62,7 +64,7 @@ class Report:
         """Write the model and its inputs, or say why not."""
         from onnxbench.benchmarks.profile import cutting, survey
 
-        step = f"{layout.REFERENCES}/{os.path.basename(self.comparison.survey)}/reference.json"
+        step = layout.reference_path(os.path.basename(self.comparison.survey))
         with contextlib.chdir(results.parent):
             if not os.path.exists(step) or not os.path.exists(records.read_json(step)["staged"]):
                 return "The whole model is not here, as in an archive."
@@ -75,8 +77,6 @@ class Report:
         return None
 
     def save(self, results: Path) -> None:
-        from onnxbench.runs import sources
-
         target = results.absolute() / self.folder
         target.mkdir(parents=True, exist_ok=True)
         for name in ("model.onnx", "inputs.npz", "config.yaml"):
@@ -89,18 +89,20 @@ class Report:
                 f"given.\nTo measure it, run this here:\n\n{self.command()}"
             )
             if self.entries:
-                config = sources.config_text({"implementations": self.entries})
+                config = archive.config_text({"implementations": self.entries})
                 (target / "config.yaml").write_text(config, encoding="utf-8")
         (target / "README.txt").write_text(f"{self._about()}\n{text}\n", encoding="utf-8")
 
 
-def planned(comparisons: Sequence[Comparison], manifest: Draft) -> Iterator[Report]:
+def planned(comparisons: Sequence[LineUp], manifest: Draft) -> Iterator[Report]:
     taken = set()
     for index, comparison in enumerate(comparisons, 1):
         if not (chosen := comparison.to_report()):
             continue
         region, rivals = chosen
-        words = re.findall(r"\w+", f"{comparison.workload} {comparison.size}", re.ASCII)
+        words = re.findall(
+            r"\w+", f"{comparison.subject.workload} {comparison.subject.size}", re.ASCII
+        )
         name = "-".join(words)[:80]
         name = f"{name}.{index}".lstrip(".") if not name or name.lower() in taken else name
         taken.add(name.lower())
@@ -114,3 +116,8 @@ def planned(comparisons: Sequence[Comparison], manifest: Draft) -> Iterator[Repo
             )
         }
         yield Report(comparison, region, rivals, f"regions/{name}", entries)
+
+
+def save_all(results: Results, folder: Path) -> None:
+    for report in planned(reading.comparisons(results), results.run.manifest):
+        report.save(folder)

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated
 
 from pydantic import Field
 
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Results
+from onnxbench.benchmarks.profile import bug_report, figure, reading, sentences, tables
 from onnxbench.config.fields import Amount, Count, Several, Tokens, Whole
+from onnxbench.contracts.case import Worker
 from onnxbench.definition import Definition, Metric, OnModels, Point, unlisted
-from onnxbench.store import layout
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from onnxbench.analysis.series import Results
-    from onnxbench.contracts.case import Worker
-    from onnxbench.contracts.manifest import Draft
-    from onnxbench.contracts.summary import Summary, Table
-    from onnxbench.plan.feeds import Feed
-    from onnxbench.plan.models import Model
-    from onnxbench.plan.steps import Step
-    from onnxbench.plan.workloads import Workloads
+from onnxbench.report import figures
+from onnxbench.report.outputs import BenchmarkOutput, Files, Plot, Table
+from onnxbench.runs.outline import BenchmarkPlan
+from onnxbench.workloads.planned import Feed, Model, Step, Workloads
 
 _HERE = "onnxbench.benchmarks.profile"
 _PLAIN_ONNXRUNTIME: Worker = {"adapter": "onnxruntime", "options": {}, "python": None}
@@ -58,8 +53,6 @@ def _staged(workloads: Workloads, model: Model) -> Model:
 def _survey(
     workloads: Workloads, model: Model, staged: Model, feed: Feed, phase: str | None
 ) -> Step:
-    from onnxbench.plan import steps
-    from onnxbench.store import code
 
     assert staged.step
     assert feed.step
@@ -72,12 +65,10 @@ def _survey(
         "staged": staged.path,
         "reference_file": feed.step.output,
         "phase": phase,
-        "worker": {**worker, "timeout_s": max(workloads.config.top.timeout_s, 300)},
+        "worker": {**worker, "timeout_s": max(workloads.timeout_s, 300)},
     }
-    maker = f"{_HERE}.survey"
-    key = steps.key(model.name, [spec, code.digest(workloads.memo, maker, f"{_HERE}.probe")])
-    output = f"{layout.REFERENCES}/{key}/reference.json"
-    return steps.Step(key, output, maker, spec, (staged.step, feed.step), 0, 3 * model.nbytes)
+    needs = staged.step, feed.step
+    return workloads.own_step(model, f"{_HERE}.survey", spec, *needs, uses=f"{_HERE}.probe")
 
 
 class Benchmark(Definition[Settings, Call]):
@@ -88,7 +79,7 @@ class Benchmark(Definition[Settings, Call]):
     }
     settings_type = Settings
     presets = {"smoke": {"seconds": 0.05, "prefill_tokens": 8, "decode_tokens": 4}}
-    flags = {"context_tokens": "tokens that a decoder's cache starts with, such as 0,2048"}
+    command_line = {"context_tokens": "tokens that a decoder's cache starts with, such as 0,2048"}
     ranked = False
     caption = "A profiled call, by operator type. profile.csv has every region of the graph."
 
@@ -98,7 +89,7 @@ class Benchmark(Definition[Settings, Call]):
         contexts = settings.context_tokens or ()
         for model in workloads.models():
             staged = _staged(workloads, model)
-            for feed in workloads.all_feeds.sweep(model, *tokens, whole=True, contexts=contexts):
+            for feed in workloads.feeds(model, *tokens, contexts):
                 for phase in ("prefill", "step") if feed.decoder else (None,):
                     more = {}
                     if feed.step:
@@ -111,41 +102,20 @@ class Benchmark(Definition[Settings, Call]):
                         seconds=settings.seconds,
                     )
 
-    def table_names(self, plan: Draft) -> Sequence[str]:
-        return (self.name, f"{self.name}_operators")
-
-    def table(self, name: str, results: Results) -> Table:
-        from onnxbench.benchmarks.profile import reading, tables
-
-        columns, rows = tables.BY_REGION, tables.by_region
-        if name != self.name:
-            columns, rows = tables.BY_OPERATOR, tables.by_operator
-        found = reading.comparisons(results)
-        return {"columns": columns, "rows": [row for each in found for row in rows(each)]}
-
-    def decisions(self, results: Results) -> Iterator[str]:
-        from onnxbench.benchmarks.profile import reading, sentences
-
-        for comparison in reading.comparisons(results):
-            yield from sentences.explanations(comparison)
-
-    def answers(self, results: Results) -> Iterator[tuple[str, str]]:
-        from onnxbench.benchmarks.profile import bug_report, reading, sentences
-
+    def findings(self, results: Results) -> Iterator[Finding]:
         found = reading.comparisons(results)
         for comparison in found:
-            for sentence in sentences.reliability(comparison):
-                yield "How far can the profiles be trusted?", sentence
-        for report in bug_report.planned(found, results.manifest):
-            yield "What goes into a bug report?", report.sentence()
+            for text in sentences.explanations(comparison):
+                yield Finding(self.question, text, comparison.rows, is_decision=True)
+        for comparison in found:
+            for text in sentences.reliability(comparison):
+                yield Finding("How far can the profiles be trusted?", text, comparison.rows)
+        for report in bug_report.planned(found, results.run.manifest):
+            yield Finding("What goes into a bug report?", report.sentence())
 
-    def save_files(self, results: Results, folder: Path) -> None:
-        from onnxbench.benchmarks.profile import bug_report, reading
-
-        for report in bug_report.planned(reading.comparisons(results), results.manifest):
-            report.save(folder)
-
-    def figure(self, name: str, summary: Summary) -> Figure:
-        from onnxbench.benchmarks.profile import figure
-
-        return figure.page(self.name, self.pages(summary["comparisons"])[name], summary)
+    def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:
+        yield Table(self.name, tables.BY_REGION, tables.by_region)
+        yield Table(f"{self.name}_operators", tables.BY_OPERATOR, tables.by_operator)
+        yield Files(bug_report.save_all)
+        for name, subjects in figures.paged(self.name, plan.subjects):
+            yield Plot(name, partial(figure.page, subjects))

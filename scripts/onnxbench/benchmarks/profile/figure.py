@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from onnxbench.analysis.wording import case, count, number
+from onnxbench.analysis.rows import Results
+from onnxbench.analysis.wording import count, number
+from onnxbench.benchmarks.profile import tables
 from onnxbench.benchmarks.profile.regions import UNATTRIBUTED
 from onnxbench.report import figures, style
+from onnxbench.runs.outline import Subject
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure, SubFigure
 
     from onnxbench.contracts.record import TableRow
-    from onnxbench.contracts.summary import Summary
-    from onnxbench.definition import Place
 
 _MOST_TYPES = 9
 
@@ -87,24 +88,23 @@ def _draw(part: SubFigure, rows: Sequence[TableRow], colours: Mapping[str, str])
     (gaps or [times])[0].legend(keys, names, loc="upper left", bbox_to_anchor=(1.02, 1))
     for axes in gaps:
         _bars(axes, rows, colours, ("difference_ms", "difference_low", "difference_high"))
-        axes.set_xlabel(f"ms longer than {', '.join(baselines)}")
+        axes.set_xlabel(f"ms longer than {style.shortened(', '.join(baselines))}")
 
 
-def page(name: str, places: Sequence[Place], summary: Summary) -> Figure:
-    table = summary["tables"][f"{name}_operators"]["rows"]
+def page(subjects: Sequence[Subject], results: Results) -> Figure:
+    table = tables.by_operator(results)
     groups = [
-        [row for row in table if (row["workload"], row["size"]) == (workload, size)]
-        for workload, _, size in places
+        [row for row in table if (row["workload"], row["size"]) == (each.workload, each.size)]
+        for each in subjects
     ]
-    own = [row for row in summary["rows"] if row["benchmark"] == name]
     how = "Times are with the profiler on. A product's type includes what is fused with it."
     figure, parts = style.framed(
-        f"{name}: {summary['benchmarks'][name]['question']}",
+        f"{results.plan.name}: {results.plan.question}",
         [_inches(rows) for rows in groups],
-        figures.notes(summary, own, how),
+        figures.notes(results.run, results.rows, how),
     )
     for index, rows in enumerate(groups):
-        heading = style.shortened(case(*places[index]), 110)
+        heading = style.shortened(str(subjects[index]), 110)
         parts[index].suptitle(heading, x=0.005, ha="left", weight="bold", size=10)
-        _draw(parts[index], rows, style.colours(summary["implementations"]))
+        _draw(parts[index], rows, style.colours(results.run))
     return figure

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from onnxbench.analysis import intervals, wording
+from onnxbench.analysis.rows import Row
 from onnxbench.benchmarks.profile.graph import LAYOUTS, PRODUCTS, Groups
+from onnxbench.runs.outline import Subject
 
 if TYPE_CHECKING:
     from onnxbench.benchmarks.profile.graph import NodeRow
@@ -157,11 +159,11 @@ def difference(baseline: Times, candidate: Times) -> Estimate:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LineUp:
     """The rivals that were profiled on one model and input."""
 
-    workload: str
-    size: str
+    subject: Subject
+    rows: Sequence[Row]
     rivals: Sequence[Rival]
     baselines: Mapping[Rival, Rival]
     """Of each rival that has another to be compared with."""

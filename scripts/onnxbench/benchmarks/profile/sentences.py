@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from onnxbench.analysis import wording
 from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.profile import regions
-from onnxbench.benchmarks.profile.regions import Comparison, Estimate, Region, Rival
+from onnxbench.benchmarks.profile.regions import Estimate, LineUp, Region, Rival
 
 MAX_SLOWDOWN = 1.25
 MAX_UNPLACED = 0.2
@@ -15,7 +15,7 @@ _ONE_SHAPE_FROM = 2 / 3
 _WORTH_NAMING = 0.1
 
 
-def doubts(comparison: Comparison, rival: Rival) -> list[str]:
+def doubts(comparison: LineUp, rival: Rival) -> list[str]:
     """Why a rival's profile may not show where its ordinary call spends its time."""
     unplaced = regions.share(comparison.regions[-1].ms[rival], rival)
     return [
@@ -26,7 +26,7 @@ def doubts(comparison: Comparison, rival: Rival) -> list[str]:
     ]
 
 
-def who(comparison: Comparison, rival: Rival) -> str:
+def who(comparison: LineUp, rival: Rival) -> str:
     if len({each.threads for each in comparison.rivals}) == 1:
         return rival.implementation
     return f"{rival.implementation} on {wording.count(rival.threads, 'thread')}"
@@ -55,7 +55,7 @@ def _interval(estimate: Estimate) -> str:
     return f" ({wording.interval(estimate.low, estimate.high)} ms{doubt})"
 
 
-def causes(comparison: Comparison, rival: Rival) -> list[tuple[Estimate, list[Region]]]:
+def causes(comparison: LineUp, rival: Rival) -> list[tuple[Estimate, list[Region]]]:
     """Regions of the same operators, by how much the slower of the two loses in them.
 
     Where one shape holds most of that, its regions stand alone.
@@ -73,7 +73,7 @@ def causes(comparison: Comparison, rival: Rival) -> list[tuple[Estimate, list[Re
     return sorted((c for c in found if c[0].value > 0), key=lambda cause: -cause[0].value)
 
 
-def _warning(comparison: Comparison, rivals: Sequence[Rival]) -> str:
+def _warning(comparison: LineUp, rivals: Sequence[Rival]) -> str:
     doubted = [
         f"for {who(comparison, rival)}, {wording.listing(reasons)}"
         for rival in rivals
@@ -82,7 +82,7 @@ def _warning(comparison: Comparison, rivals: Sequence[Rival]) -> str:
     return f". Do not trust this split: {'; '.join(doubted)}" if doubted else ""
 
 
-def _why(comparison: Comparison, rival: Rival) -> str:
+def _why(comparison: LineUp, rival: Rival) -> str:
     direction, baseline = comparison.direction(rival), comparison.baselines[rival]
     slower, faster = (rival, baseline)[::direction]
     total = _turned(comparison.total_gap(rival), direction)
@@ -118,7 +118,7 @@ def _why(comparison: Comparison, rival: Rival) -> str:
     return text + _warning(comparison, [slower, faster])
 
 
-def _where(comparison: Comparison, rival: Rival) -> str:
+def _where(comparison: LineUp, rival: Rival) -> str:
     """For a rival that has nobody to be compared with."""
     text = f"{who(comparison, rival)} takes {number(regions.level(rival.plain_ms).value)} ms"
     kinds = regions.grouped(comparison.regions[:-1], lambda r: (r.operators, r.shape))
@@ -128,9 +128,9 @@ def _where(comparison: Comparison, rival: Rival) -> str:
     return text + f": {'; '.join(parts)}" * bool(parts) + _warning(comparison, [rival])
 
 
-def explanations(comparison: Comparison) -> Iterator[str]:
+def explanations(comparison: LineUp) -> Iterator[str]:
     compared = {*comparison.baselines, *comparison.baselines.values()}
-    prefix = wording.case(comparison.workload, "", comparison.size)
+    prefix = str(comparison.subject)
     for rival in comparison.rivals:
         if rival in comparison.baselines:
             yield f"{prefix}: {_why(comparison, rival)}."
@@ -138,8 +138,8 @@ def explanations(comparison: Comparison) -> Iterator[str]:
             yield f"{prefix}: {_where(comparison, rival)}."
 
 
-def reliability(comparison: Comparison) -> Iterator[str]:
-    prefix = wording.case(comparison.workload, "", comparison.size)
+def reliability(comparison: LineUp) -> Iterator[str]:
+    prefix = str(comparison.subject)
     for rival in comparison.rivals:
         rest = comparison.regions[-1].ms[rival]
         text = (

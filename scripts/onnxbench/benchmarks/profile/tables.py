@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from onnxbench.benchmarks.profile import regions, sentences
-from onnxbench.benchmarks.profile.regions import Comparison, Region, Rival
+from onnxbench.analysis.rows import Results
+from onnxbench.benchmarks.profile import reading, regions, sentences
+from onnxbench.benchmarks.profile.regions import LineUp, Region, Rival
 
 Cells = dict[str, str | float | bool | None]
 _WHO = ["workload", "size", "implementation", "threads"]
@@ -16,14 +17,14 @@ BY_OPERATOR = [*_WHO, "operator_type", "regions", *_TIMES, *_MORE]
 
 
 def _rows(
-    comparison: Comparison, parts: Sequence[list[Region]]
+    comparison: LineUp, parts: Sequence[list[Region]]
 ) -> Iterator[tuple[Rival, list[Region], Cells]]:
     """For each rival, the parts from the longest to the shortest."""
     for rival in comparison.rivals:
         baseline = comparison.baselines.get(rival)
         about: Cells = {
-            "workload": comparison.workload,
-            "size": comparison.size,
+            "workload": comparison.subject.workload,
+            "size": comparison.subject.size,
             "implementation": rival.implementation,
             "threads": rival.threads,
             "baseline": baseline.implementation if baseline else None,
@@ -44,7 +45,7 @@ def _rows(
             yield rival, part, about | figures
 
 
-def by_region(comparison: Comparison) -> Iterator[Cells]:
+def _by_region(comparison: LineUp) -> Iterator[Cells]:
     for rival, (region,), cells in _rows(comparison, [[each] for each in comparison.regions]):
         yield cells | {
             "region": region.name,
@@ -55,8 +56,16 @@ def by_region(comparison: Comparison) -> Iterator[Cells]:
         }
 
 
-def by_operator(comparison: Comparison) -> Iterator[Cells]:
+def _by_operator(comparison: LineUp) -> Iterator[Cells]:
     parts = regions.grouped(comparison.regions, lambda region: region.operator_type)
     for _, part, cells in _rows(comparison, parts):
         count = sum(bool(region.nodes) for region in part)
         yield cells | {"operator_type": part[0].operator_type, "regions": count}
+
+
+def by_region(results: Results) -> list[Cells]:
+    return [row for each in reading.comparisons(results) for row in _by_region(each)]
+
+
+def by_operator(results: Results) -> list[Cells]:
+    return [row for each in reading.comparisons(results) for row in _by_operator(each)]

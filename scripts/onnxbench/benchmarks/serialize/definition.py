@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from onnxbench.config.fields import Threads
 from onnxbench.definition import Definition, Metric, OnModels, Point
-
-if TYPE_CHECKING:
-    from onnxbench.plan.workloads import Workloads
+from onnxbench.workloads.planned import Workloads
 
 
 class Settings(OnModels, frozen=True):

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
-from onnxbench.analysis import questions
+from onnxbench.analysis import answers, questions
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Results
 from onnxbench.config.fields import Caches, Repeats, Several, Text, Tokens, Truth
-from onnxbench.definition import Definition, Metric, OnModels, Point, Ranking
-
-if TYPE_CHECKING:
-    from matplotlib.figure import SubFigure
-
-    from onnxbench.contracts.summary import Row
-    from onnxbench.plan.workloads import Workloads
+from onnxbench.definition import Definition, Metric, OnModels, Point
+from onnxbench.report import bars
+from onnxbench.report.figures import Panels
+from onnxbench.report.outputs import BenchmarkOutput
+from onnxbench.runs.outline import BenchmarkPlan
+from onnxbench.workloads.planned import Workloads
 
 
 class Settings(OnModels, frozen=True):
@@ -54,9 +55,6 @@ class Benchmark(Definition[Settings, Init]):
     threaded_floor = ("load",)
     caption = "From opening the file to a first output, split into init and first run."
     headline = ("first_result",)
-    rankings = (
-        Ranking(questions.FIRST_RESULT, "first_result", "runtime", "from opening the file"),
-    )
 
     def points(self, workloads: Workloads) -> Iterator[Init]:
         settings = self.settings
@@ -77,8 +75,11 @@ class Benchmark(Definition[Settings, Init]):
             return {"load": [name for name in names if name != "first_run"]}
         return {"run": names}
 
-    def draw_panels(self, part: SubFigure, rows: list[Row], colours: Mapping[str, str]) -> None:
-        from onnxbench.report import bars
+    def findings(self, results: Results) -> Iterator[Finding]:
+        lead = partial(answers.leaders, results.comparisons)
+        yield from lead(questions.FIRST_RESULT, "first_result", "runtime", "from opening the file")
+        yield from answers.threads(results)
 
-        shown = {name: self.metrics[name] for name in ("first_result", "peak_rss")}
-        bars.draw(part, rows, shown, colours, {"first_result": "init"})
+    def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:
+        shown, split = ("first_result", "peak_rss"), {"first_result": "init"}
+        return Panels(partial(bars.draw, metrics=shown, split=split)).plots(plan)

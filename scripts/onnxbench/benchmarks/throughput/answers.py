@@ -2,61 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from onnxbench.analysis import answers, wording
-from onnxbench.analysis import series as each
-from onnxbench.analysis.caveats import Sentence
-from onnxbench.analysis.series import Comparisons, Results
+from onnxbench.analysis import answers, comparing, wording
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Comparisons, Results, Row
 from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.throughput import choices
-from onnxbench.benchmarks.throughput.choices import Choice
-from onnxbench.definition import Ranking
+from onnxbench.benchmarks.throughput.choices import Serving
+from onnxbench.runs.outline import Subject
 
 
 def _sweeps(results: Results) -> Iterator[Comparisons]:
     """The comparisons that differ in their concurrency alone."""
-    found: dict[object, Comparisons] = {}
+    found: dict[object, list[Sequence[Row]]] = {}
     for among in results.comparisons:
-        _, workload, _, size = among[0].label
-        found.setdefault((workload, size, among[0].parameters["arrival_rate"]), []).append(among)
+        subject = among[0].subject
+        sweep = subject.workload, subject.size, subject.parameters["arrival_rate"]
+        found.setdefault(sweep, []).append(among)
     return iter(found.values())
 
 
-def leaders(results: Results, question: str) -> Iterator[tuple[str, str]]:
+def leaders(results: Results) -> Iterator[Finding]:
     """Rank the runtimes at the concurrency that has the best figure of each sweep."""
+    question = results.plan.question
     for sweep in _sweeps(results):
         measured = [choice for choice in choices.of(sweep) if choice.has_figures]
         if sustained := [choice for choice in measured if choice.is_sustained]:
             if sustained[0].arrival_rate:
-                ranking = Ranking(question, "latency", "runtime", "median latency")
+                metric, words = "latency", "median latency"
                 best = min(sustained, key=lambda choice: choice.by_metric["latency"].median)
             else:
-                ranking = Ranking(question, "request_rate", "runtime", "request rate")
+                metric, words = "request_rate", "request rate"
                 best = max(sustained, key=lambda choice: choice.rate.median)
             rivals = [choice for choice in sustained if choice.concurrency == best.concurrency]
             among = [series for choice in rivals for series in choice.by_metric.values()]
-            yield from answers.rankings([among], [ranking])
+            yield from answers.leaders([among], question, metric, "runtime", words)
         if behind := [choice for choice in measured if not choice.is_sustained]:
             nearest = max(behind, key=lambda choice: choice.rate.median)
             said = (
                 f"{len(behind)} of {wording.count(len(measured), 'case')} left the arrival rate "
                 f"unsustained. The nearest, {nearest.name}, serves {nearest.speed}."
             )
-            yield question, Sentence(said, [nearest.rate])
+            yield Finding(question, said, [nearest.rate], explained=["unsustained"])
 
 
-def scaling(results: Results) -> Iterator[str]:
+def scaling(results: Results) -> Iterator[Finding]:
     """For each runtime and thread count: the most clients against the fewest, back to back."""
-    sweeps: dict[tuple[str, str, str, int], list[Choice]] = {}
+    sweeps: dict[tuple[Subject, str, int], list[Serving[Row]]] = {}
     for choice in choices.of(results.comparisons):
         if choice.has_figures and not choice.arrival_rate:
-            rate = choice.rate
-            who = rate.label[1], rate.label[3], rate.implementation, rate.threads
+            who = choice.model, choice.rate.implementation, choice.rate.threads
             sweeps.setdefault(who, []).append(choice)
-    for (workload, size, name, threads), sweep in sweeps.items():
+    for (model, name, threads), sweep in sweeps.items():
         fewest, *others = sorted(sweep, key=lambda choice: choice.concurrency)
-        if not others or not each.are_alike(fewest.rate, (most := others[-1]).rate):
+        if not others or not comparing.are_alike(fewest.rate, (most := others[-1]).rate):
             continue
         outcome = {
             "better": "yes",
@@ -64,9 +64,10 @@ def scaling(results: Results) -> Iterator[str]:
             "equivalent": "no, they only wait",
             "inconclusive": "the samples do not tell",
             None: "too few samples for a verdict",
-        }[each.compare(fewest.rate, most.rate).verdict]
-        yield Sentence(
-            f"{wording.case(workload, '', size)}, {name} on {wording.count(threads, 'thread')}: "
+        }[comparing.compare(fewest.rate, most.rate).verdict]
+        yield Finding(
+            "Do more clients pay?",
+            f"{model}, {name} on {wording.count(threads, 'thread')}: "
             f"{outcome}; {number(most.rate.median)} requests/s from {most.concurrency} clients "
             f"against {number(fewest.rate.median)} from {fewest.concurrency}.",
             [fewest.rate, most.rate],

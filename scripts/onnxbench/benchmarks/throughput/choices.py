@@ -7,14 +7,17 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Generic, TypeVar, cast
 
 from onnxbench.analysis import wording
-from onnxbench.analysis.series import Comparisons, Series
+from onnxbench.analysis.rows import Comparisons, Row
 from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.throughput.facts import TABLE, Facts
 from onnxbench.contracts.record import Record
+from onnxbench.runs.outline import Subject
+from onnxbench.runs.series import Series
 
+S = TypeVar("S", bound=Series, covariant=True)
 _SATURATED = 0.98
 _LOOP_SHARE = 0.01
 """Python takes several times as long as our loop to pass a request's arguments and outputs."""
@@ -51,25 +54,17 @@ def load_flags(series: Series) -> list[str]:
 
 def slowest(series: Series) -> Series:
     """The slowest request of each of its samples, in ms."""
-    return _with_values(series, [facts(record)["slowest_ms"] for record in series.records])
-
-
-def _with_values(series: Series, values: list[float]) -> Series:
-    records: list[Record] = [
-        {**record, "metrics": {series.metric: {"value": value, "checked": entry["checked"]}}}
-        for record, entry, value in zip(series.records, series.entries, values, strict=True)
-    ]
-    return dataclasses.replace(series, records=records)
+    return series.with_values([facts(record)["slowest_ms"] for record in series.records])
 
 
 @dataclass(frozen=True)
-class Choice:
+class Serving(Generic[S]):
     """One case, with all its metrics."""
 
-    by_metric: Mapping[str, Series]
+    by_metric: Mapping[str, S]
 
     @property
-    def rate(self) -> Series:
+    def rate(self) -> S:
         return self.by_metric["request_rate"]
 
     @property
@@ -78,24 +73,19 @@ class Choice:
 
     @property
     def concurrency(self) -> int:
-        return int(self.rate.parameters["concurrency"])
+        return int(self.rate.subject.parameters["concurrency"])
 
     @property
     def arrival_rate(self) -> float | None:
-        return self.rate.parameters.get("arrival_rate")
+        return self.rate.subject.parameters.get("arrival_rate")
 
     @property
     def items(self) -> int:
-        return self.rate.parameters.get("batch") or 1
-
-    @property
-    def sizes(self) -> dict[str, str]:
-        pairs = (size.rpartition("=") for size in self.rate.label[3].split(",") if size)
-        return {name: size for name, _, size in pairs}
+        return self.rate.subject.parameters.get("batch") or 1
 
     @cached_property
     def item_rate(self) -> Series:
-        return _with_values(self.rate, [v * self.items for v in self.rate.values.values()])
+        return self.rate.with_values([v * self.items for v in self.rate.values.values()])
 
     @property
     def throughput(self) -> float:
@@ -116,36 +106,40 @@ class Choice:
         return self.has_figures and self.is_sustained and self.tail.median <= budget_ms
 
     @cached_property
-    def fresh(self) -> Choice | None:
+    def fresh(self) -> Serving[Series] | None:
         """The same case in the samples of the run-off."""
         again = {name: s.run_off for name, s in self.by_metric.items() if s.run_off}
         if again.keys() != self.by_metric.keys():
             return None
-        parameters = self.rate.parameters
-        return Choice({n: dataclasses.replace(s, parameters=parameters) for n, s in again.items()})
+        return Serving(again)
 
     @property
-    def _model(self) -> str:
-        return wording.case(self.rate.label[1], "", self.rate.label[3])
+    def model(self) -> Subject:
+        """The model at its size, without the load."""
+        return dataclasses.replace(self.rate.subject, variant="")
 
     @property
-    def name(self) -> str:
+    def _setting(self) -> str:
         arrivals = f" at {self.arrival_rate:,.12g} requests/s" if self.arrival_rate else ""
         return (
-            f"{self._model} on {self.rate.implementation} with "
+            f"{self.rate.implementation} with "
             f"{wording.count(self.rate.threads, 'thread')} and concurrency {self.concurrency}"
             f"{arrivals}"
         )
 
-    def name_after(self, other: Choice) -> str:
+    @property
+    def name(self) -> str:
+        return f"{self.model} on {self._setting}"
+
+    def name_after(self, other: Serving[Series]) -> str:
         """Without the model, if the other has just named it."""
-        return self.name.removeprefix(f"{other._model} on ")
+        return self._setting if self.model == other.model else self.name
 
     @property
     def speed(self) -> str:
         items = (
             f" ({number(self.item_rate.median)} items/s)"
-            if self.rate.parameters.get("batch")
+            if self.rate.subject.parameters.get("batch")
             else ""
         )
         return f"{number(self.rate.median)} requests/s{items}"
@@ -159,10 +153,10 @@ class Choice:
         return f"a p95 latency of {number(self.tail.median)} ms"
 
 
-def of(comparisons: Comparisons) -> Iterator[Choice]:
+def of(comparisons: Comparisons) -> Iterator[Serving[Row]]:
     """Every rival's cases, with figures or without."""
     for among in comparisons:
-        cases: dict[tuple[str, int], dict[str, Series]] = {}
+        cases: dict[tuple[str, int], dict[str, Row]] = {}
         for series in (series for series in among if series.is_rival):
             cases.setdefault((series.implementation, series.threads), {})[series.metric] = series
-        yield from map(Choice, cases.values())
+        yield from map(Serving, cases.values())

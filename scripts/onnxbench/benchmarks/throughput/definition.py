@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated
 
 from pydantic import Field
 
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Results
+from onnxbench.benchmarks.throughput import answers, choices, figure, recommendation
 from onnxbench.config.fields import Amount, Count, Positive, Several, Threads, Tokens
-from onnxbench.definition import Definition, Loop, Metric, OnModels, Place, Point, unlisted
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure, SubFigure
-
-    from onnxbench.analysis.series import Results, Series
-    from onnxbench.contracts.case import Label, Parameters
-    from onnxbench.contracts.manifest import Draft
-    from onnxbench.contracts.summary import Row, Summary
-    from onnxbench.plan.workloads import Workloads
+from onnxbench.contracts.case import Parameters
+from onnxbench.definition import Definition, Finalists, Loop, Metric, OnModels, Point, unlisted
+from onnxbench.report.figures import Panels
+from onnxbench.report.outputs import BenchmarkOutput, Plot
+from onnxbench.runs.outline import BenchmarkPlan, Subject
+from onnxbench.runs.series import Series
+from onnxbench.workloads.planned import Workloads
 
 _BUDGET = "throughput-budget"
-_CLIENTS = "Do more clients pay?"
 
 
 class Settings(OnModels, frozen=True):
@@ -36,7 +37,7 @@ class Settings(OnModels, frozen=True):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Load(Point):
+class LoadPoint(Point):
     concurrency: int
     arrival_rate: float | None
     batch: int | None
@@ -45,11 +46,19 @@ class Load(Point):
     """The model of which this one is a variant."""
 
     def variant(self) -> str:
-        arrivals = f",arrival_rate={self.arrival_rate:.15g}" if self.arrival_rate else ""
-        return f"concurrency={self.concurrency}{arrivals}"
+        parts = f"concurrency={self.concurrency}", _arrivals(self.arrival_rate)
+        return ",".join(filter(None, parts))
 
 
-class Benchmark(Definition[Settings, Load]):
+def _arrivals(rate: float | None) -> str:
+    return f"arrival_rate={rate:.15g}" if rate else ""
+
+
+def _all_concurrencies(subject: Subject) -> Subject:
+    return dataclasses.replace(subject, variant=_arrivals(subject.parameters["arrival_rate"]))
+
+
+class Benchmark(Definition[Settings, LoadPoint]):
     question = "How many requests can it serve, and how long do they take?"
     metrics = {
         "request_rate": Metric("requests/s", "Requests answered in a second, over all clients."),
@@ -64,7 +73,7 @@ class Benchmark(Definition[Settings, Load]):
         "smoke": {"threads": [1], "concurrency": [1, 2], "max_measure_s": 0.5, "prefill_tokens": 8},
         "full": {"concurrency": [1, 2, 4, 8, 16], "max_measure_s": 20, "prefill_tokens": 512},
     }
-    flags = {
+    command_line = {
         "concurrency": "numbers of clients on one session in `throughput`, such as 1,4",
         "latency_budget": "recommend what has the most throughput within this p95 latency, in ms",
     }
@@ -77,13 +86,13 @@ class Benchmark(Definition[Settings, Load]):
         "by waking late, or by waiting for the interpreter's lock. A native server may do better.",
     }
 
-    def points(self, workloads: Workloads) -> Iterator[Load]:
+    def points(self, workloads: Workloads) -> Iterator[LoadPoint]:
         settings = self.settings
         for model in workloads.models():
             feeds = workloads.feeds(model, settings.prefill_tokens)
             sweep = itertools.product(feeds, settings.arrival_rate or [None], settings.concurrency)
             for feed, arrival_rate, concurrency in sweep:
-                yield Load(
+                yield LoadPoint(
                     model=model,
                     feed=feed,
                     loop=settings.loop,
@@ -95,65 +104,29 @@ class Benchmark(Definition[Settings, Load]):
                     max_measure_s=float(settings.max_measure_s),
                 )
 
-    def wants_run_off(self) -> bool:
-        return self.settings.latency_budget is not None
-
-    def finalists(self, results: Results) -> list[Series]:
-        from onnxbench.benchmarks.throughput import recommendation
-
-        budget_ms = self.settings.latency_budget or 0
-        fields = recommendation.fields(results)
-        return [choice.rate for field in fields for choice in field.finalists(budget_ms)]
-
-    def decisions(self, results: Results) -> Iterator[str]:
-        from onnxbench.benchmarks.throughput import recommendation
-
-        if self.settings.latency_budget:
-            yield from recommendation.decisions(results, self.settings.latency_budget)
+    def run_off(self) -> Finalists | None:
+        budget_ms = self.settings.latency_budget
+        return partial(recommendation.finalists, budget_ms) if budget_ms else None
 
     def columns(self, series: Series) -> Parameters:
-        from onnxbench.benchmarks.throughput import choices
-
-        if series.metric == "request_rate" and (batch := series.parameters.get("batch")):
+        if series.metric == "request_rate" and (batch := series.subject.parameters.get("batch")):
             return {"items_per_s": series.median * batch}
         if series.metric == "latency_p95" and series.has_few_calls:
             return {"slowest_ms": choices.slowest(series).median}
         return {}
 
     def raised(self, series: Series) -> list[str]:
-        from onnxbench.benchmarks.throughput import choices
-
         return [] if series.is_memory else choices.load_flags(series)
 
-    def answers(self, results: Results) -> Iterator[tuple[str, str]]:
-        from onnxbench.benchmarks.throughput import answers
+    def findings(self, results: Results) -> Iterator[Finding]:
+        if self.settings.latency_budget:
+            yield from recommendation.findings(results, self.settings.latency_budget)
+        yield from answers.leaders(results)
+        yield from answers.scaling(results)
 
-        yield from answers.leaders(results, self.question)
-        yield from ((_CLIENTS, said) for said in answers.scaling(results))
-
-    def figure_names(self, plan: Draft) -> list[str]:
-        usual = list(super().figure_names(plan))
-        return [_BUDGET, *usual] if usual and self.settings.latency_budget else usual
-
-    def figure(self, name: str, summary: Summary) -> Figure:
-        from onnxbench.benchmarks.throughput import figure
-
-        if name == _BUDGET and self.settings.latency_budget:
-            return figure.against_latency(self.name, summary, self.settings.latency_budget)
-        return super().figure(name, summary)
-
-    def place(self, label: Label) -> Place:
-        return label["workload"], label["variant"].partition(",")[2], label["size"]
-
-    def panel_note(self, rows: list[Row]) -> str:
-        from onnxbench.benchmarks.throughput import figure
-
-        return figure.NOTE
-
-    def panel_inches(self, rows: list[Row]) -> float:
-        return 3.3
-
-    def draw_panels(self, part: SubFigure, rows: list[Row], colours: Mapping[str, str]) -> None:
-        from onnxbench.benchmarks.throughput import figure
-
-        figure.against_concurrency(part, rows, colours, self.settings.latency_budget)
+    def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:
+        budget_ms = self.settings.latency_budget
+        if budget_ms:
+            yield Plot(_BUDGET, partial(figure.against_latency, budget_ms))
+        draw = partial(figure.against_concurrency, budget_ms=budget_ms)
+        yield from Panels(draw, _all_concurrencies, 3.3, figure.NOTE).plots(plan)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from matplotlib.figure import Figure
-
-from onnxbench.analysis import wording
-from onnxbench.contracts.summary import Row, Summary
+from onnxbench.analysis.rows import Results, Row
 from onnxbench.records import CONTROL
 from onnxbench.report import cells, figures, style
+from onnxbench.report.lines import DASHES, judged_spot, legend, line, log_scale
 from onnxbench.report.lines import NOTE as VERDICTS
-from onnxbench.report.lines import legend, line, log_scale
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MARKS = (
     "A red cross: the arrival rate was not sustained. A grey ring: the Python clients were the "
@@ -26,13 +27,12 @@ _PANELS = {
     "latency": "ms, lower is better",
     "latency_p95": "ms, lower is better",
 }
-_DASHES = (("-", "o"), ("--", "s"), ("-.", "^"), (":", "D"))
 
 
 def _mark(axes: Any, row: Row, spot: tuple[float, float]) -> None:
-    if "unsustained" in row["flags"]:
+    if "unsustained" in row.flags:
         axes.scatter(*spot, 90, "#cc0000", marker="x", zorder=4)
-    elif {"client_bound", "few_calls"} & set(row["flags"]):
+    elif {"client_bound", "few_calls"} & set(row.flags):
         axes.scatter(*spot, 130, "none", edgecolors="#777777", zorder=4)
 
 
@@ -45,22 +45,22 @@ def against_concurrency(
     part: Any, rows: list[Row], colours: Mapping[str, str], budget_ms: float | None
 ) -> None:
     panels = dict(zip(_PANELS, part.subplots(1, len(_PANELS)), strict=True))
-    dashes = dict(zip(sorted({r["threads"] for r in rows}), itertools.cycle(_DASHES), strict=False))
-    looks = {cells.who(r): (colours[r["implementation"]], dashes[r["threads"]]) for r in rows}
-    counts = sorted({row["more"]["concurrency"] for row in rows})
+    dashes = dict(zip(sorted({r.threads for r in rows}), itertools.cycle(DASHES), strict=False))
+    looks = {cells.who(r): (colours[r.implementation], dashes[r.threads]) for r in rows}
+    counts = sorted({row.more["concurrency"] for row in rows})
     if budget_ms:
         _limit(panels["latency_p95"], budget_ms, f"the budget, {budget_ms:,.12g} ms")
-    if offered := rows[0]["more"]["arrival_rate"]:
+    if offered := rows[0].more["arrival_rate"]:
         _limit(panels["request_rate"], offered, "the arrival rate")
     panels["latency_p95"].sharey(panels["latency"])
     for metric, axes in panels.items():
-        own = [row for row in rows if row["metric"] == metric]
+        own = [row for row in rows if row.metric == metric]
         for name, look in looks.items():
             mine = [row for row in own if cells.who(row) == name]
-            if points := [(r["more"]["concurrency"], r["median"], style.reach(r), r) for r in mine]:
+            if points := [judged_spot(row.more["concurrency"], row) for row in mine]:
                 line(axes, points, *look)
         for row in own:
-            _mark(axes, row, (row["more"]["concurrency"], row["median"]))
+            _mark(axes, row, (row.more["concurrency"], row.median))
         axes.set_title(metric, loc="left")
         axes.set(xlabel="concurrency", ylabel=_PANELS[metric])
         log_scale(axes.xaxis)
@@ -76,56 +76,55 @@ def against_concurrency(
 def _draw_choices(axes: Any, pairs: list[tuple[Row, Row]], colours: Mapping[str, str]) -> None:
     """Each pair is a case's rate and its p95. A line joins the concurrencies of one choice."""
     lines: dict[tuple[str, str, str, int, float], list[tuple[Row, Row]]] = {}
-    for rate, tail in sorted(pairs, key=lambda pair: pair[0]["more"]["concurrency"]):
-        model = wording.case(rate["workload"], "", rate["size"])
-        who = (model, cells.who(rate), rate["implementation"], rate["threads"])
-        lines.setdefault((*who, rate["more"]["arrival_rate"]), []).append((rate, tail))
+    for rate, tail in sorted(pairs, key=lambda pair: pair[0].more["concurrency"]):
+        model = str(dataclasses.replace(rate.subject, variant=""))
+        who = (model, cells.who(rate), rate.implementation, rate.threads)
+        lines.setdefault((*who, rate.more["arrival_rate"]), []).append((rate, tail))
     models, counts = dict.fromkeys(key[0] for key in lines), {key[3] for key in lines}
     markers = dict(zip(models, itertools.cycle(_MARKERS), strict=False))
-    dashes = dict(zip(sorted(counts), itertools.cycle(_DASHES), strict=False))
+    dashes = dict(zip(sorted(counts), itertools.cycle(DASHES), strict=False))
     entries = {model: ("#555555", ("", marker)) for model, marker in markers.items()}
     for (model, name, implementation, threads, _), own in lines.items():
         colour, dash = colours[implementation], dashes[threads][0]
         entries[name] = colour, (dash, "")
         spots = [
             (
-                tail["more"].get("slowest_ms", tail["median"]),
-                rate["more"].get("items_per_s", rate["median"]),
+                tail.more.get("slowest_ms", tail.median),
+                rate.more.get("items_per_s", rate.median),
             )
             for rate, tail in own
         ]
         axes.plot(*zip(*spots, strict=True), color=colour, ls=dash, marker=markers[model], lw=1.2)
         for spot, (_, tail) in zip(spots, own, strict=True):
-            count = str(tail["more"]["concurrency"])
+            count = str(tail.more["concurrency"])
             axes.annotate(count, spot, (6, 5), textcoords="offset points", size=8, color=colour)
             _mark(axes, tail, spot)
     legend(axes, entries)
 
 
-def against_latency(benchmark: str, summary: Summary, budget_ms: float) -> Figure:
-    rows = [r for r in summary["rows"] if r["benchmark"] == benchmark]
-    rows = [r for r in rows if r["implementation"] != CONTROL]
+def against_latency(budget_ms: float, results: Results) -> Figure:
+    rows = [r for r in results.rows if r.implementation != CONTROL]
     rates, tails = (
-        {(cells.case(r), cells.who(r)): r for r in rows if (r["metric"], r["status"]) == (m, "ok")}
+        {(r.subject, cells.who(r)): r for r in rows if (r.metric, r.status) == (m, "ok")}
         for m in ("request_rate", "latency_p95")
     )
     pairs = [(rate, tails[key]) for key, rate in rates.items() if key in tails]
     note = f"Medians, without the fresh samples. Numbers are concurrencies. {_MARKS}"
     figure, (part,) = style.framed(
-        f"{benchmark}: What serves the most within {budget_ms:,.12g} ms?",
+        f"{results.plan.name}: What serves the most within {budget_ms:,.12g} ms?",
         [5.0],
-        [note, *figures.notes(summary, rows, "")[1:]],
+        [note, *figures.notes(results.run, rows, "")[1:]],
     )
     axes = part.subplots()
     if not pairs:
         style.nothing(axes)
         return figure
-    _draw_choices(axes, pairs, style.colours(summary["implementations"]))
+    _draw_choices(axes, pairs, style.colours(results.run))
     axes.axvline(budget_ms, color="#555555", ls=":", lw=1.2)
     log_scale(axes.xaxis, fine=True)
     left, right = axes.get_xlim()
     axes.axvspan(budget_ms, right, color="#f2f2f2", zorder=0)
-    unit = "items" if any(rate["more"]["batch"] for rate, _ in pairs) else "requests"
+    unit = "items" if any(rate.more["batch"] for rate, _ in pairs) else "requests"
     axes.set(xlim=(left, right), ylim=(0, axes.get_ylim()[1] * 1.05))
     held = "p95 latency, or the slowest of too few requests, in ms; shaded: over the budget"
     axes.set(xlabel=held, ylabel=f"{unit}/s")

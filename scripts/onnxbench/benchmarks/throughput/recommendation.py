@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from onnxbench.analysis import flags, wording
-from onnxbench.analysis import series as each
-from onnxbench.analysis.caveats import Sentence
-from onnxbench.analysis.series import Results
+from onnxbench.analysis import comparing, flags, wording
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.rows import Results
 from onnxbench.benchmarks.throughput import choices
-from onnxbench.benchmarks.throughput.choices import Choice
+from onnxbench.benchmarks.throughput.choices import Serving
+from onnxbench.runs.series import Series
 
 _DOUBTS = {
     "unchecked": "its outputs are unchecked, so it may be fast because it is wrong",
@@ -29,42 +29,40 @@ class Field:
     """Choices that do the same work."""
 
     title: str
-    measured: list[Choice]
-    failed: list[Choice]
+    measured: list[Serving[Series]]
+    failed: list[Serving[Series]]
 
-    def inside(self, budget_ms: float) -> list[Choice]:
+    def inside(self, budget_ms: float) -> list[Serving[Series]]:
         """Those that fit, the best first. The lower latency breaks a tie."""
         fitting = [choice for choice in self.measured if choice.fits(budget_ms)]
         return sorted(fitting, key=lambda choice: (-choice.throughput, choice.tail.median))
 
-    def finalists(self, budget_ms: float) -> list[Choice]:
+    def finalists(self, budget_ms: float) -> list[Serving[Series]]:
         return self.inside(budget_ms)[:2]
 
 
 def fields(results: Results) -> Iterator[Field]:
     """One for each model, or for all variants, and for each size that is not the batch."""
-    groups: dict[str, list[Choice]] = {}
-    for choice in choices.of(results.comparisons):
-        groups.setdefault(choice.rate.group, []).append(choice)
+    groups: dict[str, list[Serving[Series]]] = {}
+    for each in choices.of(results.comparisons):
+        groups.setdefault(each.rate.subject.group, []).append(each)
     for group in groups.values():
-        models = wording.listing((choice.rate.label[1] for choice in group), most=4)
-        batches = [(c.sizes, str(c.rate.parameters.get("batch"))) for c in group]
-        batch = {n for n in group[0].sizes if all(s.get(n) == items for s, items in batches)}
-        by_work: dict[str, list[Choice]] = {}
+        models = wording.listing((choice.model.workload for choice in group), most=4)
+        by_work: dict[str, list[Serving[Series]]] = {}
         for choice in group:
-            work = (f"{name}={size}" for name, size in choice.sizes.items() if name not in batch)
-            by_work.setdefault(",".join(work), []).append(choice)
+            work = choice.model.without(choice.model.batch_dimension)
+            by_work.setdefault(work.size, []).append(choice)
         for sizes, rivals in by_work.items():
             measured = [choice for choice in rivals if choice.has_figures]
             failed = [choice for choice in rivals if not choice.has_figures]
-            yield Field(wording.case(models, "", sizes), measured, failed)
+            yield Field(f"{models} ({sizes})" if sizes else models, measured, failed)
 
 
-def _error(choice: Choice) -> str:
+def _error(choice: Serving[Series]) -> str:
     """For a variant other than the first: what its speed costs."""
     record = choice.rate.newest
     original = record["settings"].get("original")
-    if original in (None, choice.rate.label[1]):
+    if original in (None, choice.rate.subject.workload):
         return ""
     error = next(iter(record["tables"].get("error", ())), {})
     said = []
@@ -81,7 +79,7 @@ def _error(choice: Choice) -> str:
     return f" Speed alone chose this variant. Against {original} {found}."
 
 
-def _why_not(choice: Choice) -> str:
+def _why_not(choice: Serving[Series]) -> str:
     if not choice.has_figures:
         failed = next(series for series in choice.by_metric.values() if not series.values)
         return f"failed ({failed.status})"
@@ -90,7 +88,7 @@ def _why_not(choice: Choice) -> str:
     return f"left the budget, with {choice.latency}"
 
 
-def _doubts(choice: Choice, budget_ms: float) -> str:
+def _doubts(choice: Serving[Series], budget_ms: float) -> str:
     raised = [*flags.of(choice.rate, set()), *choices.load_flags(choice.rate)]
     said = [text for flag, text in _DOUBTS.items() if flag in raised]
     tails = choice.tail.values.values()
@@ -133,7 +131,7 @@ def _none_fits(field: Field, budget_ms: float) -> str:
     return f"{opening}. The nearest is {nearest.name}, with {nearest.latency}.{doubts}"
 
 
-def _none_holds(field: Field, fresh: list[Choice], budget_ms: float) -> str:
+def _none_holds(field: Field, fresh: list[Serving[Series]], budget_ms: float) -> str:
     fell = "; ".join(f"{choice.name} {_why_not(choice)}" for choice in fresh)
     said = (
         f"{field.title}: none is confirmed to fit the latency budget of {budget_ms:,.12g} ms. "
@@ -147,14 +145,14 @@ def _none_holds(field: Field, fresh: list[Choice], budget_ms: float) -> str:
     )
 
 
-def _run_off(best: Choice, second: Choice) -> tuple[Choice, str]:
+def _run_off(best: Serving[Series], second: Serving[Series]) -> tuple[Serving[Series], str]:
     """The one to recommend, and why. Both are fresh, and inside the budget."""
     ties = bool(best.arrival_rate) and best.throughput == second.throughput
     other = second.name_after(best)
     if best.arrival_rate and not ties:
         return best, f"The runner-up, {other}, is offered less."
     theirs, ours = (choice.tail if ties else choice.item_rate for choice in (second, best))
-    verdict = each.compare(theirs, ours).verdict
+    verdict = comparing.compare(theirs, ours).verdict
     measure = "in latency" if ties else "in throughput"
     if verdict == "worse":
         return second, (
@@ -202,7 +200,12 @@ def _decide(field: Field, budget_ms: float) -> str:
     )
 
 
-def decisions(results: Results, budget_ms: float) -> Iterator[str]:
+def finalists(budget_ms: float, results: Results) -> list[Series]:
+    return [choice.rate for field in fields(results) for choice in field.finalists(budget_ms)]
+
+
+def findings(results: Results, budget_ms: float) -> Iterator[Finding]:
     for field in fields(results):
         said = _decide(field, budget_ms) + _passed_over(field, budget_ms) + _left_out(field)
-        yield Sentence(said, ())  # it states its own doubts, since no row has the fresh samples
+        # It states its own doubts, since no row has the fresh samples.
+        yield Finding("What serves the most within the budget?", said, is_decision=True)

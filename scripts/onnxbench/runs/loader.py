@@ -1,4 +1,4 @@
-"""A finished run, in a results folder or in an archive: its manifest and its records."""
+"""The one loader: a results folder or an archive, of any release, becomes a typed `Run`."""
 
 from __future__ import annotations
 
@@ -8,16 +8,18 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 
-import yaml
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from onnxbench import records
-from onnxbench.contracts.manifest import Manifest, Settings
+from onnxbench.contracts.manifest import Manifest
 from onnxbench.contracts.record import Record
 from onnxbench.errors import Refused
-from onnxbench.runs import shapes, unpacking
+from onnxbench.runs import migration, unpacking
+from onnxbench.runs.run import Run
 from onnxbench.store import layout, privacy
 
 MANIFEST = os.path.basename(layout.MANIFEST)
@@ -27,8 +29,9 @@ _RAW = os.path.basename(layout.RAW)
 
 @dataclass(frozen=True)
 class Source:
-    manifest: Manifest
-    records: dict[str, Record]
+    """A run, with the files that it was loaded from."""
+
+    run: Run
     contents: dict[str, bytes]
     """The manifest and the records by their paths in a results folder: byte for byte, unless an
     earlier release left a secret in them."""
@@ -49,6 +52,21 @@ class Source:
 def results_folder(path: Path) -> Path:
     """A run's working folder stands for the results folder in it."""
     return path if (path / MANIFEST).exists() else path / layout.RESULTS
+
+
+@cache
+def _validator(contract: Any) -> TypeAdapter[list[object]]:
+    """The contract stands in a list, since a TypedDict takes no config of its own here."""
+    return TypeAdapter(list[contract], config=ConfigDict(strict=True, allow_inf_nan=False))
+
+
+def _check_types(document: object, contract: type) -> None:
+    try:
+        _validator(contract).validate_json(json.dumps([document]))
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        place = ".".join(map(str, first["loc"][1:]))
+        raise records.Damaged(f"{place}: {first['msg'].lower()}") from None
 
 
 def _check_manifest(manifest: Manifest) -> None:
@@ -93,11 +111,9 @@ def _read(
         remedy = "Finish the run, or run it again." if name.is_dir() else "Copy the archive again."
         raise Refused(f"{name} holds no whole run: {member} {problem}. {remedy}")
 
-    def parse(member: str, contract: type, *required: str) -> Any:
+    def parse(member: str, *required: str) -> Any:
         contents[member] = fetch(member)
         document = records.parse(contents[member], f"{name}: {member}", required)
-        if not trusted and (fault := shapes.fault(document, contract)):
-            raise records.Damaged(fault)
         if trusted and "loaded" in document:  # a record that was screened as it was written
             return document
         if (screened := privacy.screened_old(document)) != document:
@@ -105,16 +121,20 @@ def _read(
         return screened
 
     with reading(MANIFEST):
-        manifest: Manifest = parse(MANIFEST, Manifest, *_MANIFEST_KEYS)
+        manifest = cast(Manifest, migration.manifest(parse(MANIFEST, *_MANIFEST_KEYS)))
+        if not trusted:
+            _check_types(manifest, Manifest)
         _check_manifest(manifest)
     count_rows(_rows(manifest))
     found: dict[str, Record] = {}
     for case in (case for comparison in manifest["comparisons"] for case in comparison["cases"]):
-        for path in (*case["records"], *(case.get("run_off") or ())):
+        for path in (*case["records"], *case["run_off"]):
             with reading(path):
-                found[path] = parse(path, Record)
+                found[path] = cast(Record, migration.record(parse(path)))
+                if not trusted:
+                    _check_types(found[path], Record)
                 records.check_record(found[path], case["metrics"])
-    return Source(manifest, found, contents)
+    return Source(Run(manifest, found), contents)
 
 
 def read(path: Path, trusted: bool = False) -> Source:
@@ -154,36 +174,3 @@ def blaming(*paths: Path) -> Iterator[None]:
             f"{' or '.join(map(str, paths))} seems damaged: its manifest and records do not fit "
             f"together ({what})."
         ) from error
-
-
-def config_text(config: Settings) -> str:
-    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
-
-
-def _frozen(manifest: Manifest) -> dict[str, str]:
-    """A requirements file for the workflow, and one for each other environment."""
-    others = manifest["implementations"].items()
-    environments = {"workflow": manifest["packages"]}
-    for index, (name, described) in enumerate(others):
-        if described["packages"]:
-            environments[f"{index}-{''.join(c for c in name if c.isalnum() or c == '_')}"] = (
-                described["packages"]
-            )
-    return {
-        f"requirements/{name}.txt": "".join(f"{p}=={v}\n" for p, v in sorted(packages.items()))
-        for name, packages in environments.items()
-    }
-
-
-def write_archive(source: Source, path: Path) -> None:
-    texts = {"config.yaml": config_text(source.manifest["config"]), **_frozen(source.manifest)}
-    partial = path.with_name(f".{path.name}.part")
-    try:
-        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
-            for member, content in source.contents.items():
-                archive.writestr(member, content)
-            for member, text in texts.items():
-                archive.writestr(member, text.encode(errors="backslashreplace"))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

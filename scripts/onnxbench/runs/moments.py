@@ -16,12 +16,16 @@ class Moment(NamedTuple):
     run_id: str
     node: str
     hardware: str
+    case: str = ""
+    """The fingerprint of its case, which tells apart two samples that started together."""
 
     @classmethod
     def of(cls, record: Record) -> Moment:
         host = record["host"]
         hardware = json.dumps(host["hardware"], sort_keys=True)
-        return cls(record["started_at"], record["run_id"], host["node"], hardware)
+        return cls(
+            record["started_at"], record["run_id"], host["node"], hardware, record["fingerprint"]
+        )
 
 
 def apart(first: dict[int, Moment], second: dict[int, Moment]) -> bool:

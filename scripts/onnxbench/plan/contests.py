@@ -1,0 +1,80 @@
+"""Open the ledger of a run: group its comparisons into contests, and choose their attempts."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+from onnxbench.analysis import rows
+from onnxbench.config.fields import AUTO
+from onnxbench.contracts.manifest import Draft
+from onnxbench.contracts.record import Record
+from onnxbench.definition import AnyDefinition, Finalists
+from onnxbench.plan.cases import Comparison, Expander
+from onnxbench.runs.run import Run
+from onnxbench.runs.series import Series
+from onnxbench.sampling.attempts import Attempts
+from onnxbench.sampling.ledger import ChooseFinalists, Contest, Ledger, Terms
+from onnxbench.sampling.policies import Fixed, Policy, UntilSettled
+from onnxbench.sampling.reuse import Reuse
+from onnxbench.sampling.shelf import Shelf
+from onnxbench.sampling.stage import Entrant
+
+
+def policy(samples: int | str, budget_s: float) -> Policy:
+    return UntilSettled(budget_s) if samples == AUTO else Fixed(int(samples))
+
+
+def _finalists(
+    benchmark: AnyDefinition, choose: Finalists, draft: Draft, taken: Mapping[str, Record]
+) -> Sequence[Series]:
+    return choose(rows.results(Run.unfinished(draft, taken), benchmark.name, benchmark))
+
+
+def run_offs(benchmarks: Mapping[str, AnyDefinition]) -> dict[str, ChooseFinalists]:
+    """Return how each benchmark that has a run-off chooses its finalists."""
+    return {
+        name: partial(_finalists, benchmark, choose)
+        for name, benchmark in benchmarks.items()
+        if (choose := benchmark.run_off())
+    }
+
+
+def _groups(comparisons: Sequence[Comparison]) -> Iterable[list[int]]:
+    groups: dict[object, list[int]] = {}
+    for index, each in enumerate(comparisons):
+        groups.setdefault((each.benchmark.name, each.point.group or index), []).append(index)
+    return groups.values()
+
+
+def open_ledger(
+    expander: Expander, comparisons: Sequence[Comparison], draft: Draft, again: bool
+) -> Ledger:
+    config, shelf = expander.config, Shelf()
+    reuse = Reuse(expander.memo, config.top.retry_failed)
+    attempts = Attempts(shelf, reuse, again, together=config.top.together or config.is_gate)
+    contests = []
+    for group in _groups(comparisons):
+        name = comparisons[group[0]].benchmark.name
+        own = policy(draft["config"]["benchmarks"][name]["samples"], config.top.time_budget)
+        cases = [
+            (index, place, case)
+            for index in group
+            for place, case in enumerate(comparisons[index].cases)
+            if not case.unavailable
+        ]
+        chosen = attempts.choose({case.folder: case.spec for _, _, case in cases}, own)
+        entrants = []
+        for (index, place, case), attempt in zip(cases, chosen, strict=True):
+            who = json.dumps([comparisons[index].label, case.implementation, case.threads])
+            takes_turns = case.spec["turns"] > 0
+            entrants.append(Entrant(index, place, who, case.folder, attempt, takes_turns))
+        if entrants:
+            contests.append(Contest(name, entrants, own))
+    run_id = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(3).hex()}"
+    terms = Terms(contests, frozenset(attempts.passed_over), run_id)
+    benchmarks = {name: config.benchmarks[name] for name in draft["benchmarks"]}
+    return Ledger(draft, terms, run_offs(benchmarks), shelf)

@@ -1,0 +1,144 @@
+"""What a run set out to measure, as typed objects. All of it is known before the first sample."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from onnxbench.contracts.case import Parameters
+from onnxbench.contracts.manifest import Draft, ListedComparison, Settings
+from onnxbench.runs.metric import Metric
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The work that the rivals of one comparison were given.
+
+    The first four fields are its label. They identify it and are printed, but are never taken
+    apart: what they stand for is in the other fields.
+    """
+
+    benchmark: str
+    workload: str
+    variant: str = ""
+    size: str = ""
+    elements: int | None = field(default=None, compare=False)
+    """The length of an operator's vectors, where that is the whole size."""
+    dimensions: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """The named sizes that were set."""
+    batch_dimension: str | None = field(default=None, compare=False)
+    """The name of the one that counts the items of a call, if it is swept."""
+    cache: str = field(default="warm", compare=False)
+    parameters: Parameters = field(default_factory=dict, compare=False)
+    """The parameters of the benchmark's point that are columns."""
+    group: str = field(default="", compare=False)
+    """Subjects of one group were interleaved with each other."""
+
+    def __str__(self) -> str:
+        size = f"{self.elements:,}" if self.elements is not None and self.size else self.size
+        details = ", ".join(filter(None, [self.variant, size]))
+        return f"{self.workload} ({details})" if details else self.workload
+
+    def without(self, dimension: str | None) -> Subject:
+        """Return what it shares with the other sizes of one dimension, or of its elements."""
+        rest = {name: size for name, size in self.dimensions.items() if name != dimension}
+        size = size_label(rest) if self.dimensions or self.elements is not None else self.size
+        return Subject(self.benchmark, self.workload, self.variant, size, dimensions=rest)
+
+
+def size_label(dimensions: Mapping[str, int]) -> str:
+    return ",".join(f"{name}={size}" for name, size in dimensions.items())
+
+
+@dataclass(frozen=True, eq=False)
+class BenchmarkPlan:
+    """One benchmark of a run."""
+
+    name: str
+    question: str
+    caption: str
+    metrics: Mapping[str, Metric]
+    headline: Sequence[str]
+    """The metrics of the short tables."""
+    ranked: bool
+    baselines: Mapping[str, str]
+    """By role, and under `all` if one was set for this benchmark."""
+    settings: Settings
+    subjects: Sequence[Subject]
+    implementations: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Gate:
+    candidates: Sequence[str]
+    tests: int
+    """How many comparisons share its rate of false alarms."""
+    margin_percent: float | None
+    metrics: Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Outline:
+    benchmarks: Mapping[str, BenchmarkPlan]
+    gate: Gate | None
+    releases: Mapping[str, Sequence[str]]
+    """The implementations of each series of releases, in order."""
+    accelerates: Mapping[str, str | None]
+    """For each implementation, the plain library that it accelerates."""
+    chosen_metrics: Sequence[str] | None
+    """The metrics that `samples: auto` waits for, if not all."""
+
+
+def subject_of(listed: ListedComparison) -> Subject:
+    return Subject(
+        benchmark=listed["benchmark"],
+        workload=listed["workload"],
+        variant=listed["variant"],
+        size=listed["size"],
+        elements=listed["elements"],
+        dimensions=listed["dimensions"],
+        batch_dimension=listed["batch_dimension"],
+        cache=listed["cache"],
+        parameters=listed["parameters"],
+        group=listed["group"],
+    )
+
+
+def _benchmark(name: str, draft: Draft) -> BenchmarkPlan:
+    facts = draft["benchmarks"][name]
+    own = [each for each in draft["comparisons"] if each["benchmark"] == name]
+    return BenchmarkPlan(
+        name=name,
+        question=facts["question"],
+        caption=facts["caption"],
+        metrics={
+            metric: Metric(
+                m["unit"],
+                m["meaning"],
+                m["deferrable"],
+                m["by_role"],
+                m["fewest_calls"],
+                m["better"],
+            )
+            for metric, m in facts["metrics"].items()
+        },
+        headline=facts["headline"] or list(facts["metrics"]),
+        ranked=facts["ranked"],
+        baselines=facts["baselines"],
+        settings=facts["settings"],
+        subjects=list(map(subject_of, own)),
+        implementations=frozenset(case["implementation"] for c in own for case in c["cases"]),
+    )
+
+
+def of(draft: Draft) -> Outline:
+    gate = draft["gate"]
+    return Outline(
+        benchmarks={name: _benchmark(name, draft) for name in draft["benchmarks"]},
+        gate=Gate(gate["candidates"], gate["tests"], gate["margin"], gate["metrics"])
+        if gate
+        else None,
+        releases=draft["config"].get("series") or {},
+        accelerates={name: each["accelerates"] for name, each in draft["implementations"].items()},
+        chosen_metrics=draft["config"].get("metrics"),
+    )
