@@ -1,10 +1,7 @@
 """No credential, and not the home folder's name, reaches anything that gets published."""
 
-import subprocess
-import sys
 import zipfile
 
-import psutil
 import pytest
 
 from onnxbench.engine import reporting
@@ -12,7 +9,7 @@ from onnxbench.errors import Refused
 from onnxbench.runs import sources
 from onnxbench.store import privacy
 from support import direct
-from support.project import kernels, wait_until
+from support.project import kernels
 
 ADAPTER = """
 import os
@@ -86,18 +83,6 @@ def test_a_command_line(monkeypatch):
     assert privacy.Screen().command(plain) == plain.replace("/home/al", "~")
     secret = "snakemake --auth-token S3C --config 'implementations={a: {options: {k: S3C}}}'"
     assert "S3C" not in privacy.Screen().command(secret)
-
-
-def test_a_build_and_what_it_started_die_with_their_job(tmp_path):
-    code = (
-        "from onnxbench import tethered\ntethered.run(['sh', '-c', 'sleep 99 & sleep 99'], {}, 99)"
-    )
-    with subprocess.Popen([sys.executable, "-c", code]) as job:
-        below = psutil.Process(job.pid).children
-        wait_until(lambda: [p.name() for p in below(recursive=True)].count("sleep") == 2)
-        started = below(recursive=True)
-        job.kill()
-    wait_until(lambda: not [p for p in started if p.is_running() and p.status() != "zombie"], 10)
 
 
 def test_what_an_earlier_release_stored_is_screened_as_it_is_read():

@@ -21,8 +21,9 @@ def apple() -> dict[str, str]:
     """The GPU's driver is part of macOS."""
     import json
     import platform
-    import subprocess
 
-    printed = subprocess.check_output(["system_profiler", "-json", "SPDisplaysDataType"])
+    from onnxbench.process import child
+
+    printed = child.run(["system_profiler", "-json", "SPDisplaysDataType"], limit_s=60).stdout
     names = [gpu["sppci_model"] for gpu in json.loads(printed)["SPDisplaysDataType"]]
     return {"device": ", ".join(names), "driver": f"macOS {platform.mac_ver()[0]}"}

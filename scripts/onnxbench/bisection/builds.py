@@ -9,7 +9,7 @@ from pathlib import Path
 
 from onnxbench.bisection.history import SHORT, GitFailed, History
 from onnxbench.libraries.installing import BUILD_LIMIT_S
-from onnxbench.process import tethered
+from onnxbench.process import child
 from onnxbench.store import digests, privacy
 
 _POINTER = "bisected_commit-0"
@@ -36,8 +36,14 @@ def _pointing_wheel(project: Path, folder: Path) -> Path:
 
 def _run(command: str, project: Path, log: Path) -> None:
     variables = {**os.environ, "PYTHON": sys.executable}
-    done = tethered.run(["sh", "-c", command], variables, BUILD_LIMIT_S, str(project))
-    output = privacy.Screen().text(done.output)
+    done = child.run(
+        ["sh", "-c", command],
+        limit_s=BUILD_LIMIT_S,
+        variables=variables,
+        folder=project,
+        merge_stderr=True,
+    )
+    output = privacy.Screen().text(done.stdout)
     log.write_text(output, encoding="utf-8")
     if done.status:
         last = output.strip().rpartition("\n")[2][-200:] or "no output"

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
 from onnxbench.errors import Refused
+from onnxbench.process import child
 
 SHORT = 10
 """How many digits of a hash name a commit."""
+_LIMIT_S = 3600  # fetching submodules can take long
 
 
 class GitFailed(Refused):
@@ -21,14 +22,9 @@ class GitFailed(Refused):
 def git(folder: Path, *arguments: str) -> str:
     steering = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # set inside git's hooks
     variables = {name: value for name, value in os.environ.items() if name not in steering}
-    done = subprocess.run(
-        ["git", "-C", str(folder), *arguments],
-        env={**variables, "GIT_TERMINAL_PROMPT": "0"},
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode:
+    variables["GIT_TERMINAL_PROMPT"] = "0"
+    done = child.run(["git", "-C", str(folder), *arguments], limit_s=_LIMIT_S, variables=variables)
+    if done.status:
         raise GitFailed(
             f"git, in {folder}: {' '.join(done.stderr.split()).removeprefix('fatal: ')}"
         )

@@ -12,7 +12,7 @@ from typing import TypedDict
 
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import NO_TELEMETRY, for_worker
-from onnxbench.process import tethered
+from onnxbench.process import child
 from onnxbench.store import layout, privacy, watch
 from onnxbench.workloads.own.hub import downloads_are_off
 
@@ -79,15 +79,17 @@ def _uv(*arguments: str, **more: str) -> str | None:
         variables["UV_PYTHON_DOWNLOADS"] = "never"
     if "PIP_INDEX_URL" in variables and "UV_DEFAULT_INDEX" not in variables:
         variables.setdefault("UV_INDEX_URL", variables["PIP_INDEX_URL"])
-    done = tethered.run([uv.find_uv_bin(), "--quiet", *arguments], variables, BUILD_LIMIT_S)
-    return _cause(done.output) if done.status else None
+    command = [uv.find_uv_bin(), "--quiet", *arguments]
+    done = child.run(command, limit_s=BUILD_LIMIT_S, variables=variables, merge_stderr=True)
+    return _cause(done.stdout) if done.status else None
 
 
 def _needs_numpy_1(venv: str) -> bool:
     """Releases from before NumPy 2 seldom say that they cannot be imported beside it."""
     python = os.path.abspath(f"{venv}/bin/python")
-    done = tethered.run([python, BOOT, "measure.packages"], for_worker(python, 1), _IMPORT_LIMIT_S)
-    return bool(re.search(_BUILT_FOR_NUMPY_1, done.output))
+    command, variables = [python, BOOT, "measure.packages"], for_worker(python, 1)
+    done = child.run(command, limit_s=_IMPORT_LIMIT_S, variables=variables, merge_stderr=True)
+    return bool(re.search(_BUILT_FOR_NUMPY_1, done.stdout))
 
 
 def _install(order: Order) -> str | None:

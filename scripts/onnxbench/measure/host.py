@@ -79,8 +79,10 @@ def available_mib() -> float | None:
 def _processor() -> tuple[str, int, list[str]]:
     """Its name, its physical cores and its vector instruction sets."""
     if sys.platform == "darwin":
-        with os.popen("sysctl -n machdep.cpu.brand_string hw.physicalcpu") as answer:
-            name, physical = answer.read().splitlines()
+        from onnxbench.process import child
+
+        command = ["sysctl", "-n", "machdep.cpu.brand_string", "hw.physicalcpu"]
+        name, physical = child.run(command, limit_s=60).stdout.splitlines()
         return name, int(physical), []
     entries = [
         {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
