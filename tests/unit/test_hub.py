@@ -7,6 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from onnxbench.config import downloads
+from onnxbench.errors import Refused
 from onnxbench.workloads.own.hub import fetch
 from support import make_cases as make
 from support.project import TABLE_ONLY
@@ -79,3 +81,13 @@ def test_a_revision_is_told_from_the_path(tmp_path, monkeypatch, revision, meant
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     assert fetch(f"hf://owner/repo{revision}/onnx/model.onnx")[1] == COMMIT
     assert asked == [("owner/repo", "onnx/model.onnx", meant)]
+
+
+def test_the_switch_for_downloads_takes_any_truth_value_and_nothing_else(monkeypatch):
+    for values, are_off in (("1", "true", "YES", "on"), True), (("", "0", "no", "Off"), False):
+        for value in values:
+            monkeypatch.setenv("ONNXBENCH_NO_DOWNLOADS", value)
+            assert downloads.are_off() is are_off
+    monkeypatch.setenv("ONNXBENCH_NO_DOWNLOADS", "maybe")
+    with pytest.raises(Refused, match="NO_DOWNLOADS: expected true or false, not 'maybe'"):
+        downloads.are_off()

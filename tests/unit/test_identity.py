@@ -200,17 +200,27 @@ def test_only_a_death_from_outside_is_tried_again(here, fault, again):
         "a @ ./w/a-1-py3-none-any.whl --hash=sha256:00",
         "--find-links=w",
         "-e ./w",
+        "-e w[fast]",
+        "a[fast, small]@./w ; python_version > '3'",
+        "a @ ./w/../my w",
         "-c inner.txt",
     ],
 )
 def test_a_local_wheel_counts_however_it_is_named(here, line):
     wheel = write("w/a-1-py3-none-any.whl", "1")
+    (here / "my w").symlink_to("w")
     write("inner.txt", f"a @ file://{here / wheel}")
     listing = write("needs.txt", line.format(here=here))
     ways = [[str(here / listing)], [line.format(here=here)]]
     before = [environments.describe(wanted, None, Memo()).key for wanted in ways]
     wheel.write_text("22")
     assert not {environments.describe(wanted, None, Memo()).key for wanted in ways} & {*before}
+
+
+@pytest.mark.parametrize("line", ["w", "w[fast]", "w>=1 ; python_version > '3'"])
+def test_a_package_is_not_taken_for_a_folder_of_its_name(here, line):
+    write("w/a.py", "")
+    assert requirements.local_paths(line, str(here)) == []
 
 
 def test_a_probe_that_is_killed_gives_a_row(here):

@@ -25,6 +25,19 @@ def test_each_version_becomes_an_implementation(here):
         resolve({"implementations": {"ort": {**series, "python": "python3"}}})
 
 
+@pytest.mark.parametrize(
+    ("version", "name", "requirement"),
+    [
+        ("1.2rc1", "ort-1.2rc1", "onnxruntime==1.2rc1"),
+        ("other==2.0", "ort-2.0", "other==2.0"),
+        ("https://h.invalid/x-1.2%2Bcpu-py3-none-any.whl", "ort-1.2+cpu", None),
+    ],
+)
+def test_a_version_is_a_number_or_a_requirement(version, name, requirement):
+    config = resolve({"implementations": {"ort": {"adapter": "onnxruntime", "versions": version}}})
+    assert config.top.implementations[name].requirements == (requirement or version,)
+
+
 def test_the_step_is_named_and_drawn():
     run = Run()
     run.manifest["config"]["series"] = {"lib": ["base", "b", "broken", "d"]}

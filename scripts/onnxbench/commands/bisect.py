@@ -6,11 +6,11 @@ alone, the same command finds them again, and the last comparison gets fresh sam
 
 from __future__ import annotations
 
-import fcntl
-import os
 from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
+
+import filelock
 
 from onnxbench.analysis import wording
 from onnxbench.analysis.gate import COULD_NOT_TELL
@@ -22,7 +22,7 @@ from onnxbench.engine import request
 from onnxbench.errors import Refused
 from onnxbench.process import streams
 from onnxbench.report.summary import Summary
-from onnxbench.store import digests, layout
+from onnxbench.store import cache, digests, layout
 
 
 class _Stopped(Exception):
@@ -171,8 +171,7 @@ class _Bisection:
 
 def _outside(history: History) -> Path:
     """A working folder for a command that is given inside the repository."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    return cache / "onnxbench" / f"bisect-{digests.of_value(str(history.top))[:8]}"
+    return cache.folder() / "onnxbench" / f"bisect-{digests.of_value(str(history.top))[:8]}"
 
 
 def main(arguments: Namespace) -> int:
@@ -187,12 +186,10 @@ def main(arguments: Namespace) -> int:
         arguments.directory = _outside(history)
         _say(f"Working in {arguments.directory}, so that the repository stays as it is.")
     bisection = _Bisection(arguments, history, good, bad)
-    bisection.home.mkdir(parents=True, exist_ok=True)
-    with (bisection.home / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    try:
+        with filelock.FileLock(bisection.home / "lock", blocking=False, fallback_to_soft=False):
             return bisection.search()
-        except BlockingIOError:
-            raise Refused(f"another bisection is using {bisection.home}. Wait for it.") from None
-        except _Stopped as stopped:
-            return stopped.status
+    except filelock.Timeout:
+        raise Refused(f"another bisection is using {bisection.home}. Wait for it.") from None
+    except _Stopped as stopped:
+        return stopped.status

@@ -23,7 +23,7 @@ from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.process import garbage, streams
 from onnxbench.records import FLOOR
 from onnxbench.report.summary import Summary
-from onnxbench.store import layout
+from onnxbench.store import cache, layout
 from onnxbench.workloads.own import hub, intake
 
 # Until its first job, Ctrl-C just ends Snakemake, rather than raising in the midst of an import.
@@ -114,12 +114,9 @@ def _refuse_early(asked: request.Handover) -> None:
 
 def _writable_caches(folder: str) -> dict[str, str]:
     """Snakemake, uv and matplotlib all write under the home folder, unless told otherwise."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    with contextlib.suppress(OSError):
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=cache):
-            return {}
-    kept = {"HF_HOME": os.environ.get("HF_HOME") or str(cache / "huggingface")}
+    if cache.is_writable(cache.folder()):
+        return {}
+    kept = {"HF_HOME": os.environ.get("HF_HOME") or str(cache.folder() / "huggingface")}
     return {**kept, "XDG_CACHE_HOME": folder, "MPLCONFIGDIR": folder}
 
 

@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from onnxbench.errors import unknown
 
-_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
-_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+_TRUTH = TypeAdapter(bool)
 
 
 def folded(name: object) -> str:
@@ -52,9 +53,10 @@ def number(value: Any) -> float:
 
 
 def truth(value: Any) -> bool:
-    if text(value).lower() not in _TRUTH:
-        raise ValueError(f"expected true or false, not '{text(value)}'")
-    return _TRUTH[text(value).lower()]
+    try:
+        return _TRUTH.validate_python(text(value))
+    except ValidationError:
+        raise ValueError(f"expected true or false, not '{text(value)}'") from None
 
 
 def items(value: Any) -> list[Any]:

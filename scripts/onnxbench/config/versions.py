@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
+from urllib.parse import unquote
+
+from packaging.utils import parse_wheel_filename
+from packaging.version import InvalidVersion, Version
 
 from onnxbench.config import spelling
 from onnxbench.records import Json
 
 
-def is_number(version: str) -> bool:
-    """Anything else is a requirement of its own, such as a wheel."""
-    return bool(re.fullmatch(r"\d[\w.+!]*", version)) and not version.endswith((".whl", ".gz"))
+def _requirement(package: str, version: str) -> str:
+    """Anything but a release's number is a requirement of its own, such as a wheel."""
+    try:
+        Version(version)
+    except InvalidVersion:
+        return version
+    return f"{package}=={version}"
 
 
 def _label(version: str) -> str:
     name = os.path.basename(version.rstrip("/"))
-    return name.split("-")[1] if name.endswith(".whl") and "-" in name else name.split("==")[-1]
+    if name.endswith(".whl"):
+        return str(parse_wheel_filename(unquote(name))[1])
+    return name.split("==")[-1]
 
 
 def _members(name: str, entry: Json) -> dict[str, Json]:
@@ -28,11 +37,10 @@ def _members(name: str, entry: Json) -> dict[str, Json]:
     shared = {key: entry[key] for key in entry.keys() - {"versions", "package", "env"}}
     members = {}
     for version in entry["versions"]:
-        requirement = f"{package}=={version}" if is_number(version) else version
         members[f"{name}-{_label(version)}"] = {
             **shared,
             "adapter": adapter,
-            "requirements": [requirement, *entry.get("requirements", ())],
+            "requirements": [_requirement(package, version), *entry.get("requirements", ())],
         }
     if len(members) < len(entry["versions"]):
         raise ValueError("two of its versions would get the same name")

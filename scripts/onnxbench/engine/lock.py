@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
+import errno
 import os
 import shutil
 from pathlib import Path
+
+import filelock
 
 from onnxbench import catalogue, records
 from onnxbench.errors import Refused
 from onnxbench.store import layout, receipts
 
-_held: dict[str, int] = {}
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
+_held: dict[str, filelock.BaseFileLock] = {}
 
 
 def _is_ours() -> bool:
@@ -44,32 +47,34 @@ def withdraw_outcome() -> None:
             receipts.withdraw_outcome(Path(layout.RESULTS))
 
 
+def _name_owner(descriptor: int) -> None:
+    with contextlib.suppress(OSError):  # a full disk gets a clearer message from the plan
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, f"process {os.getpid()} on {os.uname().nodename}".encode())
+
+
 def acquire() -> None:
     """Lock the working folder until this process ends, and clear what a dead run left."""
     folder = os.path.abspath(layout.RESULTS)
     if folder in _held:
         return
     _check_folder_is_ours(folder)
+    lock = filelock.FileLock(
+        layout.LOCK, thread_local=False, fallback_to_soft=False, on_acquired=_name_owner
+    )
     try:
-        os.makedirs(layout.STATE, exist_ok=True)
-        descriptor = os.open(layout.LOCK, os.O_RDWR | os.O_CREAT, 0o666)
-    except OSError as error:
-        raise Refused(f"cannot write to {folder}: {error.strerror}. Use another folder.") from None
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        owner = os.read(descriptor, 200).decode(errors="replace")
-        os.close(descriptor)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        owner = Path(layout.LOCK).read_text(errors="replace")
         raise Refused(
             f"another run is using {folder} and holds its lock ({owner or 'just started'}). "
             "Wait for it, stop it, or use another folder with --directory."
         ) from None
-    except OSError:
-        return  # a file system without locks: Snakemake's own must do, so it is left alone
-    _held[folder] = descriptor
-    with contextlib.suppress(OSError):  # a full disk gets a clearer message from the plan
-        os.ftruncate(descriptor, 0)
-        os.write(descriptor, f"process {os.getpid()} on {os.uname().nodename}".encode())
+    except OSError as error:
+        if error.errno in _NO_LOCKS:
+            return  # a file system without locks: Snakemake's own must do, so it is left alone
+        raise Refused(f"cannot write to {folder}: {error.strerror}. Use another folder.") from None
+    _held[folder] = lock
     _clear_snakemake_locks()
     for leftover in (layout.SCRATCH, layout.SPECS):
         shutil.rmtree(leftover, ignore_errors=True)

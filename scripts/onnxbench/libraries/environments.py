@@ -9,12 +9,12 @@ import time
 from dataclasses import dataclass
 
 from onnxbench import files, records
+from onnxbench.config import downloads
 from onnxbench.errors import unknown
 from onnxbench.libraries import requirements
 from onnxbench.libraries.installing import Order, Status
 from onnxbench.store import digests, layout, privacy, watch
 from onnxbench.store.memo import Memo
-from onnxbench.workloads.own.hub import downloads_are_off
 
 _BUILD_PRODUCT = re.compile(r"/(build|dist|target|[^/]*\.egg-info)/")
 
@@ -87,7 +87,7 @@ def _obstacle(wanted: list[str], lines: list[str]) -> str | None:
         return f"{missing[0]} does not exist; build it, or correct `requirements`"
     if any(privacy.MASK in item for item in wanted):
         return "its credentials were left out of the stored config; write them in `requirements`"
-    if downloads_are_off() and any(re.search(r"(?<!file)://", line) for line in lines):
+    if downloads.are_off() and any(re.search(r"(?<!file)://", line) for line in lines):
         return (
             "its wheels are fetched by URL, and ONNXBENCH_NO_DOWNLOADS is set; unset it, or "
             "install the library yourself and name that interpreter with `python:`"

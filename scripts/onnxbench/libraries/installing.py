@@ -5,16 +5,15 @@ from __future__ import annotations
 import os
 import re
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import TypedDict
 
+from onnxbench.config import downloads
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import NO_TELEMETRY, for_worker
 from onnxbench.process import child
-from onnxbench.store import layout, privacy, watch
-from onnxbench.workloads.own.hub import downloads_are_off
+from onnxbench.store import cache, layout, privacy, watch
 
 BUILD_LIMIT_S = 3600
 _IMPORT_LIMIT_S = 120
@@ -48,17 +47,6 @@ def _interpreter_path() -> str:
     return os.pathsep.join(folders)
 
 
-def _cache() -> str:
-    """uv's own cache folder, or one among our results if that cannot be written."""
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "uv")
-    try:
-        usual.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=usual).close()
-    except OSError:
-        return os.path.abspath(f"{layout.STATE}/cache")
-    return str(usual.parent)
-
-
 def _cause(output: str) -> str:
     """One line, without hints and a build's traceback. A build tells its cause last."""
     output = re.sub(r"(?m)^( *)Traceback .*\n(\1 +.*\n)*|^ *hint: .*", "", output)
@@ -74,8 +62,9 @@ def _uv(*arguments: str, **more: str) -> str | None:
 
     variables = {"UV_HTTP_RETRIES": "1", "UV_HTTP_CONNECT_TIMEOUT": "5", **os.environ}
     variables |= {**NO_TELEMETRY, "NO_COLOR": "1", "UV_NO_WRAP": "1", **more}
-    variables["XDG_CACHE_HOME"] = _cache()
-    if downloads_are_off():
+    if not cache.is_writable(cache.folder() / "uv"):
+        variables["XDG_CACHE_HOME"] = os.path.abspath(f"{layout.STATE}/cache")
+    if downloads.are_off():
         variables["UV_PYTHON_DOWNLOADS"] = "never"
     if "PIP_INDEX_URL" in variables and "UV_DEFAULT_INDEX" not in variables:
         variables.setdefault("UV_INDEX_URL", variables["PIP_INDEX_URL"])

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from packaging.requirements import Requirement
+from packaging.requirements import InvalidRequirement, Requirement
 
 _MOST_INCLUDES = 8
 _INCLUDE = r"(?:-r|-c|--requirement|--constraint)[\s=]*(.+)"
-_BEFORE_PATH = r"^(?:(?:-e|-f|--editable|--find-links)[\s=]*)?(?:[\w.-]+(?:\[.*?\])?\s*@\s*)?"
-_AFTER_PATH = r"\s*;.*|\s+--.*|#.*|\[[\w, -]*\]$"
+_OPTION_WITH_PATH = r"^(?:-e|-f|--editable|--find-links)[\s=]*"
+_AFTER_PATH = r"\s*;.*|\s+--.*|#.*"
 
 
 def lines(line: str, folder: str, depth: int = 0) -> Iterator[tuple[str, str]]:
@@ -30,16 +30,29 @@ def lines(line: str, folder: str, depth: int = 0) -> Iterator[tuple[str, str]]:
         yield from lines(each, os.path.dirname(path), depth + 1) if each else ()
 
 
+def _is_from_index(text: str) -> bool:
+    """Whether it names a package, as `numpy>=2` does, and neither a file nor an address."""
+    try:
+        parsed = Requirement(text)
+    except InvalidRequirement:
+        return False
+    return not parsed.url and not parsed.name.endswith((".whl", ".zip", ".gz"))
+
+
 def local_paths(line: str, folder: str) -> list[str]:
     """The wheel or the folder that a requirement names. uv starts from either of two folders."""
     if os.path.isabs(line) and os.path.exists(line):
         return [line]
-    text = re.sub(_BEFORE_PATH, "", os.path.expandvars(line))
-    text = re.sub(r"\[[\w, -]*\]$", "", re.sub(_AFTER_PATH, "", text).strip("'\" "))
+    if _is_from_index(line):
+        return []
+    text = re.sub(_OPTION_WITH_PATH, "", os.path.expandvars(line))
+    name, at, place = text.partition("@")
+    if at and _is_from_index(name):  # split here, as uv allows spaces in a path and PEP 508 not
+        text = place
+    text = re.sub(r"\[[\w, -]*\]$", "", re.sub(_AFTER_PATH, "", text).strip("'\" \t"))
     if address := re.fullmatch(r"file:(?://(?:localhost)?)?(.*)", text):
         text = unquote(address[1])
-    is_name = text == line and not re.search(r"/|^\.|\.(whl|zip|gz)$", text)
-    if is_name or not text or "://" in text:
+    if not text or "://" in text:
         return []
     places = (os.path.join(start, os.path.expanduser(text)) for start in (folder, os.getcwd()))
     return list(dict.fromkeys(map(os.path.abspath, filter(os.path.exists, places))))

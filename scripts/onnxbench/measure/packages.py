@@ -12,6 +12,7 @@ import hashlib
 import os
 import re
 import sys
+from importlib.metadata import Distribution
 from typing import TypedDict
 
 
@@ -26,7 +27,7 @@ class Package(TypedDict):
 
 
 def installed() -> dict[str, str]:
-    """Each package's metadata folder."""
+    """Each package's metadata folder. `distributions()` would double the time of a probe."""
     folders: dict[str, str] = {}
     for folder in filter(os.path.isdir, sys.path):
         for entry in sorted(os.listdir(folder)):
@@ -39,24 +40,15 @@ def version(folder: str) -> str:
     return os.path.basename(folder).removesuffix(".dist-info").partition("-")[2]
 
 
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read()
-    except OSError:
-        return ""
-
-
 def _needs(folder: str) -> list[str]:
-    found = re.findall(
-        r"^Requires-Dist: ([\w.-]+)(?!.*\bextra\b)", _read(f"{folder}/METADATA"), re.M
-    )
-    return [re.sub(r"[-.]", "_", name.lower()) for name in found]
+    lines = Distribution.at(folder).requires or ()
+    names = (re.match(r"[\w.-]+(?!.*\bextra\b)", line) for line in lines)
+    return [re.sub(r"[-.]", "_", name[0].lower()) for name in names if name]
 
 
 def _files(folder: str) -> list[list[str]]:
     """Each with its hash. Scripts, bytecode and an editable install's links depend on the place."""
-    rows = csv.reader(_read(f"{folder}/RECORD").splitlines())
+    rows = csv.reader((Distribution.at(folder).read_text("RECORD") or "").splitlines())
     placed = re.compile(r"^\.\.|^__editable__|\.dist-info/|\.pyc$|\.pth$")
     return sorted(row[:2] for row in rows if row and not placed.search(row[0]))
 

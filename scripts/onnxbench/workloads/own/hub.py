@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from onnxbench.config import downloads
 from onnxbench.errors import Refused
 from onnxbench.graph import modelfile
 
@@ -18,14 +19,10 @@ class NotFetched(Exception):
     """Downloads are off, and the file is not in the cache."""
 
 
-def downloads_are_off() -> bool:
-    return os.environ.get("ONNXBENCH_NO_DOWNLOADS", "").lower() not in ("", "0", "false")
-
-
 def _download(address: str, uri: HfUri, name: str, revision: str | None, allowed: bool) -> str:
     from huggingface_hub import hf_hub_download
 
-    offline = downloads_are_off() or not allowed
+    offline = downloads.are_off() or not allowed
     try:
         return str(
             hf_hub_download(
