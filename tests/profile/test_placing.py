@@ -5,6 +5,7 @@ import pytest
 
 from onnxbench.benchmarks.profile import placing, staging
 from onnxbench.benchmarks.profile.graph import node_name, tensor_name
+from onnxbench.graph import walk
 
 BLOCK = """
     p = MatMul(x, w)
@@ -90,7 +91,7 @@ def test_renaming_keeps_scopes_and_can_be_undone():
     assert [node["operator"] for node in renamed.nodes] == ["Exp", "Sin", "MatMul", "Cos", "If"]
     assert tensor_name(0, 0) in renamed.nodes[-1]["inputs"]
     staging.restore(model.graph, renamed.originals)
-    for graph in (model.graph, *staging.subgraphs(model.graph.node[0])):
+    for graph in (model.graph, *walk.subgraphs(model.graph.node[0])):
         for node in graph.node:
             node.ClearField("name")
     assert model.SerializeToString() == original

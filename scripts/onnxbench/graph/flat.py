@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import graphlib
-import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import onnx
-import onnx.inliner
 from onnx import GraphProto, NodeProto, TensorProto, helper
 
-from onnxbench.errors import Refused
+from onnxbench.graph import editing, walk
 
-MAX_NODES = 1_000_000
 # Nodes of our own. One hands a value into or out of a subgraph. One reads a loop's condition,
 # and after that the inputs of its body.
 HAND_OVER, WHILE = "HandOver", "While"
@@ -66,63 +62,10 @@ Use = tuple[Node, int]
 """A node, and the position at which it reads a value."""
 
 
-def subgraphs(node: NodeProto) -> list[GraphProto]:
-    return [g for a in node.attribute for g in ([a.g] if a.HasField("g") else a.graphs)]
-
-
-def graphs(top: GraphProto) -> Iterator[GraphProto]:
-    """A graph and all that are nested in it."""
-    yield top
-    for node in top.node:
-        for inner in subgraphs(node):
-            yield from graphs(inner)
-
-
-def _walk(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
-    for node in nodes:
-        yield node
-        for inner in subgraphs(node):
-            yield from _walk(inner.node)
-
-
-def _inlined(model: onnx.ModelProto, path: str) -> onnx.ModelProto:
-    def called(nodes: Iterable[NodeProto]) -> list[tuple[str, str, str]]:
-        return [(node.domain, node.op_type, node.overload) for node in _walk(nodes)]
-
-    calls = {(f.domain, f.name, f.overload): called(f.node) for f in model.functions}
-    nodes: dict[tuple[str, str, str], int] = {}
-    try:
-        for key in graphlib.TopologicalSorter(calls).static_order():
-            nodes[key] = 1 + sum(nodes[inner] for inner in calls.get(key, ()))
-    except graphlib.CycleError as error:
-        raise Refused(
-            f"{path}: its function '{error.args[1][0][1]}' calls itself, which ONNX forbids. "
-            "Export the model again."
-        ) from None
-    if sum(nodes.get(key, 1) for key in called(model.graph.node)) > MAX_NODES:
-        raise Refused(f"{path} has over {MAX_NODES:,} nodes with its functions, the limit.")
-    try:
-        return onnx.inliner.inline_local_functions(model) if calls else model
-    except (RuntimeError, ValueError, onnx.checker.ValidationError):
-        return model  # the runtimes will say what is wrong with it
-
-
-def _make_names_unique(graph: GraphProto, outer: dict[str, str], scopes: Iterator[int]) -> None:
+def _make_names_unique(top: GraphProto) -> None:
     """Two subgraphs may use one name for different things."""
-    for node in graph.node:
-        if outer:
-            node.input[:] = [outer.get(name, name) for name in node.input]
-            node.output[:] = [outer.get(name, name) for name in node.output]
-        for inner in subgraphs(node):
-            scope = next(scopes)
-            own = [value.name for value in inner.input] + [t.name for t in inner.initializer]
-            own += [name for each in inner.node for name in each.output if name]
-            names = outer | {name: f"{name}@{scope}" for name in own}
-            for value in (*inner.input, *inner.output):
-                value.name = names.get(value.name, value.name)
-            for tensor in inner.initializer:
-                tensor.name = names[tensor.name]
-            _make_names_unique(inner, names, scopes)
+    for scope, graph in enumerate(list(walk.graphs(top))[1:]):
+        editing.rename_values(graph, {name: f"{name}@{scope}" for name in walk.own_names(graph)})
 
 
 def _handed(sources: Iterable[str], targets: Iterable[str]) -> Iterator[Node]:
@@ -133,7 +76,7 @@ def _handed(sources: Iterable[str], targets: Iterable[str]) -> Iterator[Node]:
 def _flatten(graph: GraphProto) -> Iterator[Node]:
     for node in map(Node, graph.node):
         yield node
-        for inner in subgraphs(node.proto) if not node.domain else ():
+        for inner in walk.subgraphs(node.proto) if not node.domain else ():
             taken, given = [v.name for v in inner.input], [v.name for v in inner.output]
             counters = int(node.op == "Loop")
             yield from _handed(node.inputs[counters:], taken[counters:])
@@ -158,11 +101,11 @@ class Graph:
     """`model` is a skeleton: only its small tensors have their values."""
 
     def __init__(self, model: onnx.ModelProto, path: str) -> None:
-        self.model = _inlined(model, path)
-        _make_names_unique(self.model.graph, {}, itertools.count())
+        self.model = editing.inlined(model, path)
+        _make_names_unique(self.model.graph)
         self.nodes = list(_flatten(self.model.graph))
         self.outputs = [value.name for value in self.model.graph.output]
-        self.constants = {t.name: t for g in graphs(self.model.graph) for t in g.initializer}
+        self.constants = {t.name: t for g in walk.graphs(self.model.graph) for t in g.initializer}
         self.weights = {name: list(tensor.dims) for name, tensor in self.constants.items()}
         """The shape of each constant, also behind a cast or a dequantization."""
         self.readers: dict[str, list[Use]] = defaultdict(list)

@@ -11,8 +11,9 @@ from typing import TypeVar
 
 import onnx
 
-from onnxbench.graph.flat import Graph, graphs
+from onnxbench.graph.flat import Graph
 from onnxbench.graph.signature import Dimension
+from onnxbench.graph.walk import graphs
 from onnxbench.process.lifetime import end_with_parent
 
 Shapes = Mapping[str, Sequence[Dimension]]

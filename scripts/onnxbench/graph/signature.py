@@ -11,7 +11,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from onnxbench.errors import Refused
-from onnxbench.graph import modelfile, protos
+from onnxbench.graph import modelfile, protos, walk
 
 Dimension = int | str | None
 Array = np.typing.NDArray[Any]
@@ -91,9 +91,8 @@ def _value(name: str, described: Any, kind: str = "tensor") -> Value:
 
 def inputs(model: onnx.ModelProto) -> list[Value]:
     """Those that must be fed: an initializer that is also listed as an input keeps its value."""
-    graph = model.graph
-    held = {t.name for t in graph.initializer} | {s.values.name for s in graph.sparse_initializer}
-    return [_value(v.name, v.type) for v in graph.input if v.name not in held]
+    held = walk.weight_names(model.graph)
+    return [_value(v.name, v.type) for v in model.graph.input if v.name not in held]
 
 
 def defaults(model: onnx.ModelProto) -> list[Value]:

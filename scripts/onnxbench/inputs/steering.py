@@ -13,11 +13,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onnxbench.graph.flat import WHILE, subgraphs
+from onnxbench.graph.flat import WHILE
 from onnxbench.graph.folding import Folder
 from onnxbench.graph.joins import BROADCASTERS
 from onnxbench.graph.shapes import FedShapes
 from onnxbench.graph.signature import Value
+from onnxbench.graph.walk import subgraphs
 from onnxbench.inputs import roles, sizes
 from onnxbench.inputs.roles import Reach
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
@@ -13,6 +13,7 @@ import onnx
 from onnxbench import records
 from onnxbench.benchmarks.profile import graph, staging
 from onnxbench.benchmarks.profile.survey import NotComputed, Survey, compute
+from onnxbench.graph import editing, walk
 
 if TYPE_CHECKING:
     from onnxbench.benchmarks.profile.graph import Node
@@ -30,18 +31,13 @@ def _with_weights(nodes: list[Node], chosen: set[int]) -> set[int]:
     return found
 
 
-def _described(name: str, array: Any) -> onnx.ValueInfoProto:
-    kind = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
-    return onnx.helper.make_tensor_value_info(name, kind, array.shape)
-
-
 def save(survey: Survey, numbers: Iterable[int], folder: Path) -> None:
     """Write `model.onnx` and `inputs.npz`. A region in a subgraph brings its whole If or Loop."""
     nodes: list[Node] = records.read_json(f"{survey['folder']}/nodes.json")["nodes"]
     region = {graph.outermost(nodes, number) for number in numbers}
     kept = _with_weights(nodes, region)
-    whole = staging.read(survey["staged"])
-    stored = staging.weight_names(whole.graph)
+    whole = editing.read(survey["staged"])
+    stored = walk.weight_names(whole.graph)
     read = dict.fromkeys(name for number in sorted(kept) for name in nodes[number]["inputs"])
     made = {name for number in kept for name in nodes[number]["outputs"]}
     needed = [name for name in read if name not in made and name not in stored]
@@ -61,25 +57,17 @@ def save(survey: Survey, numbers: Iterable[int], folder: Path) -> None:
     # What follows from the inputs' shapes is a constant, now that those are fixed.
     of_shapes = {name for node in nodes if node["source"] == "shapes" for name in node["outputs"]}
     inputs = [name for name in needed if name not in of_shapes] or needed
-    weights = [tensor for tensor in whole.graph.initializer if tensor.name in read]
-    weights += [onnx.numpy_helper.from_array(values[n], n) for n in needed if n not in inputs]
     by_number = {graph.mentioned(node.name)[0]: node for node in whole.graph.node}
-    part = onnx.helper.make_graph(
+    model = editing.cut(
+        whole,
         [by_number[number] for number in sorted(kept)],
-        "region",
-        [_described(name, values[name]) for name in inputs],
-        [_described(name, values[name]) for name in results],
-        weights,
-        sparse_initializer=[t for t in whole.graph.sparse_initializer if t.values.name in read],
+        inputs={name: values[name] for name in inputs},
+        outputs={name: values[name] for name in results},
+        constants={name: values[name] for name in needed if name not in inputs},
     )
     plain_names = {name: f"region_input_{index}" for index, name in enumerate(inputs)}
-    staging.restore(part, records.read_json(f"{survey['folder']}/originals.json") | plain_names)
-    model = onnx.helper.make_model(
-        part,
-        opset_imports=whole.opset_import,
-        functions=whole.functions,
-        ir_version=max(whole.ir_version, 4),  # before that, weights had to be inputs too
-    )
+    originals = records.read_json(f"{survey['folder']}/originals.json")
+    staging.restore(model.graph, originals | plain_names)
     onnx.load_external_data_for_model(model, os.path.dirname(survey["staged"]))
-    staging.write(model, str(folder / "model.onnx"))
+    editing.write(model, str(folder / "model.onnx"))
     np.savez(folder / "inputs.npz", **{plain_names[name]: values[name] for name in inputs})

@@ -6,17 +6,17 @@ repeated, or part of one another. So each gets a name that holds the node's numb
 
 from __future__ import annotations
 
-import heapq
 import os
 import shutil
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import onnx
 
 from onnxbench import records
 from onnxbench.benchmarks.profile import graph as table
+from onnxbench.graph import editing, walk
 from onnxbench.measure.outcome import JobError
 from onnxbench.store import digests
 
@@ -24,46 +24,6 @@ if TYPE_CHECKING:
     from onnxbench.benchmarks.profile.graph import Node
 
 _SOURCES = ("weights", "shapes", "data")
-
-
-def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
-    for attribute in node.attribute:
-        yield from [attribute.g] if attribute.HasField("g") else attribute.graphs
-
-
-def weight_names(graph: onnx.GraphProto) -> set[str]:
-    return {t.name for t in graph.initializer} | {t.values.name for t in graph.sparse_initializer}
-
-
-def reads(node: onnx.NodeProto) -> list[str]:
-    """Its inputs, and what its subgraphs take from outside."""
-    names = list(node.input)
-    for graph in subgraphs(node):
-        own = weight_names(graph) | {value.name for value in graph.input}
-        own.update(name for inner in graph.node for name in inner.output)
-        names += [name for inner in graph.node for name in reads(inner) if name not in own]
-        names += [value.name for value in graph.output if value.name not in own]
-    return [name for name in names if name]
-
-
-def in_order(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
-    """Each node after those that it reads from, and otherwise as in the file."""
-    nodes = list(graph.node)
-    producers = {name: index for index, node in enumerate(nodes) for name in node.output}
-    waiting = [{producers[name] for name in reads(node) if name in producers} for node in nodes]
-    readers: list[list[int]] = [[] for _ in nodes]
-    for index, sources in enumerate(waiting):
-        for source in sources:
-            readers[source].append(index)
-    ready, ordered = [index for index, sources in enumerate(waiting) if not sources], []
-    while ready:
-        index = heapq.heappop(ready)
-        ordered.append(nodes[index])
-        for reader in readers[index]:
-            waiting[reader].remove(index)
-            if not waiting[reader]:
-                heapq.heappush(ready, reader)
-    return ordered
 
 
 class Renamed:
@@ -84,16 +44,16 @@ class Renamed:
     ) -> list[int]:
         """`outer` has the staged name and the source of each tensor in scope."""
         scope = outer.new_child({value.name: (value.name, "data") for value in graph.input})
-        scope.update((name, (name, "weights")) for name in weight_names(graph))
+        scope.update((name, (name, "weights")) for name in walk.weight_names(graph))
 
         def staged(name: str) -> str:
             return scope[name][0] if name in scope else name
 
         numbers = []
-        for node in in_order(graph):
-            read = reads(node)
+        for node in walk.in_order(graph):
+            read = walk.reads(node)
             source = _source(node, [scope[name][1] for name in read if name in scope])
-            inner = [n for body in subgraphs(node) for n in self._rename(body, scope, set())]
+            inner = [n for body in walk.subgraphs(node) for n in self._rename(body, scope, set())]
             number = len(self.nodes)
             numbers.append(number)
             for each in inner:
@@ -135,26 +95,9 @@ def _source(node: onnx.NodeProto, of_inputs: list[str]) -> str:
 
 def restore(graph: onnx.GraphProto, originals: Mapping[str, str]) -> None:
     """Give the nodes and tensors of a staged graph the user's names again."""
-    for node in graph.node:
+    editing.rename_values(graph, originals)
+    for node in walk.nodes(graph.node):
         node.name = originals.get(node.name, node.name)
-        for names in (node.input, node.output):
-            names[:] = [originals.get(name, name) for name in names]
-        for body in subgraphs(node):
-            restore(body, originals)
-    for value in (*graph.input, *graph.output, *graph.value_info):
-        value.name = originals.get(value.name, value.name)
-    for tensor in graph.initializer:
-        tensor.name = originals.get(tensor.name, tensor.name)
-
-
-def read(path: str) -> onnx.ModelProto:
-    return onnx.load(path, format="protobuf", load_external_data=False)
-
-
-def write(model: onnx.ModelProto, path: str) -> None:
-    """As it is: `onnx.save` would write to the data files too."""
-    with open(path, "wb") as file:
-        file.write(model.SerializeToString())
 
 
 def build(path: str, recipe: Mapping[str, str]) -> None:
@@ -167,6 +110,6 @@ def build(path: str, recipe: Mapping[str, str]) -> None:
         shutil.copyfile(original, copy)
     if digests.of_model(copies) != facts["sha256"]:
         raise JobError(f"{recipe['source']} changed during the run; run again")
-    model = read(path)
+    model = editing.read(path)
     Renamed(model)
-    write(model, path)
+    editing.write(model, path)

@@ -11,7 +11,7 @@ import onnx
 
 from onnxbench import records
 from onnxbench.benchmarks.profile import shapes, staging
-from onnxbench.graph import modelfile, protos
+from onnxbench.graph import editing, modelfile, protos
 from onnxbench.worker import values
 from onnxbench.workloads import steps
 
@@ -46,16 +46,14 @@ def compute(survey: Survey, model: onnx.ModelProto, wanted: Sequence[str]) -> An
     for value in (*reference["signature"]["inputs"], *reference["signature"]["outputs"]):
         if value["name"] in wanted and value["dtype"] == "bfloat16":  # it would come as uint16
             raise NotComputed(f"'{value['name']}' is bfloat16, which NumPy lacks")
-    given = {value.name for value in (*model.graph.input, *model.graph.output)}
-    added = [name for name in wanted if name not in given]
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in added)
+    added = editing.add_outputs(model.graph, wanted)
     reference["signature"]["outputs"] += [{"name": name, "dtype": ""} for name in added]
     # Beside the staged model, since its data files must be in the same folder.
     with (
         tempfile.NamedTemporaryFile(suffix=".onnx", dir=os.path.dirname(survey["staged"])) as file,
         tempfile.TemporaryDirectory(dir=survey["folder"]) as folder,
     ):
-        staging.write(model, file.name)
+        editing.write(model, file.name)
         result = steps.run(
             "onnxbench.benchmarks.profile.probe",
             survey["worker"],
@@ -70,7 +68,7 @@ def compute(survey: Survey, model: onnx.ModelProto, wanted: Sequence[str]) -> An
 
 def _real_shapes(survey: Survey, nodes: list[Node]) -> dict[str, list[int]]:
     """Shape inference stops at many operators, so the model is run with a Shape on each tensor."""
-    model = staging.read(survey["staged"])
+    model = editing.read(survey["staged"])
     names = [value.name for value in model.graph.input if value.type.HasField("tensor_type")]
     for node in nodes:
         if node["parent"] is None and not any(w in node["operator"] for w in _MAY_GIVE_NO_TENSOR):
