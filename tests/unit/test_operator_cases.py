@@ -35,7 +35,7 @@ class Prepared:
         assert agreement.unchecked == []
 
     def by_onnxruntime(self):
-        return trial.session(self.path).run(None, self.feeds)
+        return trial.adapter().open(self.path, trial.PLAIN).run(self.feeds)
 
     def by_numpy(self):
         request = Request(signature=self.reference["signature"], operator=self.node.op)

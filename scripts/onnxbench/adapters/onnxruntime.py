@@ -89,8 +89,8 @@ class Session:
             "cpu_arena": options.enable_cpu_mem_arena,
             **self._device(),
         }
-        if self.request.operator:
-            found["executed"] = self._executed(feeds)
+        if self.request.operator:  # a second session is traced, as that would have slowed this one
+            found["executed"] = trace.operators(adapter.traced(self.path, self.request, feeds, 1))
         return found
 
     def _device(self) -> Effective:
@@ -109,16 +109,6 @@ class Session:
             name = hardware.metadata.get("Description") or f"{hardware.vendor} {hardware.type.name}"
             return {**found, "device": name, "driver": offered.ep_metadata.get("version", "")}
         return found
-
-    def _executed(self, feeds: Feeds) -> list[str]:
-        """A second session is traced, since tracing would have slowed this one."""
-        import tempfile
-
-        with tempfile.TemporaryDirectory() as folder:
-            options = self.adapter.session_options(self.request, trace_in=folder)
-            traced = Session(self.adapter, self.path, self.request, options)
-            traced.run(feeds)
-            return trace.operators(trace.read(traced.session.end_profiling()))
 
 
 class Adapter:
@@ -205,7 +195,7 @@ class Adapter:
             options.register_custom_ops_library(library)
         return options
 
-    def start(self, path: str, options: Any) -> tuple[Any, dict[str, int]]:
+    def start(self, path: str | bytes, options: Any) -> tuple[Any, dict[str, int]]:
         """A session on the providers that were asked for, and how many nodes each of them took."""
         first = self.providers[0]
         can_tell = hasattr(self.ort.InferenceSession, "get_provider_graph_assignment_info")
@@ -233,6 +223,15 @@ class Adapter:
 
     def open(self, path: str, request: Request) -> Session:
         return Session(self, path, request, self.session_options(request))
+
+    def traced(self, path: str, request: Request, feeds: Feeds, calls: int) -> list[trace.Event]:
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as folder:
+            session = Session(self, path, request, self.session_options(request, trace_in=folder))
+            for _ in range(calls):
+                session.run(feeds)
+            return trace.read(session.session.end_profiling())
 
     def profile(self, path: str, request: Request, feeds: Feeds, seconds: float) -> Profile:
         import tempfile

@@ -36,6 +36,16 @@ def operators(events: list[Event]) -> list[str]:
     return [event["args"]["op_name"] for event in events if event["name"] != "model_run"]
 
 
+def durations_us(events: list[Event]) -> dict[tuple[str, str], list[int]]:
+    """Each run of each kernel, by its name and operator. An If's includes its subgraph's."""
+    found: dict[tuple[str, str], list[int]] = {}
+    for event in events:
+        if event["name"] != "model_run":
+            key = (event["name"][: -len(_SUFFIX)], event["args"]["op_name"])
+            found.setdefault(key, []).append(event["dur"])
+    return found
+
+
 def profile(events: list[Event], skipped: int, optimized_path: str | None) -> Profile:
     """The mean of the calls after the first `skipped`. A full trace just ends, in mid-call."""
     from onnxbench.adapters import Unsupported

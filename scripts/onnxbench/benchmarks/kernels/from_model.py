@@ -11,12 +11,13 @@ from collections.abc import Mapping
 
 import numpy as np
 import onnx
-import onnx.inliner
 from onnx import helper
 
+from onnxbench.adapters import onnxruntime_trace
 from onnxbench.benchmarks.kernels import case, limits, named, schemas, trial
 from onnxbench.benchmarks.kernels.case import BYTES, Attribute, Case, Node, Operand
 from onnxbench.benchmarks.kernels.draws import Array
+from onnxbench.graph import editing, walk
 
 COVERED = 0.95
 _RUNS = 5
@@ -31,8 +32,7 @@ _OF_NO_WORK = ("Shape", "Size")
 
 def _staged(path: str, folder: str) -> onnx.ModelProto:
     """The model with its functions inlined, and each node named by its index."""
-    model = onnx.load(path, format="protobuf")
-    model = onnx.inliner.inline_local_functions(model) if model.functions else model
+    model = editing.inlined(onnx.load(path, format="protobuf"), path)
     for index, node in enumerate(model.graph.node):
         node.name = f"node{index}"
     onnx.save(model, f"{folder}/model.onnx", save_as_external_data=True, location="weights")
@@ -41,19 +41,13 @@ def _staged(path: str, folder: str) -> onnx.ModelProto:
 
 def _times_us(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) -> list[float]:
     """Each node's median time. The first run is left out."""
-    session = trial.session(f"{folder}/model.onnx", f"{folder}/profile")
-    for _ in range(_RUNS + 1):
-        session.run(None, feeds)
-    events = defaultdict(list)
-    names = {f"{node.name}_kernel_time" for node in model.graph.node}
-    with open(session.end_profiling()) as file:
-        for event in json.load(file):
-            if not event["name"].endswith("_kernel_time"):
-                continue
-            # The casts that it adds around float16 nodes are its own affair.
-            if event["name"] in names or event["args"]["op_name"] != "Cast":
-                events[event["name"].removesuffix("_kernel_time")].append(event["dur"])
-    medians = {name: statistics.median(us[1:] or us) for name, us in events.items()}
+    events = trial.adapter().traced(f"{folder}/model.onnx", trial.PLAIN, feeds, _RUNS + 1)
+    names = {node.name for node in model.graph.node}
+    medians = {
+        name: statistics.median(us[1:] or us)
+        for (name, operator), us in onnxruntime_trace.durations_us(events).items()
+        if name in names or operator != "Cast"  # it adds casts around float16 nodes
+    }
     own_us = {
         node.name: medians.pop(node.name) for node in model.graph.node if node.name in medians
     }
@@ -65,13 +59,10 @@ def _times_us(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) 
 
 def _tensors(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) -> dict[str, Array]:
     """Every tensor of one run. A weight of more than a few elements has only its shape and type."""
-    declared = {output.name for output in model.graph.output}
-    inner = [name for node in model.graph.node for name in node.output if name]
-    model.graph.output.extend(
-        helper.make_empty_tensor_value_info(name) for name in inner if name not in declared
-    )
-    onnx.save(model, f"{folder}/exposed.onnx")
-    found = dict(zip(inner, trial.session(f"{folder}/exposed.onnx").run(inner, feeds), strict=True))
+    editing.add_outputs(model.graph, (name for n in model.graph.node for name in n.output if name))
+    editing.write(model, f"{folder}/exposed.onnx")
+    outputs = trial.adapter().open(f"{folder}/exposed.onnx", trial.PLAIN).run(feeds)
+    found = dict(zip((value.name for value in model.graph.output), outputs, strict=True))
     for tensor in model.graph.initializer:
         dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
         is_read = np.prod(tensor.dims) <= _FEW or dtype in (np.int32, np.int64)
@@ -170,7 +161,7 @@ def cases(path: str, feeds: Mapping[str, object]) -> list[Case]:
     left_out_us: dict[str, float] = defaultdict(float)
     for node, time_us in zip(model.graph.node, times_us, strict=True):
         node.domain = "" if node.domain == "ai.onnx" else node.domain
-        has_body = any(attribute.HasField("g") for attribute in node.attribute)
+        has_body = bool(walk.subgraphs(node))
         if node.op_type in _OF_NO_WORK or (constants >= {*node.input} - {""} and not has_body):
             constants.update(node.output)  # a runtime computes it once, when it opens the model
             continue

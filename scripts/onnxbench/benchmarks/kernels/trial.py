@@ -4,29 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
 
+from onnxbench.adapters import Request
+from onnxbench.adapters.onnxruntime import Adapter
 from onnxbench.benchmarks.kernels import model
 from onnxbench.benchmarks.kernels.case import Node
 from onnxbench.benchmarks.kernels.draws import Array
 from onnxbench.measure.variables import NO_TELEMETRY
+
+PLAIN = Request(threads=1, optimize=False)
 
 
 class Declined(Exception):
     """onnxruntime could not run it."""
 
 
-def session(source: str | bytes, profile_prefix: str | None = None) -> Any:
-    """One thread, no rewriting of the graph, and no log."""
+def adapter() -> Adapter:
+    """With no log, since a node that fails is reported by its exception."""
     os.environ.update(NO_TELEMETRY)
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
-    if profile_prefix:
-        options.enable_profiling, options.profile_file_prefix = True, profile_prefix
-    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+    made = Adapter({})
+    made.ort.set_default_logger_severity(4)
+    return made
 
 
 def run(node: Node, arrays: Mapping[str, Array]) -> list[Array]:
@@ -34,6 +32,8 @@ def run(node: Node, arrays: Mapping[str, Array]) -> list[Array]:
     feeds = {name: array for name, array in arrays.items() if name not in constants}
     content = model.proto(node, constants, typed=False).SerializeToString()
     try:
-        return list(session(content).run(None, feeds))
+        runtime = adapter()
+        session, _ = runtime.start(content, runtime.session_options(PLAIN))
+        return list(session.run(None, feeds))
     except Exception as error:  # its errors have no common class
         raise Declined(" ".join(str(error).split())) from None
