@@ -249,12 +249,12 @@ def test_a_prefill_is_checked_though_decoding_is_declined(here, factor, status):
 
 
 def test_each_worker_gets_another_heap_layout(here, monkeypatch):
-    sizes, order = [], process.Worker.order
+    sizes, order = [], process.WorkerProcess.order
 
     def noting(worker, content):
         sizes.append(len(content))
         order(worker, content)
 
-    monkeypatch.setattr(process.Worker, "order", noting)
+    monkeypatch.setattr(process.WorkerProcess, "order", noting)
     assert len(measure(run="empty", samples=12).records) == len(sizes) == 12
     assert max(sizes) - min(sizes) > 1000

@@ -6,7 +6,7 @@ import re
 
 from onnx import TensorProto
 
-from onnxbench.graph.flat import COMPARISONS, LOOKUPS, Graph, Node
+from onnxbench.graph.flat import COMPARISONS, LOOKUPS, FlatNode, Graph
 from onnxbench.graph.signature import Value
 
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Sampling")
@@ -47,14 +47,14 @@ def precision(graph: Graph, values: list[Value]) -> str:
     return "float32"
 
 
-def _makes_floats(node: Node, graph: Graph, in_float_type: bool) -> bool:
+def _makes_floats(node: FlatNode, graph: Graph, in_float_type: bool) -> bool:
     """Whether a node turns whole numbers into values that carry rounding errors."""
     if node.op in LOOKUPS and (table := graph.constants.get(node.input(0))):
         return table.data_type in _FLOATS
     return node.is_layer or (in_float_type and node.op not in _EXACT and not node.moves(0))
 
 
-def _decision(node: Node, output: int) -> str | None:
+def _decision(node: FlatNode, output: int) -> str | None:
     """How a node turns floats into a step function of them, if it does."""
     to = node.attribute("to", TensorProto.FLOAT) if node.op == "Cast" else TensorProto.FLOAT
     if node.op == "TopK" and output == 1:

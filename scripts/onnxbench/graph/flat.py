@@ -29,7 +29,7 @@ _BLIND = {"Shape", "Size", "EyeLike", "RandomNormalLike", "RandomUniformLike", "
 _LAYERS = ("MatMul", "Gemm", "Conv", "Einsum", "Attention", *RECURRENT)
 
 
-class Node:
+class FlatNode:
     def __init__(self, proto: NodeProto) -> None:
         self.proto, self.op = proto, proto.op_type
         self.domain = "" if proto.domain == "ai.onnx" else proto.domain
@@ -58,7 +58,7 @@ class Node:
         return self.op in MERGERS or (self.op in MOVERS and position == 0)
 
 
-Use = tuple[Node, int]
+Use = tuple[FlatNode, int]
 """A node, and the position at which it reads a value."""
 
 
@@ -68,13 +68,13 @@ def _make_names_unique(top: GraphProto) -> None:
         editing.rename_values(graph, {name: f"{name}@{scope}" for name in walk.own_names(graph)})
 
 
-def _handed(sources: Iterable[str], targets: Iterable[str]) -> Iterator[Node]:
+def _handed(sources: Iterable[str], targets: Iterable[str]) -> Iterator[FlatNode]:
     for source, target in zip(sources, targets, strict=False):
-        yield Node(helper.make_node(HAND_OVER, [source], [target]))
+        yield FlatNode(helper.make_node(HAND_OVER, [source], [target]))
 
 
-def _flatten(graph: GraphProto) -> Iterator[Node]:
-    for node in map(Node, graph.node):
+def _flatten(graph: GraphProto) -> Iterator[FlatNode]:
+    for node in map(FlatNode, graph.node):
         yield node
         for inner in walk.subgraphs(node.proto) if not node.domain else ():
             taken, given = [v.name for v in inner.input], [v.name for v in inner.output]
@@ -84,10 +84,10 @@ def _flatten(graph: GraphProto) -> Iterator[Node]:
             yield from _handed(given[counters:], node.outputs)
             if counters:
                 yield from _handed(given, taken[1:])
-                yield Node(helper.make_node(WHILE, [*given[:1], *taken], []))
+                yield FlatNode(helper.make_node(WHILE, [*given[:1], *taken], []))
 
 
-def _constant(node: Node) -> TensorProto | None:
+def _constant(node: FlatNode) -> TensorProto | None:
     for name in ("value_int", "value_ints", "value_float", "value_floats"):
         if (held := node.attribute(name)) is not None:
             kind = TensorProto.INT64 if "int" in name else TensorProto.FLOAT
@@ -109,7 +109,7 @@ class Graph:
         self.weights = {name: list(tensor.dims) for name, tensor in self.constants.items()}
         """The shape of each constant, also behind a cast or a dequantization."""
         self.readers: dict[str, list[Use]] = defaultdict(list)
-        self.producers: dict[str, Node] = {}
+        self.producers: dict[str, FlatNode] = {}
         for node in self.nodes:
             for position, name in enumerate(node.inputs):
                 self.readers[name] += [(node, position)] if name else []
@@ -120,7 +120,9 @@ class Graph:
             elif node.op in CONVERSIONS - {HAND_OVER} and node.input(0) in self.weights:
                 self.weights |= dict.fromkeys(node.outputs, self.weights[node.input(0)])
 
-    def uses(self, name: str, through: Callable[[Node, int], bool] = Node.moves) -> list[Use]:
+    def uses(
+        self, name: str, through: Callable[[FlatNode, int], bool] = FlatNode.moves
+    ) -> list[Use]:
         """Each node that gets this value, nearest first, going on where `through` says so."""
         found, pending, seen = [], [name], {name}
         for current in pending:
@@ -138,7 +140,7 @@ class Graph:
         except (KeyError, ValueError, TypeError, onnx.checker.ValidationError):
             return []
 
-    def origin(self, name: str) -> Node | None:
+    def origin(self, name: str) -> FlatNode | None:
         """The node that made these values, before any that only moved them."""
         seen = {name}
         while (node := self.producers.get(name)) and node.op in MOVERS:

@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 
 from onnxbench.graph import shapes
-from onnxbench.graph.flat import COMPARISONS, HAND_OVER, MERGERS, MOVERS, Graph, Node
+from onnxbench.graph.flat import COMPARISONS, HAND_OVER, MERGERS, MOVERS, FlatNode, Graph
 from onnxbench.graph.shapes import FedShapes, Shapes
 from onnxbench.graph.signature import Array, Value
 
@@ -24,7 +24,7 @@ _MOST_ELEMENTS = 2**22
 _MOST_DEPTH = 200
 
 
-def _elements(node: Node, given: list[Array]) -> float:
+def _elements(node: FlatNode, given: list[Array]) -> float:
     """At most how many values a node makes."""
     if node.op == "Range":
         return float(abs((given[1].item() - given[0].item()) / given[2].item()))
@@ -33,7 +33,7 @@ def _elements(node: Node, given: list[Array]) -> float:
     return 0
 
 
-class Folder:
+class Evaluator:
     """For inputs of the shapes `fed`. `known` has the values of those that are settled."""
 
     def __init__(self, graph: Graph, fed: FedShapes, known: dict[str, Array]) -> None:
@@ -68,7 +68,7 @@ class Folder:
             held.update(zip(node.outputs, self._run(node, held, depth + 1), strict=False))
         return held[name]
 
-    def _run(self, node: Node, held: dict[str, Array], depth: int) -> list[Array]:
+    def _run(self, node: FlatNode, held: dict[str, Array], depth: int) -> list[Array]:
         from onnx.reference import ReferenceEvaluator
 
         if node.op == "Shape":
@@ -106,10 +106,10 @@ class Folder:
 
 def precompute_pads(graph: Graph) -> None:
     """torch computes a Pad's constant amounts with a dozen nodes, and shape inference gives up."""
-    folder = Folder(graph, {}, {})
+    evaluator = Evaluator(graph, {}, {})
     for name in (node.input(1) for node in graph.nodes if node.op == "Pad"):
         if name in graph.producers and name not in graph.constants and not graph.sources[name]:
-            value, producer = folder.value(name), graph.producers[name]
+            value, producer = evaluator.value(name), graph.producers[name]
             if value is not None and producer.outputs == [name]:
                 tensor = onnx.numpy_helper.from_array(value)
                 producer.proto.CopyFrom(onnx.helper.make_node("Constant", [], [name], value=tensor))

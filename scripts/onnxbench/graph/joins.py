@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from onnxbench.graph.flat import COMPARISONS, CONVERSIONS, RECURRENT, Graph, Node
+from onnxbench.graph.flat import COMPARISONS, CONVERSIONS, RECURRENT, FlatNode, Graph
 from onnxbench.graph.shapes import Shapes, size_at, target_of
 
 Axis = tuple[str, int]
@@ -56,7 +56,7 @@ def _broadcast(names: list[str], shapes: Shapes, skipped: int = 0) -> Iterator[J
             yield Join((one, -back), (other, -back), True, back == max(ranks.values()))
 
 
-def _recurrent(node: Node) -> Iterator[Join]:
+def _recurrent(node: FlatNode) -> Iterator[Join]:
     frames, batch_first = node.input(0), node.attribute("layout", 0)
     batch = (frames, 1 - batch_first)
     yield Join((frames, 2), (node.input(1), 1 if node.domain else 2))
@@ -83,7 +83,7 @@ def _width(graph: Graph, shapes: Shapes, name: str) -> int | None:
     return None
 
 
-def _attention(node: Node, graph: Graph, shapes: Shapes) -> Iterator[Join]:
+def _attention(node: FlatNode, graph: Graph, shapes: Shapes) -> Iterator[Join]:
     query, key = node.input(0), node.input(1)
     heads = node.attribute("num_heads") or node.attribute("q_num_heads") or 0
     cached = node.attribute("kv_num_heads", heads)
@@ -104,7 +104,7 @@ def _attention(node: Node, graph: Graph, shapes: Shapes) -> Iterator[Join]:
         yield Join((past, -1), (width or 0) // (parts or 1))
 
 
-def _einsum(node: Node) -> Iterator[Join]:
+def _einsum(node: FlatNode) -> Iterator[Join]:
     terms = node.attribute("equation", b"").decode(errors="replace").replace(" ", "")
     first: dict[str, Axis] = {}
     for name, term in zip(node.inputs, terms.partition("->")[0].split(","), strict=False):
@@ -113,7 +113,7 @@ def _einsum(node: Node) -> Iterator[Join]:
             yield Join((name, axis), first.setdefault(letter, (name, axis)), broadcast=True)
 
 
-def _reshaped(node: Node, graph: Graph, shapes: Shapes) -> Iterator[Join]:
+def _reshaped(node: FlatNode, graph: Graph, shapes: Shapes) -> Iterator[Join]:
     """Where a constant shape cannot hold the data: the last axis, or an image's two sides."""
     data, target = node.input(0), graph.items(node.input(1))
     shape = [size_at(shapes, data, axis) or 0 for axis in range(len(shapes.get(data, ())))]
@@ -131,7 +131,7 @@ def _reshaped(node: Node, graph: Graph, shapes: Shapes) -> Iterator[Join]:
         yield from (Join((data, -back), side) for back in range(1, sides + 1))
 
 
-def _of(node: Node, graph: Graph, shapes: Shapes) -> Iterator[Join]:
+def _of(node: FlatNode, graph: Graph, shapes: Shapes) -> Iterator[Join]:
     first, rank = node.input(0), len(shapes.get(node.input(0), ()))
     if node.op in BROADCASTERS:
         yield from _broadcast(node.inputs, shapes)

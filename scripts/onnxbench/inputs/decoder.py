@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from onnxbench.graph.flat import CONVERSIONS, Graph, Node
+from onnxbench.graph.flat import CONVERSIONS, FlatNode, Graph
 from onnxbench.graph.joins import CACHES
 from onnxbench.graph.signature import Value
 from onnxbench.inputs import roles, sizes
@@ -118,7 +118,7 @@ def _token_axis(value: Value, tokens: Value) -> int | None:
     return next(iter(named or [axis for axis in reversed(free) if axis]), None)
 
 
-def _converts(node: Node, position: int) -> bool:
+def _converts(node: FlatNode, position: int) -> bool:
     return node.op in CONVERSIONS and position == 0
 
 
@@ -128,7 +128,7 @@ def _output_of(graph: Graph, name: str) -> int | None:
     return next((graph.outputs.index(n) for n in (name, *later) if n in graph.outputs), None)
 
 
-def _written_axis(node: Node, value: Value, tokens: Value) -> int:
+def _written_axis(node: FlatNode, value: Value, tokens: Value) -> int:
     rank = len(value.declared or ())
     if node.op == "ScatterND":
         return _token_axis(value, tokens) or max(rank - 2, 0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from onnxbench.graph.folding import Folder
+from onnxbench.graph.folding import Evaluator
 from onnxbench.graph.signature import Array, Value
 from onnxbench.inputs import drawing, given, roles, steering
 from onnxbench.inputs.maker import Maker, Sizing
@@ -42,8 +42,8 @@ class Filler:
         """The inputs whose values may set the work but were guessed, as `--value` takes them."""
         self.masks: list[str] = []
         self._offsets: dict[tuple[str, int], int | None] = {}
-        self._folder = self._folder_for(maker.shapes(self.known))
-        self._choices: dict[str, steering.Choice | None] = {}
+        self._evaluator = self._evaluator_for(maker.shapes(self.known))
+        self._choices: dict[str, steering.SteeringValue | None] = {}
         new = maker.prompt_tokens(self.known) if self.decoder else 0
         self.feeds: Feeds = {
             value.name: maker.given[value.name]
@@ -55,10 +55,10 @@ class Filler:
         self.steps = [self._step(index) for index in range(count)]
         """The feeds of each step. Only the first has the cache."""
 
-    def _folder_for(self, fed: dict[str, list[int]]) -> Folder:
+    def _evaluator_for(self, fed: dict[str, list[int]]) -> Evaluator:
         known = {n: a for n, a in self.maker.given.items() if isinstance(a, np.ndarray)}
         known |= {n: given.spread(a, fed[n], n) for n, a in self.maker.values.items()}
-        return Folder(self.graph, fed, known)
+        return Evaluator(self.graph, fed, known)
 
     def _step(self, index: int) -> Feeds:
         assert self.decoder
@@ -94,7 +94,7 @@ class Filler:
             # With an empty cache, too many sums give the same number.
             shape, known, past = self.decoder.shape, self.known, past + 5
             fed = {v.name: shape(v, known, new, past) for v in self.maker.inputs}
-            offset = steering.counter_offset(self._folder_for(fed), value, past, new)
+            offset = steering.counter_offset(self._evaluator_for(fed), value, past, new)
             if offset is None and len(value.declared or ()) < 3:
                 is_total = "total" in value.name.lower()
                 if _NAMED_PAST.search(value.name) and not is_total:
@@ -104,11 +104,11 @@ class Filler:
             self._offsets[value.name, new] = offset
         return self._offsets[value.name, new]
 
-    def _choice(self, value: Value) -> steering.Choice | None:
+    def _choice(self, value: Value) -> steering.SteeringValue | None:
         if value.name not in self._choices:
             can_steer = value.kind == "tensor" and value.name not in self.caches
             self._choices[value.name] = (
-                steering.choose(self._folder, value, self.maker.inputs) if can_steer else None
+                steering.choose(self._evaluator, value, self.maker.inputs) if can_steer else None
             )
         return self._choices[value.name]
 
@@ -143,7 +143,7 @@ class Filler:
         if self.decoder and (meant := self._of_decoder(value, shape, new, past)) is not None:
             return meant, False
         choice, mode = self._choice(value), self.attempt.integers
-        is_setting = choice and len(shape) < 2 and steering.is_small(value, self._folder.fed)
+        is_setting = choice and len(shape) < 2 and steering.is_small(value, self._evaluator.fed)
         if value.dtype != "object" and roles.is_mask(self.graph, value) and not is_setting:
             counts = choice is None or choice.value != 0
             return self._mask(value, counts), bool(choice and choice.guessed and not counts)
@@ -188,7 +188,7 @@ class Filler:
             return [tensor() for _ in range(_SEQUENCE_ITEMS)]
         array = tensor()
         if chosen is not None and not call:
-            self._folder.known[name] = array
+            self._evaluator.known[name] = array
         if is_guess and array.size:
             self.guessed.setdefault(name, given.spelt(array))
         return array

@@ -8,7 +8,7 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnxbench.graph.flat import COMPARISONS, LOOKUPS, RECURRENT, WHILE, Graph, Node
+from onnxbench.graph.flat import COMPARISONS, LOOKUPS, RECURRENT, WHILE, FlatNode, Graph
 from onnxbench.graph.signature import Value
 
 _SEARCH = {1: "longer", 2: "zero", 3: "one", 4: "one", 5: "one", 6: "one"}
@@ -62,10 +62,10 @@ _LARGEST_TABLE_OF_SETTINGS = 16
 
 
 @dataclass(frozen=True)
-class Reach:
+class InputReach:
     """A place that an input's values get to, other than through a layer."""
 
-    node: Node
+    node: FlatNode
     position: int
     role: str
 
@@ -79,7 +79,7 @@ class Reach:
         return self.node.input(1 - self.position)
 
 
-def _role(node: Node, position: int) -> str:
+def _role(node: FlatNode, position: int) -> str:
     if node.op in COMPARISONS:
         return "comparison"
     roles = _ROLES.get(f"{node.domain}.{node.op}") or _ROLES.get(node.op)
@@ -88,10 +88,10 @@ def _role(node: Node, position: int) -> str:
     return (roles or {}).get(position, "")
 
 
-def reaches(graph: Graph, name: str, past_decisions: bool = True) -> list[Reach]:
+def reaches(graph: Graph, name: str, past_decisions: bool = True) -> list[InputReach]:
     """Follow an input through casts, arithmetic, logic and subgraphs, nearest first."""
 
-    def through(node: Node, position: int) -> bool:
+    def through(node: FlatNode, position: int) -> bool:
         if node.op in LOOKUPS and position == 1:
             table = graph.weights.get(node.input(0))
             return table is not None and math.prod(table) <= _LARGEST_TABLE_OF_SETTINGS
@@ -100,7 +100,7 @@ def reaches(graph: Graph, name: str, past_decisions: bool = True) -> list[Reach]
         is_setting = _role(node, position) not in ("", "comparison")
         return node.reads_values(position) and not node.is_layer and not is_setting
 
-    return [Reach(*use, _role(*use)) for use in graph.uses(name, through)]
+    return [InputReach(*use, _role(*use)) for use in graph.uses(name, through)]
 
 
 def is_mask(graph: Graph, value: Value) -> bool:

@@ -14,13 +14,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from onnxbench.graph.flat import WHILE
-from onnxbench.graph.folding import Folder
+from onnxbench.graph.folding import Evaluator
 from onnxbench.graph.joins import BROADCASTERS
 from onnxbench.graph.shapes import FedShapes
 from onnxbench.graph.signature import Value
 from onnxbench.graph.walk import subgraphs
 from onnxbench.inputs import roles, sizes
-from onnxbench.inputs.roles import Reach
+from onnxbench.inputs.roles import InputReach
 
 _PLAIN = {"zero": 0, "start": 0, "one": 1, "past": 0, "limit": 100, "threshold": 0.5}
 _MOST_SETTINGS = 8
@@ -36,7 +36,7 @@ NAMED_TRAINING = re.compile(r"train|learning_phase", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Choice:
+class SteeringValue:
     value: float | str | list[int]
     """One number for all elements, or those of the last axis."""
     guessed: bool = True
@@ -53,16 +53,16 @@ def is_small(value: Value, fed: FedShapes) -> bool:
 
 
 class _Chooser:
-    def __init__(self, folder: Folder, value: Value, inputs: list[Value]) -> None:
-        self.folder, self.graph, self.value = folder, folder.graph, value
-        self.shape = folder.fed[value.name]
+    def __init__(self, evaluator: Evaluator, value: Value, inputs: list[Value]) -> None:
+        self.evaluator, self.graph, self.value = evaluator, evaluator.graph, value
+        self.shape = evaluator.fed[value.name]
         self.reaches = roles.reaches(self.graph, value.name)
         self.is_named_length = bool(_NAMED_LENGTH.search(value.name.replace("LEN", "len")))
-        self.others = [v for v in inputs if v != value and v.name in folder.fed]
-        self.is_small = is_small(value, folder.fed)
+        self.others = [v for v in inputs if v != value and v.name in evaluator.fed]
+        self.is_small = is_small(value, evaluator.fed)
         self.unscaled = self.graph.uses(value.name, lambda n, p: n.moves(p) or n.op in _SHIFTS)
 
-    def _is_factor(self, reach: Reach) -> bool:
+    def _is_factor(self, reach: InputReach) -> bool:
         """Whether the input may multiply a size there, instead of being one."""
         return (reach.node, reach.position) not in self.unscaled
 
@@ -78,24 +78,24 @@ class _Chooser:
                 size,
             )
             for v in self.others
-            for axis, size in enumerate(self.folder.fed[v.name])
+            for axis, size in enumerate(self.evaluator.fed[v.name])
         ]
         return list(dict.fromkeys(each[-1] for each in sorted(ranked, reverse=True))) or [1]
 
-    def _reaching(self, reach: Reach, target: int | None, sure: bool = True) -> Choice:
+    def _reaching(self, reach: InputReach, target: int | None, sure: bool = True) -> SteeringValue:
         """The value with which `reach` gets the size of the axis that it counts."""
         extents = self._extents() if self.is_small else []
-        found = self.folder.solve(reach.name, target, self.value, extents) if target else None
+        found = self.evaluator.solve(reach.name, target, self.value, extents) if target else None
         if found is not None:
-            return Choice(found, guessed=not sure)
+            return SteeringValue(found, guessed=not sure)
         is_size = not self._is_factor(reach) or (self.is_named_length and self.value.is_integer)
         if not self.is_small:
             return self._fuller(reach)
-        return Choice(extents[0] if is_size else 1)
+        return SteeringValue(extents[0] if is_size else 1)
 
-    def _counted(self, reach: Reach) -> int | None:
+    def _counted(self, reach: InputReach) -> int | None:
         """The size of the axis that a length counts."""
-        node, size = reach.node, self.folder.size
+        node, size = reach.node, self.evaluator.size
         if node.op == "GroupQueryAttention":
             new, past = size(node.input(0), 1), size(node.input(3), 2) or 0
             return new and new + past - (reach.role == "last")
@@ -104,36 +104,36 @@ class _Chooser:
             return size(keys or node.input(0), -2)
         return size(node.input(0), node.attribute("time_axis", node.attribute("layout", 0)))
 
-    def _fitting(self, start: str) -> Choice | None:
+    def _fitting(self, start: str) -> SteeringValue | None:
         """The one size at which what is built from this input fits the data that it meets."""
         for node, position in self.graph.uses(start, lambda n, p: not n.is_layer)[:40]:
             if node.op not in BROADCASTERS:
                 continue
-            data = [n for n in node.inputs if self.folder.given(n, self.value, 2) is None]
-            shape = self.folder.shape(data[0]) if data else None
+            data = [n for n in node.inputs if self.evaluator.given(n, self.value, 2) is None]
+            shape = self.evaluator.shape(data[0]) if data else None
             fitting = []
             for extent in (n for n in self._extents() if n > 1 and shape):
-                built = self.folder.given(node.inputs[position], self.value, extent)
+                built = self.evaluator.given(node.inputs[position], self.value, extent)
                 if built is None:
                     break
                 pairs = zip(built.shape[::-1], (shape or [])[::-1], strict=False)
                 if built.size > 1 and all(size in (1, other) for size, other in pairs):
                     fitting.append(extent)
             if fitting:
-                return Choice(fitting[0], guessed=len(fitting) > 1)
+                return SteeringValue(fitting[0], guessed=len(fitting) > 1)
         return None
 
-    def _compared(self, reach: Reach) -> Choice | None:
+    def _compared(self, reach: InputReach) -> SteeringValue | None:
         """A length that is held against 0, 1, 2..., or a switch that is held against a constant."""
-        facing, origin = self.folder.value(reach.facing), self.graph.origin(reach.facing)
+        facing, origin = self.evaluator.value(reach.facing), self.graph.origin(reach.facing)
         steps = np.unique(facing.astype(np.float64)) if facing is not None else np.empty(0)
         if steps.size == 1 and any(each.role == "branch" for each in self.reaches):
             constant, op = steps.item(), reach.node.op
             above = op == ("Less" if reach.position else "Greater")
             below = op == ("Greater" if reach.position else "Less")
             target = constant + above - (below and constant > 1)
-            found = self.folder.solve(reach.name, target, self.value, [])
-            return Choice(target if found is None else found)
+            found = self.evaluator.solve(reach.name, target, self.value, [])
+            return SteeringValue(target if found is None else found)
         if reach.node.op == "Equal":
             return None
         if steps.size > 2 and (np.diff(steps) == 1).all():
@@ -142,15 +142,15 @@ class _Chooser:
             return self._fitting(reach.node.outputs[0]) or self._reaching(reach, None)
         return None
 
-    def _sliced(self, reach: Reach) -> Choice:
+    def _sliced(self, reach: InputReach) -> SteeringValue:
         node = reach.node
-        axes = self.folder.value(node.input(3)) if node.input(3) else np.arange(self._count())
-        ends = [self.folder.size(node.input(0), int(a)) for a in (() if axes is None else axes)]
+        axes = self.evaluator.value(node.input(3)) if node.input(3) else np.arange(self._count())
+        ends = [self.evaluator.size(node.input(0), int(a)) for a in (() if axes is None else axes)]
         if len(ends) == self._count() > 1 and all(ends) and not self._is_factor(reach):
-            return Choice([end or 1 for end in ends])
+            return SteeringValue([end or 1 for end in ends])
         return self._reaching(reach, max(filter(None, ends), default=None), self.is_named_length)
 
-    def _trips(self, reach: Reach) -> Choice:
+    def _trips(self, reach: InputReach) -> SteeringValue:
         """A loop that takes one item of an axis in each trip is meant to take them all."""
         if reach.node.op == WHILE:
             counters = reach.node.inputs[1:]
@@ -161,39 +161,43 @@ class _Chooser:
             if node.op in ("Gather", "Slice") and position == 1:
                 axis = (self.graph.items(node.input(3)) or [node.attribute("axis", 0)])[0]
                 is_data = node.input(0) not in self.graph.weights
-                size = self.folder.size(node.input(0), axis)
+                size = self.evaluator.size(node.input(0), axis)
                 return self._reaching(reach, size, is_data and reach.role == "trips")
-        return self._reaching(reach, None) if self.is_named_length else Choice(1)
+        return self._reaching(reach, None) if self.is_named_length else SteeringValue(1)
 
     def _count(self) -> int:
         return self.shape[-1] if self.shape else 1
 
-    def _like_data(self, reach: Reach) -> Choice:
+    def _like_data(self, reach: InputReach) -> SteeringValue:
         """Sizes that leave the operator's data as it is."""
-        data, count = self.folder.shape(reach.node.input(0)) or [], self._count()
+        data, count = self.evaluator.shape(reach.node.input(0)) or [], self._count()
         if reach.role == "parts":
-            whole = self.folder.size(reach.node.input(0), reach.node.attribute("axis", 0)) or count
-            return Choice([len(part) for part in np.array_split(range(whole), max(count, 1))])
+            whole = (
+                self.evaluator.size(reach.node.input(0), reach.node.attribute("axis", 0)) or count
+            )
+            return SteeringValue(
+                [len(part) for part in np.array_split(range(whole), max(count, 1))]
+            )
         if reach.role == "longer":
-            return Choice((data or [1])[-1] + _GENERATED_TOKENS)
+            return SteeringValue((data or [1])[-1] + _GENERATED_TOKENS)
         if reach.role == "shape" and reach.name == self.value.name and data:
             kept = [1] * (count - len(data)) + data
-            return Choice([*kept[: count - 1], math.prod(kept[count - 1 :])])
+            return SteeringValue([*kept[: count - 1], math.prod(kept[count - 1 :])])
         if reach.role == "shape":
-            return self._fitting(reach.node.outputs[0]) or Choice(1, is_extent=True)
-        return Choice(data[-count:] if len(data) >= count else sizes.RUNGS[0][1])
+            return self._fitting(reach.node.outputs[0]) or SteeringValue(1, is_extent=True)
+        return SteeringValue(data[-count:] if len(data) >= count else sizes.RUNGS[0][1])
 
-    def _selecting(self, reach: Reach) -> Choice:
+    def _selecting(self, reach: InputReach) -> SteeringValue:
         if self.value.is_float:
-            return Choice(_PLAIN["threshold"])
+            return SteeringValue(_PLAIN["threshold"])
         return self._fuller(reach)
 
-    def _fuller(self, reach: Reach) -> Choice:
+    def _fuller(self, reach: InputReach) -> SteeringValue:
         """Ones, unless zeros make more work, as in a mask of the padding."""
-        ones, zeros = (self.folder.given(reach.name, self.value, number) for number in (1, 0))
-        return Choice(int(ones is None or zeros is None or ones.sum() >= zeros.sum()))
+        ones, zeros = (self.evaluator.given(reach.name, self.value, number) for number in (1, 0))
+        return SteeringValue(int(ones is None or zeros is None or ones.sum() >= zeros.sum()))
 
-    def _at(self, reach: Reach) -> Choice | None:
+    def _at(self, reach: InputReach) -> SteeringValue | None:
         role = reach.role
         if role in ("length", "last", "total") or (role == "mask" and len(self.shape) == 1):
             return self._reaching(reach, self._counted(reach))
@@ -204,13 +208,13 @@ class _Chooser:
         if not self.is_small:
             if role in ("comparison", "unknown"):
                 return None
-            return self._fuller(reach) if role in _COUNTS else Choice(1)
+            return self._fuller(reach) if role in _COUNTS else SteeringValue(1)
         if role == "comparison":
             return self._compared(reach)
         if role == "off":
-            return Choice(0, guessed=False)
+            return SteeringValue(0, guessed=False)
         if role == "axes":
-            return Choice(list(range(self._count())))
+            return SteeringValue(list(range(self._count())))
         if role == "end":
             return self._sliced(reach)
         if role == "trips" and self.value.is_integer:
@@ -222,16 +226,16 @@ class _Chooser:
         if self.is_named_length and role in ("extent", "unknown"):
             return self._reaching(reach, None)
         if role == "branch" and NAMED_RATE.search(self.value.name):
-            return Choice(_SAMPLE_RATE)
+            return SteeringValue(_SAMPLE_RATE)
         if role == "branch":
-            return Choice(0 if NAMED_TRAINING.search(self.value.name) else 1)
+            return SteeringValue(0 if NAMED_TRAINING.search(self.value.name) else 1)
         if role not in ("size", "shape", "extent"):
-            return Choice(_PLAIN.get(role, 1))
-        result = self.folder.given(reach.name, self.value, 1)
+            return SteeringValue(_PLAIN.get(role, 1))
+        result = self.evaluator.given(reach.name, self.value, 1)
         is_empty = result is not None and not result.all()  # as after a division by a stride
-        return Choice(LARGER_EXTENT) if is_empty else Choice(1, is_extent=True)
+        return SteeringValue(LARGER_EXTENT) if is_empty else SteeringValue(1, is_extent=True)
 
-    def choices(self) -> Iterator[Choice]:
+    def choices(self) -> Iterator[SteeringValue]:
         """The likeliest first: what counts an axis, then the rest in the order of the graph."""
         reaches = self.reaches
         if not self.is_small and roles.table_rows(self.graph, self.value.name):
@@ -244,43 +248,45 @@ class _Chooser:
         ordered = sorted(reaches, key=lambda each: (each.role in late, self._is_factor(each)))
         yield from filter(None, map(self._at, ordered))
         if self.is_named_length and self.value.is_integer and self.is_small:
-            yield Choice(self._extents()[0])
+            yield SteeringValue(self._extents()[0])
 
 
-def choose(folder: Folder, value: Value, inputs: list[Value]) -> Choice | None:
+def choose(evaluator: Evaluator, value: Value, inputs: list[Value]) -> SteeringValue | None:
     """None for an input that does not steer the work."""
     if value.dtype == "object":
-        graph, name = folder.graph, value.name
+        graph, name = evaluator.graph, value.name
         known = roles.sought(graph, name) or roles.vocabulary(graph, name, strings=True) or ["a"]
         steers = any(each.role in ("branch", "trips") for each in roles.reaches(graph, name))
-        return Choice(str(known[0])) if steers else None
+        return SteeringValue(str(known[0])) if steers else None
     first = None
-    for choice in _Chooser(folder, value, inputs).choices():
+    for choice in _Chooser(evaluator, value, inputs).choices():
         if not choice.guessed:
             return choice
         first = first or choice
     return first
 
 
-def counter_offset(folder: Folder, value: Value, past: int, new: int) -> int | None:
+def counter_offset(evaluator: Evaluator, value: Value, past: int, new: int) -> int | None:
     """For a decoder's input that counts tokens: how far it is ahead of the tokens in the cache."""
     total = past + new
     targets = {"last": total - 1, "total": total, "length": total, "mask": total, "past": past}
     places = {"position": past, "start": past, "end": total, "extent": total}
-    found = roles.reaches(folder.graph, value.name)
+    found = roles.reaches(evaluator.graph, value.name)
     for table in (targets, places, {"comparison": total}):
         for reach in (each for each in found if each.role in table):
             if reach.role == "position":
                 return 0
             if reach.role == "comparison":
-                origin = folder.graph.origin(reach.facing)
-                if math.prod(folder.graph.weights.get(reach.facing, [1])) == 1 and (
+                origin = evaluator.graph.origin(reach.facing)
+                if math.prod(evaluator.graph.weights.get(reach.facing, [1])) == 1 and (
                     not origin or origin.op != "Range"
                 ):
                     continue
                 if reach.node.op == "Equal":
                     return 0
             likely = [past, total, total - 1]
-            if (number := folder.solve(reach.name, table[reach.role], value, likely)) is not None:
+            if (
+                number := evaluator.solve(reach.name, table[reach.role], value, likely)
+            ) is not None:
                 return number - past
     return None

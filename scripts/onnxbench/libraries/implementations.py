@@ -14,7 +14,7 @@ from onnxbench.errors import Refused
 from onnxbench.libraries import entries, environments, options, probing, requirements
 from onnxbench.libraries.environments import Environment
 from onnxbench.measure import probe
-from onnxbench.measure.probe import Answer, Declared, Question
+from onnxbench.measure.probe import Declared, Question, Reply
 from onnxbench.records import FLOOR
 from onnxbench.resolver.resolved import Config
 from onnxbench.store import code, digests
@@ -59,7 +59,7 @@ class Implementations:
         self.config, self.memo = config, memo
         self.resolved: dict[str, Implementation] = {}
         self.entries = {n: entries.completed(config, n) for n in config.top.implementations}
-        self._answers: dict[tuple[str | None, str], Answer] = {}
+        self._answers: dict[tuple[str | None, str], Reply] = {}
         self._environments: dict[str, Environment | None] = {}
 
     def adapter(self, name: str) -> str:
@@ -88,7 +88,7 @@ class Implementations:
             )
         return self._environments[name]
 
-    def _probe(self, python: str | None, adapter: str) -> Answer:
+    def _probe(self, python: str | None, adapter: str) -> Reply:
         """One process describes all built-in adapters; a user's gets one to itself."""
         own = adapter if adapter.endswith(".py") else ""
         if (python, own) not in self._answers:
@@ -149,7 +149,7 @@ class Implementations:
             raise self.config.refusal(("implementations", found.name, "options"), problem)
         return found
 
-    def _identify(self, name: str, python: str | None, answer: Answer) -> Implementation:
+    def _identify(self, name: str, python: str | None, answer: Reply) -> Implementation:
         """A rebuilt library keeps its version string, so its files count too."""
         adapter, memo = self.adapter(name), self.memo
         described = answer["adapters"][adapter]

@@ -7,7 +7,7 @@ import signal
 import sys
 import tempfile
 
-from onnxbench.measure.probe import Answer, Question
+from onnxbench.measure.probe import Question, Reply
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import for_worker
 from onnxbench.process import child
@@ -15,7 +15,7 @@ from onnxbench.process import child
 _LIMIT_S = 120
 
 
-def ask(python: str | None, question: Question) -> Answer:
+def ask(python: str | None, question: Question) -> Reply:
     with tempfile.NamedTemporaryFile() as file:
         try:
             done = child.run(
@@ -29,7 +29,7 @@ def ask(python: str | None, question: Question) -> Answer:
         if done.timed_out:
             return {"failed": "it did not answer"}
         try:
-            answer: Answer = json.loads(file.read())
+            answer: Reply = json.loads(file.read())
         except ValueError:
             if done.status < 0:
                 return {"failed": f"it was ended by a signal ({signal.strsignal(-done.status)})"}

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onnxbench.contracts.case import Case
     from onnxbench.contracts.record import CutShort, Entry, Result
-    from onnxbench.measure.process import Worker
+    from onnxbench.measure.process import WorkerProcess
     from onnxbench.records import Json
 
 _REASON_CHARACTERS = 600
@@ -31,7 +31,7 @@ def _one_line(text: str) -> str:
     return text if len(text) <= _REASON_CHARACTERS else text[: _REASON_CHARACTERS - 3] + "..."
 
 
-def _printed_cause(outcome: Worker) -> str:
+def _printed_cause(outcome: WorkerProcess) -> str:
     """What it printed, from the first line that tells of a failure, without any backtrace."""
     import re
 
@@ -43,13 +43,13 @@ def _printed_cause(outcome: Worker) -> str:
     return "\n".join(lines)[-300:] if first is None else "\n".join(lines[first:])[:400]
 
 
-def _with_cause(failure: tuple[str, str], outcome: Worker) -> str:
+def _with_cause(failure: tuple[str, str], outcome: WorkerProcess) -> str:
     """An exception with no text of its own gets what the library printed before it."""
     reason = failure[1].rstrip()
     return f"{reason} {_printed_cause(outcome)}" if reason.endswith(":") else reason
 
 
-def _death(outcome: Worker, case: Case, stage: str) -> tuple[str, str]:
+def _death(outcome: WorkerProcess, case: Case, stage: str) -> tuple[str, str]:
     if outcome.killed_for == "time":
         return "timed_out", f"no result within {case['timeout_s']:g} s (timeout_s), during {stage}"
     if outcome.killed_for == "memory":
@@ -67,7 +67,7 @@ def _death(outcome: Worker, case: Case, stage: str) -> tuple[str, str]:
     return "crashed", f"{cause}, during {stage}" + (f": {said}" if said.strip() else "")
 
 
-def _cut_short(outcome: Worker, case: Case, done: bool, reason: str) -> CutShort | None:
+def _cut_short(outcome: WorkerProcess, case: Case, done: bool, reason: str) -> CutShort | None:
     if outcome.killed_for:
         limit = case["timeout_s"] if outcome.killed_for == "time" else case["memory_limit_mib"]
         return {"by": outcome.killed_for, "limit": limit}
@@ -87,7 +87,7 @@ def overall(metrics: dict[str, Entry]) -> Result:
     return {"status": worst["status"], "reason": worst.get("reason", "")}
 
 
-def interpret(outcome: Worker, case: Case) -> Result:
+def interpret(outcome: WorkerProcess, case: Case) -> Result:
     """The part of a record that comes from the worker."""
     facts: Json = {}
     measured: dict[str, Entry] = {}

@@ -33,7 +33,7 @@ class Declared(TypedDict, total=False):
     file_options: list[str]
 
 
-class Described(TypedDict, total=False):
+class DescribedAdapter(TypedDict, total=False):
     """An adapter in one interpreter. With `missing` or `broken`, it has nothing else."""
 
     missing: str
@@ -51,7 +51,7 @@ class Question(TypedDict, total=False):
     """Given these, it checks them with the first adapter."""
 
 
-class Answer(TypedDict, total=False):
+class Reply(TypedDict, total=False):
     failed: str
     """Why the interpreter gave no answer."""
     problem: str | None
@@ -59,7 +59,7 @@ class Answer(TypedDict, total=False):
     python: str
     search: list[str]
     packages: dict[str, str]
-    adapters: dict[str, Described]
+    adapters: dict[str, DescribedAdapter]
 
 
 def declarations(name: str) -> Declared:
@@ -92,7 +92,7 @@ def _locate(module: str) -> list[str]:
     return [os.path.abspath(path) for path in spec.submodule_search_locations or file]
 
 
-def _describe(name: str, installed: dict[str, str]) -> Described:
+def _describe(name: str, installed: dict[str, str]) -> DescribedAdapter:
     try:
         declared = declarations(name)
     except ImportError as error:
@@ -117,7 +117,7 @@ def _option_problem(name: str, options: Options) -> str | None:
     return None
 
 
-def _answer(question: Question) -> Answer:
+def _answer(question: Question) -> Reply:
     if "options" in question:
         return {"problem": _option_problem(question["adapters"][0], question["options"])}
     installed = packages.installed()

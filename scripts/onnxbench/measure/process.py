@@ -70,7 +70,7 @@ def _padding() -> bytes:
     return bytes(int.from_bytes(os.urandom(2), "little") % 2**14)
 
 
-class Worker:
+class WorkerProcess:
     """A worker, and what became of it. `case["scratch"]` is an empty folder that it may use."""
 
     def __init__(self, case: Case) -> None:
@@ -182,9 +182,9 @@ class Worker:
         self.user_cpu_s, self.system_cpu_s = usage.ru_utime, usage.ru_stime
 
 
-def run_worker(case: Case) -> Worker:
+def run_worker(case: Case) -> WorkerProcess:
     """Run a case that takes no turns, to its end."""
-    worker = Worker(case)
+    worker = WorkerProcess(case)
     try:
         worker.watch()
     finally:

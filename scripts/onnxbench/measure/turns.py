@@ -12,7 +12,7 @@ import sys
 
 from onnxbench.measure import alone, host
 from onnxbench.measure.outcome import interpret
-from onnxbench.measure.process import Worker
+from onnxbench.measure.process import WorkerProcess
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class _Crowded(Exception):
 class _Rival:
     def __init__(self, case: Case) -> None:
         self.case, self.cache = case, alone.set_cache(case)
-        self.worker = Worker(case)
+        self.worker = WorkerProcess(case)
         self.declined: tuple[Result, Case] | None = None
         """The result of a first try, and the case of the second."""
         self.core: int | None = None
@@ -56,7 +56,7 @@ class _Rival:
             if retried := alone.second_try(self.case, first):
                 alone.empty(self.case["scratch"])
                 self.declined, self.cpu_s = (first, retried), self.worker.user_cpu_s
-                self.worker = Worker(retried)
+                self.worker = WorkerProcess(retried)
                 self._run()
 
     def turn(self) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from onnxbench.adapters.protocols import Feeds
     from onnxbench.contracts.reference import Reference
 
-    class Inputs(TypedDict):
+    class StoredInputs(TypedDict):
         feeds: Feeds
         steps: list[Feeds]
 
@@ -36,14 +36,14 @@ def widened(reference: Reference, outputs: Any) -> list[Any]:
     return [widen(outputs[i]) if kind == "bfloat16" else outputs[i] for i, kind in enumerate(types)]
 
 
-def load_inputs(sample: Sample) -> Inputs:
+def load_inputs(sample: Sample) -> StoredInputs:
     """`feeds` for one run and, for a decoder, `steps`: the feeds of each step but the cache."""
     reference = sample.case["reference"]
     if reference.get("no_inputs"):
         raise Failure("unsupported", reference["no_inputs"])
     if _bfloat16_inputs(reference) and not getattr(sample.adapter, "bfloat16", False):
         raise Failure("unsupported", "its adapter cannot feed bfloat16 inputs")
-    inputs: Inputs = values.load(f"{reference['folder']}/inputs")
+    inputs: StoredInputs = values.load(f"{reference['folder']}/inputs")
     return inputs
 
 

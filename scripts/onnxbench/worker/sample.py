@@ -33,7 +33,7 @@ class Failure(Exception):
         self.status, self.reason, self.spoils = status, reason, spoils
 
 
-class Library:
+class LibraryCall:
     """Around calls into a library: turns what it raises into a status."""
 
     def __init__(self, sample: Sample, stage: str, spoils: bool) -> None:
@@ -94,8 +94,8 @@ class Sample:
         """By the clock that the launcher read just before it started this process."""
         return int(time.clock_gettime_ns(time.CLOCK_MONOTONIC) - self.case["spawned_ns"])
 
-    def library(self, stage: str, spoils: bool = False) -> Library:
-        return Library(self, stage, spoils)
+    def library(self, stage: str, spoils: bool = False) -> LibraryCall:
+        return LibraryCall(self, stage, spoils)
 
     def import_library(self) -> int:
         """Make the adapter, and return how long the imports took."""

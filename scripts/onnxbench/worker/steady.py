@@ -51,7 +51,7 @@ def limits(sample: Sample) -> Limits:
     return found
 
 
-class Load:
+class BusyCores:
     """How many cores this process has kept busy, on average, since this was made."""
 
     def __init__(self) -> None:
@@ -67,12 +67,12 @@ def time_latency(sample: Sample, session: Any, feeds: Feeds) -> float:
     turns_ns: list[list[int]] = []
     singles_ns: list[int] = []
     with sample.library("run"):
-        load, first_ns = Load(), loop.time_calls()
+        busy, first_ns = BusyCores(), loop.time_calls()
         memory.note(sample, "first_run")
         warmup_ns = loop.warm_up()
         typical_ns = warmup_ns or [first_ns]
         batch, is_slow = loop.batch_for(typical_ns), loop.is_slow(typical_ns)
-        for share in sample.turns(load.cores(), loop.most_turns(typical_ns)):
+        for share in sample.turns(busy.cores(), loop.most_turns(typical_ns)):
             turns_ns.append(loop.turn(batch, share, is_slow))
             wants_singles = batch > 1 and sample.wants("latency_p95")
             singles_ns += loop.turn(1, share, is_slow) if wants_singles else turns_ns[-1]

@@ -27,7 +27,7 @@ _GUESSED_INPUT_BYTES = 2**28
 _MOST_MASKS = 4
 
 
-class Spec(TypedDict):
+class ReferenceSpec(TypedDict):
     folder: str
     needs: list[str]
     model_path: str
@@ -118,7 +118,7 @@ def _was_interrupted(result: _Ran) -> bool:
 class _Search:
     """For the first inputs that a reference runs. With none, the likeliest are stored."""
 
-    def __init__(self, spec: Spec, maker: Maker) -> None:
+    def __init__(self, spec: ReferenceSpec, maker: Maker) -> None:
         self.spec, self.maker = spec, maker
         self.masks: list[str] = []
         self.interrupted = False
@@ -208,7 +208,7 @@ class _Search:
 class _Copy(_Search):
     """A variant gets the inputs of the first model, and no others."""
 
-    def __init__(self, spec: Spec, original: Reference) -> None:
+    def __init__(self, spec: ReferenceSpec, original: Reference) -> None:
         self.original = original
         self.feeds, self.steps = variants.inputs(original, spec["model_path"])
         super().__init__(spec, Maker(spec["model_path"], spec["feed"], cast(Given, self.feeds)))
@@ -243,7 +243,7 @@ def _require_finite(described: Reference) -> None:
             raise JobError("a built-in workload gave NaN or infinity; check its `ranges`")
 
 
-def make(spec: Spec) -> Reference:
+def make(spec: ReferenceSpec) -> Reference:
     """The content of `reference.json`. Inputs and outputs are written beside it."""
     if reason := records.read_json(spec["needs"][0]).get("unavailable"):
         return {"unavailable": reason}

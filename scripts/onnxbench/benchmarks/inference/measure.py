@@ -30,7 +30,7 @@ def _turns_for(sample: Sample, pass_ns: int) -> int:
 def _prefill(sample: Sample, session: Any, feeds: Feeds) -> Any:
     from onnxbench.worker import running
 
-    limits, load = steady.limits(sample), steady.Load()
+    limits, busy = steady.limits(sample), steady.BusyCores()
     first_ns = running.run_once(sample, session, feeds, "prefill")[1]
     memory.note(sample, "first_run")
     if first_ns < limits["warmup_s"] * 1e9:
@@ -38,7 +38,7 @@ def _prefill(sample: Sample, session: Any, feeds: Feeds) -> Any:
             Loop(session, feeds, limits).warm_up()
     timings_ns: list[int] = []
     rates, tokens = [], sample.case["reference"]["prefill_tokens"] * 1e9
-    for share in sample.turns(load.cores(), _turns_for(sample, first_ns)):
+    for share in sample.turns(busy.cores(), _turns_for(sample, first_ns)):
         turn_ns: list[int] = []
         while _wants_more(limits, turn_ns, share):
             outputs = None

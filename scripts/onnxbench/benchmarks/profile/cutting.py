@@ -16,10 +16,10 @@ from onnxbench.benchmarks.profile.survey import NotComputed, Survey, compute
 from onnxbench.graph import editing, walk
 
 if TYPE_CHECKING:
-    from onnxbench.benchmarks.profile.graph import Node
+    from onnxbench.benchmarks.profile.graph import StagedNode
 
 
-def _with_weights(nodes: list[Node], chosen: set[int]) -> set[int]:
+def _with_weights(nodes: list[StagedNode], chosen: set[int]) -> set[int]:
     """These nodes of the main graph, and those that compute their weights."""
     producer = {name: number for number, node in enumerate(nodes) for name in node["outputs"]}
     pending, found = list(chosen), set(chosen)
@@ -33,7 +33,7 @@ def _with_weights(nodes: list[Node], chosen: set[int]) -> set[int]:
 
 def save(survey: Survey, numbers: Iterable[int], folder: Path) -> None:
     """Write `model.onnx` and `inputs.npz`. A region in a subgraph brings its whole If or Loop."""
-    nodes: list[Node] = records.read_json(f"{survey['folder']}/nodes.json")["nodes"]
+    nodes: list[StagedNode] = records.read_json(f"{survey['folder']}/nodes.json")["nodes"]
     region = {graph.outermost(nodes, number) for number in numbers}
     kept = _with_weights(nodes, region)
     whole = editing.read(survey["staged"])

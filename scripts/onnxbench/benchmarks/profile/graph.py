@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
-    class Node(TypedDict):
+    class StagedNode(TypedDict):
         """A node's number is its place in the table: after its inputs' and its subgraphs' nodes."""
 
         name: str
@@ -69,7 +69,7 @@ def mentioned(text: str) -> list[int]:
     return [int(number) for number in _STAGED.findall(text)]
 
 
-def outermost(nodes: list[Node], number: int) -> int:
+def outermost(nodes: list[StagedNode], number: int) -> int:
     """The node of the main graph that is, or holds, this one."""
     while (parent := nodes[number]["parent"]) is not None:
         number = parent

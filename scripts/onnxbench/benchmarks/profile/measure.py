@@ -16,12 +16,12 @@ from onnxbench.worker.sample import Failure
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onnxbench.adapters.protocols import Kernel
-    from onnxbench.benchmarks.profile.graph import Node, NodeRow
+    from onnxbench.benchmarks.profile.graph import NodeRow, StagedNode
     from onnxbench.contracts.case import Limits
     from onnxbench.worker.sample import Sample
 
 
-def table(nodes: list[Node], kernels: list[Kernel]) -> list[NodeRow]:
+def table(nodes: list[StagedNode], kernels: list[Kernel]) -> list[NodeRow]:
     """A row for each node that has a kernel. A group's time is on its first node."""
     rows: list[NodeRow] = []
     for numbers, held in placing.place(nodes, kernels):

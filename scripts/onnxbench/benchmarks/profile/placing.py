@@ -12,11 +12,11 @@ from onnxbench.benchmarks.profile.graph import LAYOUTS, PRODUCTS, Groups, mentio
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onnxbench.adapters.protocols import Kernel
-    from onnxbench.benchmarks.profile.graph import Node
+    from onnxbench.benchmarks.profile.graph import StagedNode
 
 
 class _Placer:
-    def __init__(self, nodes: list[Node], kernels: list[Kernel]) -> None:
+    def __init__(self, nodes: list[StagedNode], kernels: list[Kernel]) -> None:
         self.nodes, self.kernels = nodes, kernels
         self.producer = {name: n for n, node in enumerate(nodes) for name in node["outputs"]}
         self.readers: list[set[int]] = [set() for _ in nodes]
@@ -161,7 +161,7 @@ def _tensors(kernel: Kernel, side: str) -> list[str]:
     return kernel.get("inputs", []) if side == "inputs" else kernel.get("outputs", [])
 
 
-def place(nodes: list[Node], kernels: list[Kernel]) -> list[tuple[list[int], list[Kernel]]]:
+def place(nodes: list[StagedNode], kernels: list[Kernel]) -> list[tuple[list[int], list[Kernel]]]:
     """Groups of node numbers, each with its kernels. A kernel that fits nowhere is left out."""
     placer = _Placer(nodes, kernels)
     placer.place()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from onnxbench.benchmarks.profile.graph import PRODUCTS
 
 if TYPE_CHECKING:
-    from onnxbench.benchmarks.profile.graph import Node
+    from onnxbench.benchmarks.profile.graph import StagedNode
 
 
 def _words(dims: Sequence[int]) -> str:
@@ -20,7 +20,9 @@ def _without_leading_ones(dims: Sequence[int]) -> list[int]:
     return list(dims[next((i for i, size in enumerate(dims) if size != 1), len(dims)) :])
 
 
-def describe(node: Node, shapes: Mapping[str, Sequence[int]], weights: set[str]) -> tuple[str, int]:
+def describe(
+    node: StagedNode, shapes: Mapping[str, Sequence[int]], weights: set[str]
+) -> tuple[str, int]:
     """A product is `M x K x N`, a convolution `FILTERS on OUTPUT`, and others a tensor's shape."""
     operator, inputs = node["operator"], [shapes.get(name) for name in node["inputs"]]
     result = shapes.get(node["outputs"][0]) if node["outputs"] else None

@@ -21,7 +21,7 @@ from onnxbench.measure.outcome import JobError
 from onnxbench.store import digests
 
 if TYPE_CHECKING:
-    from onnxbench.benchmarks.profile.graph import Node
+    from onnxbench.benchmarks.profile.graph import StagedNode
 
 _SOURCES = ("weights", "shapes", "data")
 
@@ -30,7 +30,7 @@ class Renamed:
     """Renames a model in place, and keeps the table of its nodes. Inputs and outputs stay."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
-        self.nodes: list[Node] = []
+        self.nodes: list[StagedNode] = []
         self.originals: dict[str, str] = {}
         """The user's name for each staged name of a node or a tensor."""
         self._rename(model.graph, ChainMap(), {value.name for value in model.graph.output})

@@ -16,7 +16,7 @@ from onnxbench.worker import values
 from onnxbench.workloads import steps
 
 if TYPE_CHECKING:
-    from onnxbench.benchmarks.profile.graph import Node
+    from onnxbench.benchmarks.profile.graph import StagedNode
     from onnxbench.contracts.case import Worker
 
 _MAY_GIVE_NO_TENSOR = ("Sequence", "Optional", "ZipMap", "If", "Loop", "Identity")
@@ -66,7 +66,7 @@ def compute(survey: Survey, model: onnx.ModelProto, wanted: Sequence[str]) -> An
         return values.load(f"{folder}/v")
 
 
-def _real_shapes(survey: Survey, nodes: list[Node]) -> dict[str, list[int]]:
+def _real_shapes(survey: Survey, nodes: list[StagedNode]) -> dict[str, list[int]]:
     """Shape inference stops at many operators, so the model is run with a Shape on each tensor."""
     model = editing.read(survey["staged"])
     names = [value.name for value in model.graph.input if value.type.HasField("tensor_type")]

@@ -73,7 +73,7 @@ class Client:
         self.ended_ns = self.shown = self.showing_cpu_ns = self.busy_ns = 0
 
 
-class Load:
+class Traffic:
     """One stretch of requests from all clients. Call one of its two ways to send, once."""
 
     def __init__(self, clients: list[Client], show: Show) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from onnxbench.benchmarks.inference import error
 from onnxbench.benchmarks.throughput import facts
-from onnxbench.benchmarks.throughput.clients import NEVER_NS, Client, Load, Stop
+from onnxbench.benchmarks.throughput.clients import NEVER_NS, Client, Stop, Traffic
 from onnxbench.benchmarks.throughput.outputs import Kept
 from onnxbench.worker import memory, running, steady
 from onnxbench.worker.loop import median
@@ -62,7 +62,7 @@ def _schedule_ns(rate: float, stop: Stop, seed: int) -> array[int]:
 
 def _loop_ns(feeds: Feeds) -> float:
     """What the clients' loop takes for a request that does nothing."""
-    idle = Load([Client(SimpleNamespace(run=len), feeds)], lambda outputs: NEVER_NS)
+    idle = Traffic([Client(SimpleNamespace(run=len), feeds)], lambda outputs: NEVER_NS)
     timings_ns = []
     for _ in range(5):
         idle.back_to_back(Stop(1, 1, 0, 1000), NEVER_NS)
@@ -95,82 +95,82 @@ def _cross_check(clients: list[Client], kept: Kept) -> None:
             kept.show(outputs)
         return 0
 
-    Load(clients, show_all).back_to_back(_CROSS_CHECK, 0)
+    Traffic(clients, show_all).back_to_back(_CROSS_CHECK, 0)
     for client in clients:
         show_all(client.last)
 
 
-def _report(sample: Sample, load: Load, span_ns: float, found: facts.Facts) -> None:
-    ordered = np.sort(np.concatenate([np.asarray(each.latencies_ns) for each in load.clients]))
+def _report(sample: Sample, traffic: Traffic, span_ns: float, found: facts.Facts) -> None:
+    ordered = np.sort(np.concatenate([np.asarray(each.latencies_ns) for each in traffic.clients]))
     count = len(ordered)
     sample.report("request_rate", count * 1e9 / span_ns)
     sample.report("latency", max(float(np.median(ordered)), 1))
     for percent in (95, 99):  # by nearest rank
         tail_ns = max(int(ordered[(percent * count - 1) // 100]), 1)
         sample.report(f"latency_p{percent}", tail_ns, single_calls=count)
-    sample.report("cpu_per_request", max(load.cpu_ns / count, 1))
+    sample.report("cpu_per_request", max(traffic.cpu_ns / count, 1))
     found |= {"requests": count, "seconds": span_ns / 1e9, "slowest_ms": int(ordered[-1]) / 1e6}
     sample.table(facts.TABLE, [found])
 
 
-def _at_rate(load: Load, schedule_ns: array[int], seed: int) -> tuple[float, facts.Facts]:
+def _at_rate(traffic: Traffic, schedule_ns: array[int], seed: int) -> tuple[float, facts.Facts]:
     """The time that the answers took, and what tells whether the rate was sustained."""
-    latencies_ns = [each for client in load.clients for each in client.latencies_ns]
-    lateness_ns = [each for client in load.clients for each in client.lateness_ns]
-    busy_ns = sum(client.busy_ns for client in load.clients) / len(latencies_ns)
+    latencies_ns = [each for client in traffic.clients for each in client.latencies_ns]
+    lateness_ns = [each for client in traffic.clients for each in client.lateness_ns]
+    busy_ns = sum(client.busy_ns for client in traffic.clients) / len(latencies_ns)
     arriving_ns = schedule_ns[-1]
     # The last request must be answered too, and that is no sign of falling behind.
     last_answer_ns = min(latencies_ns) if len(latencies_ns) == len(schedule_ns) else 0
-    span_ns = max(arriving_ns, load.span_ns() - last_answer_ns)
+    span_ns = max(arriving_ns, traffic.span_ns() - last_answer_ns)
     return span_ns, {
         "offered": len(schedule_ns),
         "seed": seed,
         "backlog": round(len(schedule_ns) - len(latencies_ns) * arriving_ns / span_ns),
-        "utilization": busy_ns * len(schedule_ns) / arriving_ns / len(load.clients),
+        "utilization": busy_ns * len(schedule_ns) / arriving_ns / len(traffic.clients),
         "lateness_share": median(lateness_ns or [0]) / max(median(latencies_ns), 1),
     }
 
 
 def _warm_up(sample: Sample, clients: list[Client], kept: Kept) -> float:
     """Returns a first estimate of the request rate."""
-    Load(clients, kept.show).back_to_back(Stop(0, 0, 0, 1), NEVER_NS)
+    Traffic(clients, kept.show).back_to_back(Stop(0, 0, 0, 1), NEVER_NS)
     memory.note(sample, "first_run")
     kept.cost(clients[0].last)
     for client in clients:
         kept.show(client.last)
-    limits, load = steady.limits(sample), Load(clients, kept.show)
+    limits, traffic = steady.limits(sample), Traffic(clients, kept.show)
     seconds = limits["warmup_s"]
-    load.back_to_back(Stop(seconds, seconds, 0, limits["warmup_calls"]), NEVER_NS)
-    return load.count() * 1e9 / load.span_ns()
+    traffic.back_to_back(Stop(seconds, seconds, 0, limits["warmup_calls"]), NEVER_NS)
+    return traffic.count() * 1e9 / traffic.span_ns()
 
 
 def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> None:
     """Warm up, run the load, and report all its figures."""
     rate, estimate = sample.point.arrival_rate, _warm_up(sample, clients, kept)
     stop, warm_bytes = _stop(sample, rate or estimate), memory.read()["peak_bytes"]
-    load, seed = Load(clients, kept.show), int.from_bytes(os.urandom(4), "little")
+    traffic, seed = Traffic(clients, kept.show), int.from_bytes(os.urandom(4), "little")
     pause_ns = kept.pause_ns if checks else NEVER_NS
     schedule_ns = _schedule_ns(rate, stop, seed) if rate else array("q")
     if rate:
-        load.when_due(schedule_ns, int(schedule_ns[-1] * _GRACE), pause_ns)
+        traffic.when_due(schedule_ns, int(schedule_ns[-1] * _GRACE), pause_ns)
     else:
-        load.back_to_back(stop, pause_ns, watch=len(clients) > 1)
-    timings = len(schedule_ns) + load.count() + sum(len(each.lateness_ns) for each in clients)
+        traffic.back_to_back(stop, pause_ns, watch=len(clients) > 1)
+    timings = len(schedule_ns) + traffic.count() + sum(len(each.lateness_ns) for each in clients)
     own_bytes = timings * schedule_ns.itemsize
     sample.report("peak_rss", max(memory.note(sample, "last_run") - own_bytes, warm_bytes))
     lasts = [client.last for client in clients if client.latencies_ns]
     for outputs in lasts:
         kept.show(outputs)
     if rate:
-        span_ns, found = _at_rate(load, schedule_ns, seed)
+        span_ns, found = _at_rate(traffic, schedule_ns, seed)
     else:
-        span_ns = load.span_ns()
-        found = {"loop_share": _loop_ns(clients[0].feeds) * load.count() / span_ns}
-        if load.looks and span_ns >= _SHORTEST_WATCH_NS:
-            found["lock_share"] = load.looks_at_held_lock / load.looks
+        span_ns = traffic.span_ns()
+        found = {"loop_share": _loop_ns(clients[0].feeds) * traffic.count() / span_ns}
+        if traffic.looks and span_ns >= _SHORTEST_WATCH_NS:
+            found["lock_share"] = traffic.looks_at_held_lock / traffic.looks
     shown = sum(client.shown for client in clients) + len(lasts)
-    found["outputs_checked"] = min(shown, load.count()) if checks else 0
-    _report(sample, load, span_ns, found)
+    found["outputs_checked"] = min(shown, traffic.count()) if checks else 0
+    _report(sample, traffic, span_ns, found)
 
 
 def measure(sample: Sample) -> None:
