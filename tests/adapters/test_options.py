@@ -4,7 +4,7 @@ import onnxruntime
 import pytest
 
 from onnxbench.errors import Refused
-from support import make_cases as make
+from support import awkward_models as make
 from support.direct import measure, plan
 from support.project import ROOT, kernels
 

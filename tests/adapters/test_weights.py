@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from onnxbench.adapters import adapter_class
 from onnxbench.graph import modelfile
-from support import make_cases as make
+from support import awkward_models as make
 from support.direct import measure
 
 LOADERS = ["onnx", "onnx_ir", "onnx_light", "onnx_light-double"]

@@ -12,7 +12,7 @@ import pytest
 from onnx import helper
 
 from onnxbench.engine import reporting
-from support import make_cases as make
+from support import awkward_models as make
 from support.direct import measure
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -8,7 +8,7 @@ from onnxbench.graph import exactness, signature
 from onnxbench.graph.flat import Graph
 from onnxbench.worker.close_calls import explain
 from onnxbench.workloads.tolerances import TOLERANCES
-from support import make_cases_2 as make
+from support import misleading_models as make
 from support.own_model import beside_changed
 
 RANKS = np.random.default_rng(0).permutation(5000)[:1000]

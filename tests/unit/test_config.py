@@ -13,7 +13,7 @@ from onnxbench.errors import Refused
 from onnxbench.resolver import json_schema
 from onnxbench.resolver import resolved as config
 from onnxbench.resolver.layers import Layer
-from support import make_cases as make
+from support import awkward_models as make
 from support.direct import plan, resolve
 from support.project import ROOT
 

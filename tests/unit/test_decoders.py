@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from onnxbench.errors import Refused
-from support import make_cases_2 as make
-from support.make_cases_2 import INT32, INT64, constant, node, value
+from support import misleading_models as make
+from support.misleading_models import INT32, INT64, constant, node, value
 from support.own_model import fed_to
 
 pytestmark = pytest.mark.usefixtures("here")

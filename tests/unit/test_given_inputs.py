@@ -8,7 +8,7 @@ import pytest
 from onnx import numpy_helper
 
 from onnxbench.errors import Refused
-from support.make_cases import write
+from support.awkward_models import write
 from support.own_model import fed_to
 
 pytestmark = pytest.mark.usefixtures("here")

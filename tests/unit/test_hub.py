@@ -10,7 +10,7 @@ import pytest
 from onnxbench.config import downloads
 from onnxbench.errors import Refused
 from onnxbench.workloads.own.hub import fetch
-from support import make_cases as make
+from support import awkward_models as make
 from support.project import TABLE_ONLY
 
 COMMIT = "0123456789abcdef0123456789abcdef01234567"

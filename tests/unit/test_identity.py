@@ -14,8 +14,8 @@ from onnxbench.measure.outcome import JobError
 from onnxbench.plan import specs
 from onnxbench.store import layout
 from onnxbench.store.memo import Memo
+from support import awkward_models as make
 from support import direct
-from support import make_cases as make
 from support.project import faulty, kernels
 
 ADAPTER = """

@@ -9,7 +9,7 @@ import pytest
 
 from onnxbench.engine import lock
 from onnxbench.errors import Refused
-from support.make_cases import write
+from support.awkward_models import write
 
 pytestmark = pytest.mark.usefixtures("here")
 

@@ -5,9 +5,9 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from support import make_cases as make
+from support import awkward_models as make
+from support.awkward_models import node, value, weight
 from support.direct import measure
-from support.make_cases import node, value, weight
 from support.own_model import CHANGED_ADAPTER, beside_changed, beside_skewed, checked, infer
 
 pytestmark = pytest.mark.usefixtures("here")

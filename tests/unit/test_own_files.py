@@ -10,9 +10,9 @@ from onnx import TensorProto, helper
 
 from onnxbench.errors import Refused
 from onnxbench.store import digests
-from support import make_cases as make
+from support import awkward_models as make
+from support.awkward_models import node, value, weight
 from support.direct import SMALL, measure, plan
-from support.make_cases import node, value, weight
 from support.own_model import checked, infer
 
 pytestmark = pytest.mark.usefixtures("here")

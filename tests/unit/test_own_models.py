@@ -1,4 +1,4 @@
-"""The inputs of models that people bring, beyond those of support/make_cases.py."""
+"""The inputs of models that people bring, beyond those of support/awkward_models.py."""
 
 import numpy as np
 import onnx
@@ -9,8 +9,8 @@ from onnxbench.errors import Refused
 from onnxbench.worker import values
 from onnxbench.workloads.built_in import qwen3
 from onnxbench.workloads.own.materialize import materialize
-from support import make_cases as make
-from support.make_cases import node, value, weight
+from support import awkward_models as make
+from support.awkward_models import node, value, weight
 from support.own_model import checked, infer
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -1,4 +1,4 @@
-"""The cases of support/make_cases_2.py: what each is fed, and how its row is flagged."""
+"""The cases of support/misleading_models.py: what each is fed, and how its row is flagged."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 from onnxbench.worker import values
-from support import make_cases_2 as make
+from support import misleading_models as make
 from support.direct import measure
 
 NOT_ABOUT_INPUTS = ("sparse_initializer_dropped", "release_built_for_numpy_1")

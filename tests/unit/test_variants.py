@@ -9,7 +9,7 @@ import pytest
 from onnxbench import catalogue
 from onnxbench.errors import Refused
 from onnxbench.worker import values
-from support import make_cases_2 as make
+from support import misleading_models as make
 from support.direct import SMALL, measure, plan
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -7,7 +7,7 @@ import pytest
 
 from onnxbench.measure import host, process
 from onnxbench.worker import memory
-from support import make_cases as make
+from support import awkward_models as make
 from support.direct import measure
 from support.project import kernels
 

@@ -11,7 +11,7 @@ from onnxbench.graph import modelfile
 from onnxbench.workloads import models
 from onnxbench.workloads.built_in import gemm_chain, qwen3
 from onnxbench.workloads.own.materialize import materialize
-from support import make_cases as make
+from support import awkward_models as make
 
 pytestmark = pytest.mark.usefixtures("here")
 TINY = {"layers": 2, "dim": 32, "mlp": 64, "vocabulary": 99, "heads": 4, "kv_heads": 2, "head": 8}

@@ -7,7 +7,7 @@ import pytest
 from onnxbench import cli
 from onnxbench.bisection import builds, search, slowdowns
 from onnxbench.bisection.history import History, git
-from support import make_cases as make
+from support import awkward_models as make
 from support.project import ROOT
 
 ADAPTER = """

@@ -7,8 +7,8 @@ import sys
 import openpyxl
 import pytest
 
-from support import make_cases as make
-from support import make_cases_2
+from support import awkward_models as make
+from support import misleading_models
 from support.project import TABLE_ONLY, Project
 
 EXPECTED = {build.__name__: (expect, mentions) for build, expect, mentions in make.CASES}
@@ -136,7 +136,7 @@ def test_models_with_one_name_are_told_apart_by_their_folders(project):
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="that release has no wheel for this Python")
 @pytest.mark.slow
 def test_a_release_built_for_numpy_1_runs_a_user_s_model(project):
-    path = make_cases_2.release_built_for_numpy_1(project.folder / "case")
+    path = misleading_models.release_built_for_numpy_1(project.folder / "case")
     arguments = ("--samples=1", "--threads=1", "--benchmarks=inference")
     project.cli("run", path, "--configfile", "case/config.yaml", *arguments, *TABLE_ONLY)
     row = project.row(implementation="old", metric="latency")

@@ -14,7 +14,7 @@ from onnxbench.engine import tasks
 from onnxbench.libraries import environments
 from onnxbench.store import layout
 from onnxbench.store.memo import Memo
-from support import make_cases as make
+from support import awkward_models as make
 from support.project import ROOT, TABLE_ONLY, Project, kernels
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from support import make_cases as make
+from support import awkward_models as make
 from support.project import ROOT, Project, kernels
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from support import make_cases as make
+from support import awkward_models as make
 from support.project import ROOT, Project, faulty, kernels, wait_until
 
 GIVEN = ("--configfile", "config.yaml")

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support import make_cases as make
+from support import awkward_models as make
 from support.project import TABLE_ONLY, kernels, wait_until
 
 RUN = '"$0" -m onnxbench run --configfile config.yaml -- results/summary.csv'

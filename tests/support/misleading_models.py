@@ -1,6 +1,6 @@
 """Write small ONNX models whose inputs, caches or outputs are easy to measure wrongly.
 
-Usage, in tests/: python -m support.make_cases_2 OUTPUT_FOLDER
+Usage, in tests/: python -m support.misleading_models OUTPUT_FOLDER
 
 Each case gets its own subfolder, replaced on every run. OUTPUT_FOLDER/cases.json lists `name`,
 `model`, `arguments`, `why`, `expect` and sometimes `twin`, `implementation` and `mentions`.
@@ -45,7 +45,7 @@ from onnx import (
 )
 from onnx.helper import make_node as node
 
-from support.make_cases import model, value, write
+from support.awkward_models import model, value, write
 
 Builder = Callable[[Path], Path]
 Parts = tuple[list[NodeProto], list[TensorProto]]
