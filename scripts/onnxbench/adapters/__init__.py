@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+from onnxbench.process import modules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,13 +54,5 @@ class Request:
 
 def adapter_class(name: str) -> Any:
     """The class `Adapter` of a built-in adapter's name, or of the path of a Python file."""
-    if not name.endswith(".py"):
-        return __import__(f"onnxbench.adapters.{name}", fromlist=["Adapter"]).Adapter
-    # Compiled here rather than imported, so that nothing is written beside the user's file.
-    module = type(sys)("onnxbench_user_adapter")
-    module.__file__ = name
-    sys.modules[module.__name__] = module
-    sys.path.append(name.rpartition("/")[0])
-    with open(name, "rb") as file:
-        exec(compile(file.read(), name, "exec", dont_inherit=True), module.__dict__)
-    return module.Adapter
+    module = name if name.endswith(".py") else f"onnxbench.adapters.{name}"
+    return modules.load(module, "adapter").Adapter
