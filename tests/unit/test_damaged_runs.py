@@ -12,7 +12,7 @@ import onnxbench
 from onnxbench import cli, records
 from onnxbench.engine import reporting
 from onnxbench.errors import Refused
-from onnxbench.runs import sources
+from onnxbench.runs import loader
 from support.project import ROOT
 
 OLD = ROOT / "tests" / "data" / "format-1.zip"
@@ -137,7 +137,7 @@ def test_an_earlier_release_s_secrets_are_not_passed_on(tmp_path, monkeypatch):
     assert cli.main(["archive", "new.zip"]) == 0
     with zipfile.ZipFile("new.zip") as archive:
         assert not any(b"hunter2" in archive.read(name) for name in archive.namelist())
-    source = sources.read(tmp_path / "old.zip")
+    source = loader.read(tmp_path / "old.zip")
     assert "hunter2" not in json.dumps(reporting.summary_of(source))
     assert not source.contradicts(tmp_path / "results")
-    assert sources.read(OLD).contradicts(tmp_path / "results")
+    assert loader.read(OLD).contradicts(tmp_path / "results")

@@ -6,7 +6,6 @@ import pytest
 
 from onnxbench.engine import reporting
 from onnxbench.errors import Refused
-from onnxbench.runs import sources
 from onnxbench.store import privacy
 from support import direct
 from support.project import kernels
@@ -44,7 +43,7 @@ def test_a_whole_run_publishes_no_secret(here, monkeypatch):
         for figure in measured.summary["figures"] if part == "page" else ():
             reporting.part("figure", results, figure)
         reporting.part(part, results)
-    sources.write_archive(measured.source, results / "run.zip")
+    archive.write(measured.source, results / "run.zip")
     for path in (p for p in results.rglob("*") if p.is_file() and ".state" not in p.parts):
         content = path.read_bytes()
         if zipfile.is_zipfile(path):

@@ -95,7 +95,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Case:
+class OperatorCase:
     """A node, and how the tables name it."""
 
     node: Node
@@ -112,15 +112,15 @@ class Case:
         return json.dumps({**vars(self), "node": self.node.to_text()})
 
     @classmethod
-    def from_text(cls, text: str) -> Case:
+    def from_text(cls, text: str) -> OperatorCase:
         fields = json.loads(text)
         return cls(**{**fields, "node": Node.from_text(fields["node"])})
 
 
-def exp_or_log(op: str) -> Case:
+def exp_or_log(op: str) -> OperatorCase:
     """The default cases, spelt out so that planning them needs no onnx."""
     x, y = Operand("float32", [ELEMENTS], "input"), Operand("float32", [ELEMENTS])
-    return Case(Node(op, "", USUAL_OPSET, {}, [x], [y]), "float32", "", "")
+    return OperatorCase(Node(op, "", USUAL_OPSET, {}, [x], [y]), "float32", "", "")
 
 
 def variant(dtype: str, *details: str) -> str:

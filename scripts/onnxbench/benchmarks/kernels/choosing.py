@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from onnxbench.benchmarks.kernels import resolver
-from onnxbench.benchmarks.kernels.case import Case, exp_or_log
+from onnxbench.benchmarks.kernels.case import OperatorCase, exp_or_log
 from onnxbench.benchmarks.kernels.resolver import CaseQuery
 from onnxbench.benchmarks.kernels.settings import Settings
 from onnxbench.store import digests
@@ -18,7 +18,7 @@ from onnxbench.workloads.planned import Workloads
 _PREFILL_TOKENS = 128
 
 
-def _asked(query: CaseQuery, workloads: Workloads) -> list[Case]:
+def _asked(query: CaseQuery, workloads: Workloads) -> list[OperatorCase]:
     """A dry run is not remembered, so it may use a run's answer but never lends it its own."""
     suites = digests.of_file(Path(__file__).with_name("suites.yaml"))
     found = workloads.remembered(
@@ -26,10 +26,10 @@ def _asked(query: CaseQuery, workloads: Workloads) -> list[Case]:
         resolver.__name__,
         lambda: resolver.resolve(query | {"may_run": workloads.may_execute}),
     )
-    return list(map(Case.from_text, found))
+    return list(map(OperatorCase.from_text, found))
 
 
-def _of_model(name: str, workloads: Workloads) -> list[Case]:
+def _of_model(name: str, workloads: Workloads) -> list[OperatorCase]:
     model = workloads.model(name)
     step = workloads.first_feed(model, _PREFILL_TOKENS).step
     if model.unavailable or not step:
@@ -38,10 +38,10 @@ def _of_model(name: str, workloads: Workloads) -> list[Case]:
     found = workloads.inspected(model, resolver.__name__, spec, step)
     if "unavailable" in found:
         raise ValueError(found["unavailable"])
-    return list(map(Case.from_text, found["cases"]))
+    return list(map(OperatorCase.from_text, found["cases"]))
 
 
-def _told_apart(cases: list[Case]) -> list[Case]:
+def _told_apart(cases: list[OperatorCase]) -> list[OperatorCase]:
     """Without repeats. Different nodes that would have one label get a digest in their variant."""
     distinct = {(case.node.to_text(), case.size): case for case in cases}
     labels = Counter((case.node.op, case.variant, case.size) for case in distinct.values())
@@ -53,11 +53,11 @@ def _told_apart(cases: list[Case]) -> list[Case]:
     ]
 
 
-def cases(settings: Settings, workloads: Workloads) -> list[Case]:
+def cases(settings: Settings, workloads: Workloads) -> list[OperatorCase]:
     asked = settings.model_dump(mode="json", include={"ops", "suite", "cases", "dtypes"})
     if settings.ops is None and not (settings.suite or settings.cases or settings.from_model):
         asked["ops"] = ["Exp", "Log"]
-    found: list[Case] = []
+    found: list[OperatorCase] = []
     ops = [op.capitalize() for op in asked["ops"] or ()]
     if ops and set(ops) <= {"Exp", "Log"} and settings.dtypes in (None, ("float32",)):
         found, asked["ops"] = list(map(exp_or_log, ops)), None

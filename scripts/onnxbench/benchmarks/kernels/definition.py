@@ -12,7 +12,7 @@ from onnxbench.analysis import answers, questions
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results
 from onnxbench.benchmarks.kernels import choosing, figure, heat_map, limits, overview, pages
-from onnxbench.benchmarks.kernels.case import Case
+from onnxbench.benchmarks.kernels.case import OperatorCase
 from onnxbench.benchmarks.kernels.settings import Settings
 from onnxbench.benchmarks.kernels.work import Work
 from onnxbench.contracts.case import Parameters
@@ -64,7 +64,7 @@ class Benchmark(Definition[Settings, CasePoint]):
         for case in choosing.cases(self.settings, workloads):
             yield from self._points(case, workloads)
 
-    def _points(self, case: Case, workloads: Workloads) -> Iterator[CasePoint]:
+    def _points(self, case: OperatorCase, workloads: Workloads) -> Iterator[CasePoint]:
         node = case.node
         recipe = {"operator": node.to_text(), "seed": workloads.seed}
         weights = sum(o.nbytes(0) for o in node.named_inputs().values() if o.constant)

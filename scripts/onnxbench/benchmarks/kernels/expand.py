@@ -14,7 +14,14 @@ import onnx
 from pydantic import JsonValue
 
 from onnxbench.benchmarks.kernels import case, draws, expected, limits, model, named, schemas, trial
-from onnxbench.benchmarks.kernels.case import BYTES, ELEMENTS, Attribute, Case, Node, Operand
+from onnxbench.benchmarks.kernels.case import (
+    BYTES,
+    ELEMENTS,
+    Attribute,
+    Node,
+    Operand,
+    OperatorCase,
+)
 from onnxbench.benchmarks.kernels.schemas import Schema
 from onnxbench.benchmarks.kernels.settings import Entry, Input, dtype_named
 from onnxbench.config import spelling
@@ -223,7 +230,7 @@ def _fitted(entry: Entry, dtype: str, dimensions: Dimensions) -> Node:
 
 def of_entry(
     entry: Entry, dtype: str, with_trial: bool = False, may_run: bool = True
-) -> list[Case]:
+) -> list[OperatorCase]:
     """Return its case at each of its shapes. Without `may_run`, none is tried on onnxruntime."""
     cases, op = [], operator_named(entry.op)
     for dimensions in entry.shapes or [{}]:
@@ -236,11 +243,13 @@ def of_entry(
         # An attribute that only repeats a dimension is in the size already.
         details = [said for said in case.details(node) if said not in size.split(",")]
         variant = case.variant(dtype, *([entry.name] if entry.name else details))
-        cases.append(Case(node, dtype, variant, size or case.shapes(node), None, dict(dimensions)))
+        cases.append(
+            OperatorCase(node, dtype, variant, size or case.shapes(node), None, dict(dimensions))
+        )
     return cases
 
 
-def of_name(op: str, dtype: str) -> Case:
+def of_name(op: str, dtype: str) -> OperatorCase:
     """The operator on vectors of free length."""
     schema = schemas.standard(op)[0]
     arity = 2 if schema.most_inputs > len(schema.inputs) else schema.least_inputs
@@ -252,4 +261,6 @@ def of_name(op: str, dtype: str) -> Case:
     )
     node = of_entry(entry, dtype)[0].node
     inputs = [o and dataclasses.replace(o, shape=o.shape and [ELEMENTS]) for o in node.inputs]
-    return Case(inferred(dataclasses.replace(node, inputs=inputs)), dtype, case.variant(dtype), "")
+    return OperatorCase(
+        inferred(dataclasses.replace(node, inputs=inputs)), dtype, case.variant(dtype), ""
+    )

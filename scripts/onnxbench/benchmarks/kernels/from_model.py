@@ -15,7 +15,7 @@ from onnx import helper
 
 from onnxbench.adapters import onnxruntime_trace
 from onnxbench.benchmarks.kernels import case, limits, named, schemas, trial
-from onnxbench.benchmarks.kernels.case import BYTES, Attribute, Case, Node, Operand
+from onnxbench.benchmarks.kernels.case import BYTES, Attribute, Node, Operand, OperatorCase
 from onnxbench.benchmarks.kernels.draws import Array
 from onnxbench.graph import editing, walk
 
@@ -141,13 +141,13 @@ def _kind(node: Node) -> str:
     return dataclasses.replace(node, inputs=[o and plain(o) for o in node.inputs]).to_text()
 
 
-def _case(node: Node, count: int) -> Case:
+def _case(node: Node, count: int) -> OperatorCase:
     dtypes = [o.dtype for o in node.named_inputs().values() if o.role != "condition"]
     variant = case.variant(dtypes[0], *case.details(node))
-    return Case(node, dtypes[0], variant, case.shapes(Node.from_text(_kind(node))), count)
+    return OperatorCase(node, dtypes[0], variant, case.shapes(Node.from_text(_kind(node))), count)
 
 
-def cases(path: str, feeds: Mapping[str, object]) -> list[Case]:
+def cases(path: str, feeds: Mapping[str, object]) -> list[OperatorCase]:
     """From the costliest down, until they hold `COVERED` of the time."""
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -174,7 +174,7 @@ def cases(path: str, feeds: Mapping[str, object]) -> list[Case]:
     whole_us = sum(totals_us.values()) + sum(left_out_us.values())
     if not whole_us:
         raise ValueError("no operator in it takes any time")
-    found: list[Case] = []
+    found: list[OperatorCase] = []
     held_us = 0.0
     for kind in sorted(kinds, key=lambda kind: -totals_us[kind]):
         found.append(_case(kinds[kind][0][0], len(kinds[kind])))

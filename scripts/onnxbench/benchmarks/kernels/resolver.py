@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from onnxbench import records
-from onnxbench.benchmarks.kernels.case import Case
+from onnxbench.benchmarks.kernels.case import OperatorCase
 from onnxbench.benchmarks.kernels.settings import Entry
 from onnxbench.errors import Refused
 from onnxbench.measure.process import BOOT
@@ -36,7 +36,7 @@ class CaseQuery(TypedDict, total=False):
     reference_file: str
 
 
-def _cases(query: CaseQuery) -> Iterator[Case]:
+def _cases(query: CaseQuery) -> Iterator[OperatorCase]:
     from onnxbench.benchmarks.kernels import from_model, selection
 
     dtypes, may_run = query.get("dtypes"), query.get("may_run", True)

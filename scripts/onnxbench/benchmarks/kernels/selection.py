@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from onnxbench.benchmarks.kernels import expand, named, schemas
-from onnxbench.benchmarks.kernels.case import BYTES, Case
+from onnxbench.benchmarks.kernels.case import BYTES, OperatorCase
 from onnxbench.benchmarks.kernels.expand import LacksType
 from onnxbench.benchmarks.kernels.settings import Entry
 from onnxbench.config import spelling
@@ -21,7 +21,9 @@ def suites() -> dict[str, list[Entry]]:
     return {name: list(map(Entry.model_validate, entries)) for name, entries in written.items()}
 
 
-def _in_types(make: Callable[[str], list[Case]], dtypes: Sequence[str]) -> list[Case]:
+def _in_types(
+    make: Callable[[str], list[OperatorCase]], dtypes: Sequence[str]
+) -> list[OperatorCase]:
     """The cases in those of the types that the operator has. LacksType if it has none."""
     found, objections = [], []
     for dtype in dtypes:
@@ -34,7 +36,9 @@ def _in_types(make: Callable[[str], list[Case]], dtypes: Sequence[str]) -> list[
     return found
 
 
-def _in_own_type(make: Callable[[str], list[Case]], first: Sequence[str] = ()) -> list[Case]:
+def _in_own_type(
+    make: Callable[[str], list[OperatorCase]], first: Sequence[str] = ()
+) -> list[OperatorCase]:
     """The cases in float32, or in the first type that the operator has, such as bool for And."""
     objections = []
     for dtype in (*first, "float32", "int32", "uint8", *BYTES):
@@ -45,7 +49,9 @@ def _in_own_type(make: Callable[[str], list[Case]], first: Sequence[str] = ()) -
     raise objections[0]
 
 
-def of_entry(entry: Entry, dtypes: Sequence[str] | None, may_run: bool = True) -> list[Case]:
+def of_entry(
+    entry: Entry, dtypes: Sequence[str] | None, may_run: bool = True
+) -> list[OperatorCase]:
     """A user's case. Its own `dtypes` must all fit; of the shared ones, those that do are used."""
     make = functools.partial(expand.of_entry, entry, with_trial=True, may_run=may_run)
     if entry.dtypes:
@@ -55,7 +61,9 @@ def of_entry(entry: Entry, dtypes: Sequence[str] | None, may_run: bool = True) -
     return _in_types(make, dtypes) if dtypes else _in_own_type(make)
 
 
-def _of_entries(entries: Sequence[Entry], dtypes: Sequence[str], may_run: bool) -> list[Case]:
+def _of_entries(
+    entries: Sequence[Entry], dtypes: Sequence[str], may_run: bool
+) -> list[OperatorCase]:
     found, objections = [], []
     for entry in entries:
         try:
@@ -67,16 +75,16 @@ def _of_entries(entries: Sequence[Entry], dtypes: Sequence[str], may_run: bool) 
     return found
 
 
-def of_suite(name: str, dtypes: Sequence[str] | None, may_run: bool = True) -> list[Case]:
+def of_suite(name: str, dtypes: Sequence[str] | None, may_run: bool = True) -> list[OperatorCase]:
     return _of_entries(suites()[name], dtypes or ["float32"], may_run)
 
 
-def of_name(written: str, dtypes: Sequence[str] | None, may_run: bool = True) -> list[Case]:
+def of_name(written: str, dtypes: Sequence[str] | None, may_run: bool = True) -> list[OperatorCase]:
     """An operator on vectors of free length or, if it needs shapes, at those of the suites."""
     by_name = {spelling.folded(op).replace("_", ""): op for op in named.BY_NAME}
     if op := by_name.get(spelling.folded(written).replace("_", ""), ""):
 
-        def make(dtype: str) -> list[Case]:
+        def make(dtype: str) -> list[OperatorCase]:
             return [expand.of_name(op, dtype)]
 
         takes_floats = any("float32" in each.dtypes for each in schemas.standard(op)[0].inputs)
