@@ -229,7 +229,9 @@ class Start:
         return shlex.join([sys.executable, "-I", "-S", BOOT, "measure.launcher"])
 
     def slots(self, wildcards: Any) -> str:
-        return json.dumps(self._jobs().launches.get(self._record(wildcards), []))
+        """It makes no plan, so that naming a finished record as a target changes nothing."""
+        found = self.planned.get(self.workflow.purpose)
+        return json.dumps(found.launches.get(self._record(wildcards), []) if found else [])
 
     def message(self, wildcards: Any) -> str:
         return self._job(wildcards).message
