@@ -15,7 +15,7 @@ from onnxbench.report.summary import Summary
 
 def _plain(value: object) -> object:
     """Every text but the template's own markup."""
-    return streams.plain(value) if type(value) is str else value
+    return value if hasattr(value, "__html__") else streams.plain(str(value))
 
 
 def write(summary: Summary, folder: Path) -> None:
