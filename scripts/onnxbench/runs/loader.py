@@ -66,7 +66,9 @@ def _check_types(document: object, contract: type) -> None:
     except ValidationError as invalid:
         first = invalid.errors()[0]
         place = ".".join(map(str, first["loc"][1:]))
-        raise records.Damaged(f"{place}: {first['msg'].lower()}") from None
+        if first["type"] == "missing":
+            raise records.Damaged(f"its '{place}' is missing") from None
+        raise records.Damaged(f"its '{place}' is wrong ({first['msg'].lower()})") from None
 
 
 def _check_manifest(manifest: Manifest) -> None:
@@ -121,7 +123,10 @@ def _read(
         return screened
 
     with reading(MANIFEST):
-        manifest = cast(Manifest, migration.manifest(parse(MANIFEST, *_MANIFEST_KEYS)))
+        stored = parse(MANIFEST, *_MANIFEST_KEYS)
+        if not trusted:
+            _check_types(stored, migration.AnyManifest)
+        manifest = cast(Manifest, migration.manifest(stored))
         if not trusted:
             _check_types(manifest, Manifest)
         _check_manifest(manifest)

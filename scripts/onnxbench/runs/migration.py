@@ -6,7 +6,34 @@ label: they stored sizes and settings nowhere else.
 
 from __future__ import annotations
 
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from onnxbench.contracts.case import Label
 from onnxbench.records import Json
+
+
+class _AnyCase(TypedDict):
+    records: list[str]
+
+
+class _AnyComparison(Label):
+    cases: list[_AnyCase]
+    parameters: NotRequired[Json]
+
+
+class _AnyBenchmark(TypedDict):
+    metrics: dict[str, Json]
+
+
+class AnyManifest(TypedDict):
+    """What `manifest` relies on. Every release stored it."""
+
+    comparisons: list[_AnyComparison]
+    benchmarks: dict[str, _AnyBenchmark]
+    host: Json
+    gate: Json | None
 
 
 def _dimensions(size: str) -> dict[str, int]:
