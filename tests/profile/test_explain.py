@@ -12,6 +12,7 @@ import pytest
 from onnx import helper
 
 from onnxbench.engine import reporting
+from onnxbench.store import layout
 from support import awkward_models as make
 from support.direct import measure
 
@@ -98,7 +99,7 @@ def test_a_planted_cause_is_named_first_and_cut_out(here):
     assert gaps == {"t0": 0, "t1": 1, "t2": 0, "t3": 1, "unattributed": 0}
     assert {row["verdict"] for row in measured.rows()} == {None}
 
-    reporting.everything(Path("results"))
+    reporting.everything(measured.typed, Path("results"))
     with open("results/profile.csv", encoding="utf-8-sig") as file:
         assert {row["shape"] for row in csv.DictReader(file)} == {"8 x 64 x 64", "8 x 64", ""}
     assert Path("results/figures/profile.png").stat().st_size
@@ -168,7 +169,7 @@ def test_fused_and_unfused_graphs_are_lined_up_and_the_region_has_real_values():
 
     key = measured.records[0]["tables"]["survey"][0]["key"]
     Path("cut").mkdir()
-    cutting.save(read_json(f"results/references/{key}/reference.json"), [1, 2, 3], Path("cut"))
+    cutting.save(read_json(layout.reference_path(key)), [1, 2, 3], Path("cut"))
     (got,) = onnxruntime.InferenceSession("cut/model.onnx").run(
         None, dict(np.load("cut/inputs.npz"))
     )

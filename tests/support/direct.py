@@ -16,6 +16,7 @@ from onnxbench.resolver.layers import Layer
 from onnxbench.runs import loader
 from onnxbench.store import layout
 from onnxbench.store.memo import Memo
+from support import figures
 
 SMALL = {"preset": "smoke", "samples": 1, "floor": False, "control": False}
 
@@ -46,6 +47,15 @@ def plan(raw):
             return expander, made
 
 
+def missing(made):
+    """The samples that a plan is sure to take, in the order of running."""
+    return [slot for launch in made.launches for slot in launch]
+
+
+def take(slot):
+    launcher.take([slot], slot["path"])
+
+
 class Measured:
     def __init__(self, source):
         self.source, self.typed = source, catalogue.summary(source.run, own_code=True)
@@ -61,6 +71,9 @@ class Measured:
 
     def failures(self):
         return self.summary["failures"]
+
+    def figure(self, name):
+        return figures.drawn(self.typed, name)
 
 
 def measure(**raw):

@@ -15,7 +15,7 @@ def verdict(slowdown, machine=1.0, others=4, margin=None, rounds=8):
             made.add(f"other{index}", latency=around(5 * all_, rounds))
         for record in made.records.values():
             record["run_id"] = name
-        runs.append(between_runs.Run(name, made.manifest, made.records))
+        runs.append(made.loaded())
     return between_runs.compare(*runs, margin).changes[0].result.verdict
 
 
@@ -48,7 +48,7 @@ def test_cases_that_vanished_fail_or_changed_their_model():
     )
     for record in new.add("other_model", latency=around(9)):
         record["model_sha256"] = "changed"
-    runs = [between_runs.Run("", run.manifest, run.records) for run in (base, new)]
+    runs = base.loaded(), new.loaded()
     outcome = between_runs.compare(*runs, None)
     found = [
         [s.implementation for s in kind]

@@ -14,7 +14,7 @@ from onnxbench.resolver import json_schema
 from onnxbench.resolver import resolved as config
 from onnxbench.resolver.layers import Layer
 from support import awkward_models as make
-from support.direct import plan, resolve
+from support.direct import missing, plan, resolve
 from support.project import ROOT
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -36,9 +36,8 @@ benchmarks:
 def planned(here, content):
     (here / "c.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
     made = plan(config.load([here / "c.yaml"]))[1]
-    return [case.key for comparison in made.comparisons for case in comparison.cases], [
-        s.path for s in made.missing
-    ]
+    keys = [case.key for comparison in made.comparisons for case in comparison.cases]
+    return keys, missing(made)
 
 
 def test_variants_give_the_same_plan(here):
@@ -152,9 +151,7 @@ def test_the_resolved_config_is_frozen():
 @pytest.mark.parametrize("preset", schema.PRESETS)
 def test_a_resolved_config_is_a_config_with_the_same_plan(here, preset):
     expander, made = plan({"preset": preset})
-    assert planned(here, yaml.safe_dump(expander.config.as_file()))[1] == [
-        slot.path for slot in made.missing
-    ]
+    assert planned(here, yaml.safe_dump(expander.config.as_file()))[1] == missing(made)
 
 
 def test_rounds_are_interleaved_and_shuffled_by_the_seed():
@@ -166,10 +163,9 @@ def test_rounds_are_interleaved_and_shuffled_by_the_seed():
             "threads": 1,
             "benchmarks": {"kernels": {"ops": "Exp", "sizes": [8, 9]}},
         }
-        return [
-            (s.round, s.case.spec["identity"]["size"], s.case.implementation)
-            for s in plan(raw)[1].missing
-        ]
+        made = plan(raw)[1]
+        who = {c.key: (c.spec["identity"]["size"], c.implementation) for c in made.due}
+        return [(slot["round"], *who[slot["case"]]) for slot in missing(made)]
 
     first = order(1)
     assert [place[:2] for place in first] == [

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import struct
 import tracemalloc
 import zipfile
@@ -9,9 +10,9 @@ import zipfile
 import pytest
 
 import onnxbench
-from onnxbench import cli, records
-from onnxbench.engine import reporting
+from onnxbench import catalogue, cli, records
 from onnxbench.errors import Refused
+from onnxbench.report import json_summary
 from onnxbench.runs import loader
 from support.project import ROOT
 
@@ -49,13 +50,15 @@ def edited(member, *keys, to):
     [
         ({"manifest.json": "[]"}, "not a JSON object"),
         ({"manifest.json": "[" * 100_000}, "nested too deeply"),
-        (edited("manifest.json", "comparisons", to={"a": 1}), "comparisons is not a list"),
-        (edited("manifest.json", "comparisons", to=[{}]), "'cases' is missing"),
-        (edited("manifest.json", "packages", to=["x"]), "packages is not a mapping"),
+        (edited("manifest.json", "comparisons", to={"a": 1}), "'comparisons' is wrong.*array"),
+        (edited("manifest.json", "comparisons", to=[{}]), "'comparisons.0.benchmark' is missing"),
+        (edited("manifest.json", "comparisons", 0, "cases", to=[{}]), "0.records' is missing"),
+        (edited("manifest.json", "benchmarks", "kernels", to=1), "kernels' is wrong.*object"),
+        (edited("manifest.json", "packages", to=["x"]), "'packages' is wrong.*object"),
         (edited(RECORD, "metrics", to={}), "no status for latency"),
-        (edited(RECORD, "metrics", "latency", "value", to="3"), "value is not a number"),
+        (edited(RECORD, "metrics", "latency", "value", to="3"), "value' is wrong.*number"),
         (edited(RECORD, "metrics", "latency", "value", to=float("nan")), "it holds NaN"),
-        (edited(RECORD, "host", to=None), "'host' is missing"),
+        (edited(RECORD, "host", to=None), "'host' is wrong.*object"),
         (
             edited("manifest.json", "comparisons", 0, "cases", 0, "records", to=["envs/x.json"]),
             "outside the run",
@@ -72,7 +75,8 @@ def test_every_reader_names_the_damage(changed, said, tmp_path, capsys, monkeypa
         ["archive", "new.zip", "--directory", "run"],
         ["prune", "--remove", "--directory", "run"],
     ):
-        assert (cli.main(command), said in capsys.readouterr().err) == (2, True), command
+        assert cli.main(command) == 2, command
+        assert re.search(said, capsys.readouterr().err), command
     with pytest.raises(Refused, match=said):
         onnxbench.load("bad.zip")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.zip", "run"]
@@ -138,6 +142,6 @@ def test_an_earlier_release_s_secrets_are_not_passed_on(tmp_path, monkeypatch):
     with zipfile.ZipFile("new.zip") as archive:
         assert not any(b"hunter2" in archive.read(name) for name in archive.namelist())
     source = loader.read(tmp_path / "old.zip")
-    assert "hunter2" not in json.dumps(reporting.summary_of(source))
+    assert "hunter2" not in json.dumps(json_summary.document(catalogue.summary(source.run)))
     assert not source.contradicts(tmp_path / "results")
     assert loader.read(OLD).contradicts(tmp_path / "results")

@@ -9,7 +9,6 @@ import pytest
 
 from onnxbench.engine import tasks
 from onnxbench.libraries import environments, requirements
-from onnxbench.measure import launcher
 from onnxbench.measure.outcome import JobError
 from onnxbench.plan import specs
 from onnxbench.store import layout
@@ -50,13 +49,13 @@ def version(config):
 
 
 def missing(config):
-    return len(direct.plan(config)[1].missing)
+    return len(direct.missing(direct.plan(config)[1]))
 
 
 def prepared(config):
     """A run that has planned, and has not started a job yet."""
     plan = direct.plan(config)[1]
-    specs.prepare(plan, specs.of_jobs(plan, 60))
+    specs.write(specs.of_plan(plan, 60), plan.steps)
     return plan
 
 
@@ -121,7 +120,7 @@ def test_an_option_s_file_is_found_beside_its_config_and_counts_by_content(here)
     def case():
         base = direct.Layer("test", kernels("mine"), here)
         config = direct.resolved.load([here / "own/more.yaml"], base)
-        return direct.plan(config)[1].missing[0].case
+        return direct.plan(config)[1].due[0]
 
     first = case()
     assert first.spec["options"] == {"table": str(here / table)}
@@ -135,12 +134,12 @@ def test_a_library_that_is_rebuilt_during_a_run(here, modules):
     config = {**mine("return importlib.import_module('mylib').N", modules), "samples": 3}
     plan = prepared(config)
     run_steps(plan)
-    launcher.take_sample(plan.missing[0].path)
+    direct.take(direct.missing(plan)[0])
     library.touch()
-    launcher.take_sample(plan.missing[1].path)
+    direct.take(direct.missing(plan)[1])
     library.write_text("N = 20")
     with pytest.raises(JobError, match=r"mylib.* changed during the run"):
-        launcher.take_sample(plan.missing[2].path)
+        direct.take(direct.missing(plan)[2])
     library.write_text("N = 2")
     assert missing(config) == 1
 
@@ -157,7 +156,7 @@ def test_a_model_that_is_swapped_during_a_run(here, before_intake):
     data.write_bytes(bytes(len(original)))
     os.utime(data, ns=(stamps.st_atime_ns, stamps.st_mtime_ns))
     with pytest.raises(JobError, match="changed during the run"):
-        run_steps(plan) if before_intake else launcher.take_sample(plan.missing[0].path)
+        run_steps(plan) if before_intake else direct.take(direct.missing(plan)[0])
     data.write_bytes(original)
     assert {row["status"] for row in direct.measure(**config).rows()} == {"ok"}
 
@@ -170,7 +169,7 @@ def test_a_damaged_reference_convicts_nobody(here):
     largest = max(stored, key=lambda path: (path.stat().st_size, path))
     largest.write_bytes(largest.read_bytes()[:-40] + bytes(40))
     with pytest.raises(JobError, match="damaged during the run"):
-        launcher.take_sample(plan.missing[0].path)
+        direct.take(direct.missing(plan)[0])
     assert direct.measure(**config).row()["status"] == "ok"
 
 

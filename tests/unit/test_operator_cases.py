@@ -8,7 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 from onnxbench.adapters import Request, Unsupported
 from onnxbench.adapters import numpy as numpy_adapter
 from onnxbench.benchmarks.kernels import from_model, model, named, selection, steps, trial
-from onnxbench.benchmarks.kernels.case import BYTES, Case, exp_or_log
+from onnxbench.benchmarks.kernels.case import BYTES, OperatorCase, exp_or_log
 from onnxbench.benchmarks.kernels.settings import Entry
 from onnxbench.worker import values
 from onnxbench.worker.agreement import Agreement, Mismatch
@@ -20,7 +20,7 @@ TOO_NEW = {"Expm1", "Log1p", "GeGLU", "SwiGLU", "LogCumSumExp"}
 
 class Prepared:
     def __init__(self, case, folder, elements=0):
-        self.node, self.path = Case.from_text(case.to_text()).node, f"{folder}/model.onnx"
+        self.node, self.path = OperatorCase.from_text(case.to_text()).node, f"{folder}/model.onnx"
         model.write(self.node, 1, self.path)
         self.reference = steps.write_reference(self.node, 1, elements, str(folder))
         self.feeds = values.load(f"{folder}/inputs")["feeds"]

@@ -108,7 +108,7 @@ def test_nesting_has_a_limit(here):
     with pytest.raises(Refused, match="nested 400 deep, and the limit is 30"):
         infer(None)
     make.write(here / "m.onnx", nested(30))
-    assert plan({**SMALL, "models": {"m": "m.onnx"}, "run": "inference"})[1].missing
+    assert plan({**SMALL, "models": {"m": "m.onnx"}, "run": "inference"})[1].launches
 
 
 def test_a_function_that_calls_itself_is_refused(here):

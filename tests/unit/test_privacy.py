@@ -6,6 +6,7 @@ import pytest
 
 from onnxbench.engine import reporting
 from onnxbench.errors import Refused
+from onnxbench.runs import archive
 from onnxbench.store import privacy
 from support import direct
 from support.project import kernels
@@ -39,16 +40,13 @@ def test_a_whole_run_publishes_no_secret(here, monkeypatch):
     implementations["c"] = {"adapter": "numpy", "requirements": address}
     measured = direct.measure(**kernels("a", "b", "c", implementations=implementations))
     results = here / "results"
-    for part in ("summary", "workbook", "page"):
-        for figure in measured.summary["figures"] if part == "page" else ():
-            reporting.part("figure", results, figure)
-        reporting.part(part, results)
+    reporting.everything(measured.typed, results)
     archive.write(measured.source, results / "run.zip")
     for path in (p for p in results.rglob("*") if p.is_file() and ".state" not in p.parts):
         content = path.read_bytes()
         if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                content = b"".join(map(archive.read, archive.namelist()))
+            with zipfile.ZipFile(path) as packed:
+                content = b"".join(map(packed.read, packed.namelist()))
         assert b"S3CRET" not in content, path
         assert f"{here}/".encode() not in content, path
     assert "in ~/mine.py" in measured.row(implementation="b")["reason"]

@@ -2,12 +2,14 @@ import io
 import logging
 from collections import Counter
 
-from onnxbench.engine.progress import Progress
+from onnxbench.engine.progress import JobProgress
+from onnxbench.process.progress import Progress
 
 
 def test_time_left_is_predicted_case_by_case():
     now, stream = [0.0], io.StringIO()
-    progress = Progress(lambda: Counter(slow=3, quick=3), stream, lambda: now[0])
+    display = Progress(stream, lambda: now[0])
+    progress = JobProgress(lambda: Counter(slow=3, quick=3), display, lambda: now[0])
     for job, (case, seconds) in enumerate([("slow", 100), ("quick", 20)]):
         progress.filter(
             logging.makeLogRecord({"event": "job_info", "jobid": job, "wildcards": {"case": case}})

@@ -5,14 +5,18 @@ import itertools
 import pytest
 
 from onnxbench import catalogue
-from onnxbench.analysis.series import Results, of_comparison
+from onnxbench.analysis import rows
 from onnxbench.errors import Refused
 from onnxbench.plan.manifest import describe
+from onnxbench.report import prose
+from onnxbench.runs.outline import size_label
+from onnxbench.runs.run import Run
 from support import direct
 from support.fabricate import HOST, around
 
 BENCHMARK = catalogue.built_in()["throughput"].with_settings("throughput", {"latency_budget": 10})
-METRICS = describe(BENCHMARK, {"runtime": "base"})["metrics"]
+FACTS = describe(BENCHMARK, {"runtime": "base"})
+METRICS = FACTS["metrics"]
 _PLACES = itertools.count()
 
 
@@ -20,8 +24,9 @@ def _records(model, rate, p95, calls=300, slowest=99, status="ok", checked=True,
     place = next(_PLACES) / 1000
     values = dict.fromkeys(METRICS, 1) | {"request_rate": rate, "latency_p95": p95}
     entry = {"status": status, "reason": "", "checked": checked, "single_calls": calls}
-    return [
-        {
+    return {
+        f"{place}/{round_}": {
+            "fingerprint": str(place),
             "metrics": {name: {**entry, "value": v * noise} for name, v in values.items()},
             "tables": {"load": [{"slowest_ms": slowest, **load}], "error": [{"relative_l2": 0.25}]},
             "settings": {"original": "net"},
@@ -35,35 +40,56 @@ def _records(model, rate, p95, calls=300, slowest=99, status="ok", checked=True,
             "cache": {},
         }
         for round_, noise in enumerate(around(1, 7))
-    ]
+    }
 
 
-def case(name, rate, p95, fresh=None, model="net", size="", point=None, **more):
-    """`fresh` is the rate and the p95 of the run-off."""
-    first = dict(enumerate(_records(model, rate, p95, **more)))
-    again = dict(enumerate(_records(model, *fresh, **more), 100)) if fresh else {}
+def case(name, rate, p95, fresh=None, model="net", sizes=None, point=None, **more):
+    """A comparison and its records. `fresh` is the rate and the p95 of the run-off."""
+    first = _records(model, rate, p95, **more)
+    again = _records(model, *fresh, **more) if fresh else {}
     who = {"implementation": name, "role": "runtime", "threads": 1, "unavailable": None}
     comparison = {
         "benchmark": "throughput",
         "workload": model,
         "variant": "",
-        "size": size,
+        "size": size_label(sizes or {}),
+        "elements": None,
+        "dimensions": sizes or {},
+        "batch_dimension": "b" if sizes else None,
+        "cache": "warm",
+        "alpha": 0.05,
         "parameters": {"concurrency": 2, "arrival_rate": None, **(point or {})},
         "group": "variants",
-        "cases": [{**who, "metrics": METRICS, "records": first, "run_off": again}],
+        "cases": [{**who, "metrics": list(METRICS), "records": [*first], "run_off": [*again]}],
     }
-    return of_comparison(comparison, METRICS, first | again)
+    return comparison, first | again
+
+
+def results(cases):
+    draft = {
+        "benchmarks": {"throughput": FACTS},
+        "comparisons": [comparison for comparison, _ in cases],
+        "gate": None,
+        "config": {},
+        "implementations": {},
+    }
+    records = {path: record for _, own in cases for path, record in own.items()}
+    return rows.results(Run.unfinished(draft, records), "throughput", BENCHMARK)
+
+
+def decisions(cases):
+    return prose.sentences(each for each in BENCHMARK.findings(results(cases)) if each.is_decision)
 
 
 def decided(*cases):
-    (said,) = BENCHMARK.decisions(Results({}, list(cases)))
+    (said,) = decisions(cases)
     return said
 
 
 def test_the_finalists_are_the_two_fastest_inside_the_budget():
     cases = [case("slow", 10, 1), case("late", 900, 11), case("best", 300, 9), case("next", 200, 5)]
     cases += [case("wrong", 999, 1, status="wrong_output"), case("control", 400, 1)]
-    finalists = BENCHMARK.finalists(Results({}, cases))
+    finalists = BENCHMARK.run_off()(results(cases))
     assert [series.implementation for series in finalists] == ["best", "next"]
     assert "No fresh samples confirm it" in decided(*cases)
     assert "Left out for wrong outputs: net on wrong" in decided(*cases)
@@ -125,11 +151,11 @@ def test_doubts_and_a_variant_s_error_are_said():
 
 def test_batches_are_rivals_but_lengths_are_not():
     def sized(batch, length, rate):
-        size = f"b={batch},length={length}"
-        return case("a", rate, 5, (rate, 5), size=size, point={"batch": batch})
+        sizes = {"b": batch, "length": length}
+        return case("a", rate, 5, (rate, 5), sizes=sizes, point={"batch": batch})
 
     cases = [sized(1, 8, 400), sized(8, 8, 100), sized(1, 64, 90), sized(8, 64, 10)]
-    short, long = BENCHMARK.decisions(Results({}, cases))
+    short, long = decisions(cases)
     assert "run net (b=8,length=8)" in short
     assert "(800 items/s)" in short
     assert "They confirm its lead" in short

@@ -9,9 +9,22 @@ import warnings
 import openpyxl
 import pandas as pd
 import pytest
+from matplotlib import font_manager
 
 import onnxbench
-from onnxbench.report import cells, frames, markdown, page, scoreboard, style, terminal, workbook
+from onnxbench.analysis.findings import Finding
+from onnxbench.report import (
+    cells,
+    frames,
+    markdown,
+    page,
+    prose,
+    scoreboard,
+    style,
+    terminal,
+    workbook,
+)
+from onnxbench.report.summary import FilledTable
 from support.fabricate import Run, around
 from support.project import ROOT
 
@@ -41,9 +54,11 @@ def shown(summary, capsys):
 
 
 def whole(run):
-    """With the provenance that the page and the workbook list."""
+    """With the provenance that the page and the workbook list, and with no plots to draw."""
     run.manifest["onnxbench"] = {"version": "1", "commit": None}
-    return {**run.summary(), "figures": {}}
+    summary = run.typed()
+    summary.plots = {}
+    return summary
 
 
 @pytest.mark.parametrize(
@@ -80,8 +95,8 @@ def test_sizes_that_are_no_sweep_keep_their_own_sentences():
 
 @pytest.mark.parametrize("times", [{"": (24, 1)}, {"1": (24, 1), "2": (24, 1)}])
 def test_a_large_gap_in_few_samples_is_told_without_a_verdict(times):
-    summary = sweep(times, rounds=2).summary()
-    (said,) = summary["highlights"]
+    summary = sweep(times, rounds=2).typed()
+    (said,) = prose.sentences(summary.highlights)
     assert re.search("24x faster.* in 2 samples, too few for a verdict", said)
     assert not re.search("no clear winner|fastest", said)
     assert scoreboard.of(summary).lines[0].scores[0].tone == ""
@@ -101,7 +116,7 @@ def test_a_gate_on_disturbed_samples_says_so():
     run.add("base", latency=around(10), peak_rss=around(9))[2]["other_cpu_s"] = 0.9
     run.add("new", latency=around(20), peak_rss=around(18))
     run.manifest["gate"] = {"candidates": ["new"], "tests": 2}
-    lines = cells.gate_lines(run.summary()["gate"])
+    lines = prose.gate_lines(run.typed().gate)
     assert ["disturbed" in line for line in lines] == [True, True, False]
 
 
@@ -117,7 +132,7 @@ def test_only_flags_that_could_change_a_conclusion_are_shown(capsys):
         "far": (["drift"], []),
         "near": (["drift"], ["drift"]),
     }
-    said = shown(run.summary(), capsys)
+    said = shown(run.typed(), capsys)
     assert ("drift:" in said, "outliers" in said) == (True, False)
 
 
@@ -125,12 +140,12 @@ def test_a_ratio_names_its_baseline_and_threads():
     run = Run()
     run.add("base", latency=around(10), decode_rate=around(100))
     run.add("new", threads=4, latency=around(20), decode_rate=around(300))
-    row = run.row("new", "decode_rate", 4)
+    (row,) = (r for r in run.typed().rows if (r.threads, r.metric) == (4, "decode_rate"))
     assert cells.ratio(row) == "3.00x [3.00, 3.00] of base (1 thread)"
     assert cells.verdict(row) == "better: 3.0x faster"
     assert [
         (line.against, score.text, score.tone)
-        for line in scoreboard.of(run.summary()).lines
+        for line in scoreboard.of(run.typed()).lines
         for score in line.scores
     ] == [
         ("base (1 thread) 9.98 ms", "on 4 threads: 20.0 ms, 2.0x slower", "worse"),
@@ -139,7 +154,7 @@ def test_a_ratio_names_its_baseline_and_threads():
 
 
 def test_a_long_sweep_still_fits_a_screen(capsys):
-    summary = sweep({str(2**n): (n, 4.5) for n in range(1, 30)}).summary()
+    summary = sweep({str(2**n): (n, 4.5) for n in range(1, 30)}).typed()
     assert len(shown(summary, capsys).splitlines()) < 12
     assert scoreboard.of(summary).lines[0].scores[0].text == "6.4x faster to 4.5x slower"
 
@@ -148,7 +163,7 @@ def test_guesses_are_named_with_their_flags(capsys):
     run = Run()
     for record in run.add("base", latency=around(1)):
         record.update(size="", inputs={"guessed": {"n": 8}, "guessed_values": {"steps": "4"}})
-    for said in (shown(run.summary(), capsys), run.answer("guessed")):
+    for said in (shown(run.typed(), capsys), run.answer("guessed")):
         assert all(part in said for part in ("n=8", "--dim", "steps=4", "--value steps=VALUE"))
     assert "guessed_values" in run.answer("steady")
 
@@ -158,7 +173,7 @@ def test_a_gate_s_markdown_is_its_outcome_and_what_moved():
     run.add("base", latency=around(10), peak_rss=around(50), decode_rate=around(5))
     run.add("new", latency=around(15), peak_rss=around(25), decode_rate=around(5))
     run.manifest["gate"] = {"candidates": ["new"], "tests": 3}
-    text = markdown.render(run.summary()).partition("<details>")[0]
+    text = markdown.render(run.typed()).partition("<details>")[0]
     title, outcome, *rest = filter(None, text.splitlines())
     assert (title, outcome[:17]) == ("## onnxbench", "**The gate FAILED")
     assert re.findall(r"(\w+): ([\d.]+)x base", text) == [("latency", "1.50"), ("peak_rss", "0.50")]
@@ -177,16 +192,16 @@ def test_newlines_and_escape_codes_are_written_out(tmp_path, capsys):
 def test_an_ascii_terminal(monkeypatch):
     stream = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
     monkeypatch.setattr(sys, "stdout", stream)
-    terminal.show(sweep({"1": (1, 2), "2": (2, 1)}).summary())
+    terminal.show(sweep({"1": (1, 2), "2": (2, 1)}).typed())
     terminal.table(terminal.console(), "Title", ["head"], [["cell"]])
     assert re.search(b"Scoreboard.*cell", stream.buffer.getvalue(), re.S)
 
 
 def test_the_page_leads_with_the_decision_and_folds_long_tables(tmp_path, capsys):
     summary = whole(sweep({"": (1, 2)}))
-    summary["decisions"] = ["Ship base."]
-    summary["tables"] = {
-        name: {"columns": ["n"], "rows": [{"n": n} for n in range(rows)]}
+    summary.decisions = [Finding("Which?", "Ship base.", is_decision=True)]
+    summary.tables = {
+        name: FilledTable(["n"], [{"n": n} for n in range(rows)])
         for name, rows in (("short", 3), ("long", 99))
     }
     page.write(summary, tmp_path)
@@ -199,11 +214,11 @@ def test_the_page_leads_with_the_decision_and_folds_long_tables(tmp_path, capsys
     assert "results/long.csv" in shown(summary, capsys)
 
 
-def test_figures_draw_cjk_names_with_an_installed_font():
-    if "CJK" not in str(style.font_manager.findSystemFonts()):
+def test_figures_draw_cjk_names_with_an_installed_font(tmp_path):
+    if "CJK" not in str(font_manager.findSystemFonts()):
         pytest.skip("no CJK font is installed")
-    style.find_fonts_for("模型")
     figure, _ = style.framed("模型", [1], ["net"])
+    style.save(figure, tmp_path / "figure.png")  # it chooses the fonts, and hides this warning
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         figure.savefig(io.BytesIO())
@@ -212,7 +227,7 @@ def test_figures_draw_cjk_names_with_an_installed_font():
 @pytest.mark.parametrize("name", ["1024", "NA", "=1+1", "#N/A", "'quoted", "-3", "True"])
 def test_text_stays_text(name, tmp_path):
     summary = whole(sweep({"007": (1, 2)}, workload=name))
-    summary["tables"] = {"own": {"columns": ["text", "n"], "rows": [{"text": name}, {"n": 3}]}}
+    summary.tables = {"own": FilledTable(["text", "n"], [{"text": name}, {"n": 3}])}
     loaded = frames.of(summary)
     for frame in (loaded.summary, loaded.samples):
         assert (set(frame["workload"]), set(frame["size"])) == ({name}, {"007"})

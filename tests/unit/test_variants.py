@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 import pytest
 
-from onnxbench import catalogue
 from onnxbench.errors import Refused
+from onnxbench.store import layout
 from onnxbench.worker import values
 from support import misleading_models as make
 from support.direct import SMALL, measure, plan
@@ -27,11 +27,6 @@ def scaled(name, factor, declared="float[batch, 6] x", spare=0):
     return {name: f"{name}.onnx"}
 
 
-def draw(measured, name):
-    benchmarks = catalogue.of_run(measured.source.manifest, own_code=True)
-    return benchmarks["inference"].figure(name, measured.summary)
-
-
 def test_variants_get_the_first_model_s_inputs_and_are_held_against_its_outputs():
     np.savez("real.npz", x=make.drawn("x", 5, 6))
     models = scaled("net", 1.0, spare=999) | scaled("half", 1.1, "float16[n, 6] x")
@@ -42,11 +37,11 @@ def test_variants_get_the_first_model_s_inputs_and_are_held_against_its_outputs(
     np.testing.assert_allclose(errors, [(0, 1, 1), (0.1, 1, 1), (2, -1, 0)], atol=1e-3)
     first = rows["net"]["latency_ms"]
     assert all(row["ratio"] == pytest.approx(row["latency_ms"] / first) for row in rows.values())
-    (stored,) = Path().glob("results/references/half-*/inputs.json")
+    (stored,) = Path().glob(f"{layout.REFERENCES}/half-*/inputs.json")
     fed = values.load(str(stored.with_suffix("")))["feeds"]["x"]
     np.testing.assert_equal(fed, make.drawn("x", 5, 6).astype(np.float16))
     assert not any("only a hint" in said for said in measured.summary["decisions"])
-    assert len(draw(measured, "inference-choices").subfigs[1].axes[0].lines) == 3
+    assert len(measured.figure("inference-choices").subfigs[1].axes[0].lines) == 3
 
 
 def test_a_choice_is_dominated_only_if_it_loses_on_every_count():
@@ -86,7 +81,7 @@ def test_a_sweep_of_the_batch_gives_items_per_second():
     for batch in (1, 4):
         rate, ms = (measured.row(size=f"batch={batch}", metric=m) for m in ("item_rate", "latency"))
         assert rate["median"] == pytest.approx(batch * 1000 / ms["median"])
-    assert draw(measured, "inference-batch").subfigs[1].axes[0].lines[0].get_xdata()[1] == 4
+    assert measured.figure("inference-batch").subfigs[1].axes[0].lines[0].get_xdata()[1] == 4
 
 
 def test_a_sweep_of_depths_fills_each_cache_and_is_drawn():
@@ -94,7 +89,7 @@ def test_a_sweep_of_depths_fills_each_cache_and_is_drawn():
     measured = measure(models={"m": "m.onnx"}, context_tokens="0,40", **ONLY)
     depths = {record["size"]: record["inputs"]["context_tokens"] for record in measured.records}
     assert depths == {"context_tokens=0": 0, "context_tokens=40": 40}
-    line = draw(measured, "inference-depth").subfigs[1].axes[0].lines[0]
+    line = measured.figure("inference-depth").subfigs[1].axes[0].lines[0]
     assert list(line.get_ydata()) == [row["median"] for row in measured.rows(metric="decode_rate")]
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from onnxbench import catalogue
 from onnxbench.errors import Refused
+from support import figures
 from support.direct import resolve
 from support.fabricate import Run, around
 
@@ -51,7 +51,6 @@ def test_the_step_is_named_and_drawn():
     assert "peak_rss got worse from base to b" in said
     assert "latency got worse from b to d" in said
     assert said.count(" got ") == 2
-    summary = run.summary()
-    assert "inference-versions" in summary["figures"]
-    figure = catalogue.of_run(summary)["inference"].any_figure("inference-versions", summary)
+    assert "inference-versions" in run.summary()["figures"]
+    figure = figures.drawn(run.typed(), "inference-versions")
     assert {text.get_text() for axes in figure.axes for text in axes.texts} == {"1.50x", "1.60x"}

@@ -62,8 +62,8 @@ def test_what_changes_nothing(bench):
     shutil.copytree(bench.package / "benchmarks" / "empty", bench.package / "benchmarks" / "new")
     edit(bench.package / "benchmarks" / "inference" / "measure.py")
     edit(bench.package / "report" / "figures.py")
-    path = bench.package / "analysis" / "rows.py"
-    path.write_text(path.read_text().replace('"median": series.median', '"median": -1'))
+    path = bench.package / "report" / "columns.py"
+    path.write_text(path.read_text().replace("median=row.median", "median=-1"))
     assert bench.measure(CONFIG) == {}
     assert {row["median"] for row in bench.rows()} == {"-1"}
 

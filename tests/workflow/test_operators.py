@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from onnxbench import catalogue
 from onnxbench.errors import Refused
 from onnxbench.report import provenance
 from support.direct import SMALL, measure, plan, resolve
@@ -50,11 +49,13 @@ def test_rows_have_rates_floors_flags_and_an_overview():
     )
     assert (whole["worst_speedup"], whole["undecided"]) == (min(speedups), 3)
     assert [(row["dtype"], row["cases"]) for row in by_type] == [("float32", 2), ("float16", 1)]
-    assert "evaluator in float64" in dict(provenance.inputs(measured.summary))["Gemm"]
-    kernels = catalogue.of_run(measured.source.manifest)["kernels"]
+    assert (
+        "evaluator in float64"
+        in dict(provenance.sections(measured.source.run)["Inputs and checks"])["Gemm"]
+    )
     assert list(measured.summary["figures"]) == ["kernels-overview", "kernels"]
     for name in measured.summary["figures"]:
-        figure = kernels.figure(name, measured.summary)
+        figure = measured.figure(name)
         texts = [text.get_text() for axes in figure.axes for text in axes.texts]
         assert any("*" in text for text in texts)
 
@@ -82,7 +83,7 @@ def test_cases_that_look_alike_are_told_apart_and_the_resolved_config_gives_them
 
 
 def test_the_usual_operators_need_no_other_process(monkeypatch):
-    monkeypatch.setattr("onnxbench.benchmarks.kernels.choosing._resolve", sys.exit)
+    monkeypatch.setattr("onnxbench.benchmarks.kernels.resolver.resolve", sys.exit)
     assert labels(config(sizes=8)) == [("Exp", "", "8"), ("Log", "", "8")]
 
 

@@ -8,7 +8,7 @@ import pytest
 from onnxbench import catalogue, files
 from onnxbench.errors import Refused
 from onnxbench.measure.outcome import JobError
-from support.direct import measure, plan
+from support.direct import measure, missing, plan
 from support.project import ROOT
 
 EXAMPLE = ROOT / "docs" / "examples" / "after_pause"
@@ -48,7 +48,7 @@ def test_the_documented_example_runs_and_its_archive_opens_without_it(project):
 
 def test_a_parameter_and_the_worker_s_code_are_in_the_fingerprint_and_prose_is_not(mine):
     def paths(**settings):
-        return {slot.path for slot in plan({**own(**settings), "control": False})[1].missing}
+        return {slot["path"] for slot in missing(plan({**own(**settings), "control": False})[1])}
 
     (mine / "helper.py").write_text("CALLS = 5\n")
     replace(mine / "measure.py", "import time\n", "import time\nimport helper\n")

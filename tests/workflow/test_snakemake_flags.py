@@ -94,7 +94,7 @@ def test_a_look_works_beside_a_live_run_whose_waiting_rival_dies_with_it(project
     try:
         wait_until((project.folder / "hanging").exists)
         before = snapshot(project)
-        assert re.search(r"^measure +2$", project.snakemake("-n", *GIVEN), re.M)
+        assert re.search(r"^measure +1$", project.snakemake("-n", *GIVEN), re.M)
         assert "measure" in project.snakemake("--list-rules")
         assert snapshot(project) == before
     finally:

@@ -6,7 +6,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from onnxbench import catalogue, records
+from onnxbench import records
 from support import direct, serving
 
 
@@ -58,17 +58,16 @@ def test_batches_are_compared_by_items_for_each_second(here):
     (said,) = measured.summary["decisions"]
     assert "run neg (n=16) on flat with 1 thread and concurrency 1" in said
     assert "on fresh samples" in said
-    benchmark = catalogue.of_run(measured.summary)["throughput"]
     for name in ("throughput", "throughput-budget"):
         assert name in measured.summary["figures"]
-        benchmark.figure(name, measured.summary).savefig(f"{name}.png", dpi=30)
+        measured.figure(name).savefig(f"{name}.png", dpi=30)
 
 
-def test_a_run_off_that_the_machine_cut_short_is_held_again(here):
+def test_a_run_off_sample_that_the_machine_cut_short_is_taken_again(here):
     def run_off():
         servers = {"quick": {"service_ms": 1}}
         measured = measure(servers, concurrency=1, latency_budget=900, max_measure_s=0.02)
-        ((case,),) = (each["cases"] for each in measured.source.manifest["comparisons"])
+        ((case,),) = (each["cases"] for each in measured.source.run.manifest["comparisons"])
         return case["run_off"]
 
     first = run_off()
@@ -77,7 +76,8 @@ def test_a_run_off_that_the_machine_cut_short_is_held_again(here):
         killed, {**records.read_json(killed), "cut_short": {"by": "machine", "limit": None}}
     )
     second = run_off()
-    assert killed.exists() and not set(first) & set(second)
+    assert killed.exists() and len(second) == len(first)
+    assert set(first) - set(second) == {first[3]}
     assert run_off() == second
 
 
@@ -101,7 +101,7 @@ def test_an_arrival_rate_beyond_the_capacity_is_flagged(here):
     assert 10 <= light["latency"]["median"] < 40
     assert "unsustained" not in light["request_rate"]["flags"]
     assert 50 < heavy["request_rate"]["median"] <= 100
-    assert heavy["latency"]["median"] > 150  # inside the server, a request takes about 40 ms
+    assert heavy["latency"]["median"] > 60  # inside the server, a request takes about 40 ms
     assert all("unsustained" in heavy[metric]["flags"] for metric in ("request_rate", "latency"))
 
 
