@@ -13,6 +13,7 @@ if os.path.isdir(sources):
     sys.path.insert(0, os.path.abspath(sources))
 
 from onnxbench.engine.run import MACHINE, Start
+from onnxbench.store import layout
 
 bench = Start(workflow, config)
 
@@ -35,6 +36,7 @@ rule all:
         rules.page.output,
         bench.figures,
         bench.tables,
+        bench.gate_receipt,
     localrule: True
 
 

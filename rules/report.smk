@@ -105,3 +105,20 @@ rule page:
         task=bench.task,
     shell:
         "exec {params.task} page 2> >(tee {log:q} >&2)"
+
+
+# Only in a workflow that imports this one: it fails unless the gate passed, after all reports.
+rule gate:
+    input:
+        rules.page.output,
+        rules.workbook.output,
+        bench.tables,
+    output:
+        receipt=f"{layout.STATE}/gate-passed.json",
+    log:
+        f"{layout.STATE}/gate.log",
+    localrule: True
+    params:
+        task=bench.task,
+    shell:
+        "exec {params.task} gate {output.receipt:q} 2> >(tee {log:q} >&2)"

@@ -147,7 +147,8 @@ def _withdraw_outcome(refused: list[str]) -> None:
     """A mistyped flag must not leave the last gate's pass standing."""
     from onnxbench.commands import run
 
-    run.withdraw_outcome(_places(refused).directory or Path())
+    is_gate = any(word.startswith(("--margin", "--fail-on-worse")) for word in refused)
+    run.withdraw_gate_outcome(_places(refused).directory or Path(), is_gate)
 
 
 def _dispatch(given: list[str]) -> int:

@@ -64,9 +64,9 @@ def test_a_failure_beside_a_sound_comparison(base, new, status):
 
 @pytest.mark.parametrize(
     ("check", "status"),
-    [({"unchecked": ["no reference"]}, 4), ({"max_error": None, "unchecked": ["random"]}, 0)],
+    [({"unchecked": ["no reference"]}, 4), ({"max_error": None, "unchecked": ["random"]}, 4)],
 )
-def test_a_check_that_could_not_run_is_no_pass(check, status):
+def test_a_check_that_only_the_baseline_passed_is_no_pass(check, status):
     run, _, records = pair(around(10))
     for record in records:
         record["metrics"]["latency"]["checked"], record["checks"] = False, {"outputs": check}
@@ -80,8 +80,8 @@ def test_only_the_chosen_metrics_are_gated():
     assert [outcome(run, metrics=m)["status"] for m in (None, ["latency"])] == [1, 0]
 
 
-@pytest.mark.parametrize(("calls", "verdict", "status"), [(58, None, 0), (59, "worse", 1)])
-def test_a_tail_of_too_few_calls_is_flagged_and_not_judged(calls, verdict, status):
+@pytest.mark.parametrize(("calls", "verdict", "status"), [(58, None, 1), (59, "worse", 1)])
+def test_a_tail_of_too_few_calls_is_flagged_and_still_fails_a_gate(calls, verdict, status):
     run = Run()
     run.add("base", latency=around(10), latency_p95=around(10))
     for record in run.add("new", latency=around(10), latency_p95=around(30)):

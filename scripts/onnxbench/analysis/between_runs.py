@@ -6,13 +6,16 @@ import itertools
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from onnxbench.analysis import comparing, intervals
+from onnxbench.analysis import comparing, gate, intervals
+from onnxbench.analysis.gate import Standard, State, Test
 from onnxbench.analysis.intervals import Ratio
+from onnxbench.runs.moments import Moment
 from onnxbench.runs.outline import Subject
 from onnxbench.runs.run import Run
 from onnxbench.runs.series import Series
@@ -28,7 +31,9 @@ def by_key(run: Run) -> dict[tuple[Subject, str, int, str], Series]:
 
 
 def hardware(run: Run) -> set[str]:
-    return {json.dumps(host["hardware"], sort_keys=True) for host in run.hosts}
+    """Return each kind of machine in a run. The label tells apart those that look alike."""
+    label = run.manifest["config"].get("hardware")
+    return {json.dumps([host["hardware"], label], sort_keys=True) for host in run.hosts}
 
 
 def _facts(run: Run) -> dict[str, object]:
@@ -49,22 +54,16 @@ def _facts(run: Run) -> dict[str, object]:
 
 
 @dataclass(frozen=True)
-class Change:
-    base: Series
-    new: Series
-    result: Ratio
-    allowed: float
-    """The factor that was put down to drift, or the margin."""
+class Judgement:
+    tests: list[Test[Series]]
+    """One for each row of a rival in the earlier run."""
+    allowances: dict[tuple[str, bool], float]
+    """The factor that a cost may grow by: for each implementation, in time and in memory."""
+    added: int
+    """How many rows only the later run has."""
 
-
-@dataclass
-class Differences:
-    changes: list[Change] = field(default_factory=list)
-    vanished: list[Series] = field(default_factory=list)
-    failing: list[Series] = field(default_factory=list)
-    unlike: list[Series] = field(default_factory=list)
-    """Their model, inputs or laziness changed."""
-    added: int = 0
+    def allowed(self, series: Series) -> float:
+        return self.allowances[series.implementation, series.is_memory]
 
 
 def _differing(place: str, base: Any, new: Any) -> Iterator[str]:
@@ -80,8 +79,10 @@ def differences(base: Run, new: Run) -> list[str]:
     return list(_differing("", _facts(base), _facts(new)))
 
 
-def _shares_samples(base: Series, new: Series) -> bool:
-    return bool(set(base.moments.values()) & set(new.moments.values()))
+def _fresh(series: Series, earlier: Series) -> Series:
+    """Leave out the samples that the earlier run has too, which show nothing of a change."""
+    known = set(earlier.moments.values())
+    return replace(series, records=[r for r in series.records if Moment.of(r) not in known])
 
 
 def _drift(series: Series, unchanged: list[tuple[Series, float]]) -> float:
@@ -97,50 +98,46 @@ def _drift(series: Series, unchanged: list[tuple[Series, float]]) -> float:
     return max(math.exp(np.quantile(moves, 0.95, method="higher")), least)
 
 
-def _judge(base: Series, new: Series, allowed: float, alpha: float, fewest: int) -> Ratio:
-    if base.values == new.values and _shares_samples(base, new):
-        return Ratio(1.0, 1.0, 1.0, "equivalent")
+def _cost(fewest: int, base: Series, new: Series, alpha: float) -> Ratio:
+    """The interval is not widened for drift, since the allowance stands beside it."""
     costs = [list(series.costs.values()) for series in (base, new)]
-    result = intervals.compare_apart(costs[0], costs[1], 1.0, alpha, fewest)
-    if (low := result.low) and (high := result.high):  # not widened: the allowance stands beside it
-        verdict = "worse" if low > allowed else "better" if high < 1 / allowed else "inconclusive"
-        within = low >= 1 / allowed and high <= allowed
-        result = result._replace(verdict="equivalent" if within else verdict)
-    return result.inverted() if base.higher_is_better else result
+    return intervals.compare_apart(costs[0], costs[1], 1.0, alpha, fewest)
 
 
-def compare(base: Run, new: Run, margin: float | None) -> Differences:
+def _test(before: Series, after: Series | None, standard: Standard) -> Test[Series]:
+    if after is None:
+        state = State.REGRESSION if before.values else State.EXEMPT
+        return Test(before, before, state, "the later run does not have it")
+    if before.status == after.status == "unavailable":
+        return Test(after, before, State.EXEMPT, "it is unavailable in both runs")
+    if before.status == after.status == "wrong_output":
+        return Test(after, before, State.BLIND, "its outputs are wrong in both runs")
+    if before.values and after.values and not (after := _fresh(after, before)).records:
+        return Test(before, before, State.EXEMPT, "both runs hold the very same samples")
+    return gate.judge_pair(after, before, standard)
+
+
+def compare(base: Run, new: Run, margin: float | None) -> Judgement:
     """`margin` is a factor such as 1.1. With one, fewer than six samples are judged too."""
     earlier, later = by_key(base), by_key(new)
-    outcome, pairs = Differences(added=len(later.keys() - earlier.keys())), []
-    for key, before in earlier.items():
-        after = later.get(key)
-        if (
-            before.values
-            and after
-            and comparing.are_alike(before, after)
-            and before.lazy == after.lazy
-        ):
-            pairs.append((before, after))
-        elif before.values and before.is_rival:
-            kind = outcome.unlike if after and after.values else outcome.failing
-            (kind if after else outcome.vanished).append(after or before)
+    pairs = [(before, later.get(key)) for key, before in earlier.items()]
     unchanged = [
         (after, abs(math.log(after.median / before.median)))
         for before, after in pairs
-        if before.records[-1]["fingerprint"] == after.records[-1]["fingerprint"]
-        and not _shares_samples(before, after)
+        if after
+        and comparing.are_alike(before, after)
+        and before.newest["fingerprint"] == after.newest["fingerprint"]
+        and len(_fresh(after, before).records) == len(after.records)
     ]
-    pairs = [
-        (before, after)
-        for before, after in pairs
-        if before.is_rival and after.plan.ranked and comparing.can_be_judged(before, after)
-    ]
-    drifts: dict[tuple[str, bool], float] = {}
-    for before, after in pairs:
-        if (kind_of := (after.implementation, after.is_memory)) not in drifts:
-            drifts[kind_of] = margin or _drift(after, unchanged)
-        fewest = 1 if margin else intervals.MIN_ROUNDS
-        result = _judge(before, after, drifts[kind_of], intervals.ALPHA / len(pairs), fewest)
-        outcome.changes.append(Change(before, after, result, drifts[kind_of]))
-    return outcome
+    pairs = [(before, after) for before, after in pairs if before.is_rival and before.plan.ranked]
+    kinds = {(before.implementation, before.is_memory): before for before, _ in pairs}
+    allowances = {kind: margin or _drift(series, unchanged) for kind, series in kinds.items()}
+    judgement = Judgement([], allowances, len(later.keys() - earlier.keys()))
+    cost = partial(_cost, 1 if margin else intervals.MIN_ROUNDS)
+    standard = Standard(
+        sum(bool(before.values) for before, _ in pairs) or 1,
+        judgement.allowed,
+        cost,
+        is_paired=False,
+    )
+    return replace(judgement, tests=[_test(before, after, standard) for before, after in pairs])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -98,3 +99,20 @@ def _warnings(run: Run, rows: Sequence[Row]) -> Iterator[str]:
 
 def warnings(run: Run, rows: Sequence[Row]) -> list[Finding]:
     return [Finding(questions.WARNINGS, text) for text in _warnings(run, rows)]
+
+
+def reused(run: Run, since: float) -> list[Finding]:
+    """Say when the samples were taken that are older than `since`, in Unix seconds."""
+    times = sorted(r["started_at"] for r in run.records.values() if r["started_at"] < since)
+    if not times:
+        return []
+    first, last = (time.strftime("%Y-%m-%d %H:%M", time.gmtime(t)) for t in (times[0], times[-1]))
+    when = f"at {first}" if first == last else f"from {first} to {last}"
+    share = "All" if len(times) == len(run.records) else f"{len(times):,} of the"
+    return [
+        Finding(
+            questions.REUSED,
+            f"{share} {wording.count(len(run.records), 'sample')} were measured earlier, {when} "
+            "UTC. Add --again to measure afresh.",
+        )
+    ]

@@ -73,7 +73,7 @@ def compare_costs(baseline: Series, candidate: Series, alpha: float | None = Non
         rounds = sorted(baseline.costs.keys() & candidate.costs.keys())
         ratios = [_round_ratio(baseline, candidate, round_) for round_ in rounds]
         result = intervals.compare_rounds([1.0] * len(ratios), ratios, alpha)
-    return result if can_be_judged(baseline, candidate) else result._replace(verdict=None)
+    return result
 
 
 def can_be_judged(baseline: Series, candidate: Series) -> bool:
@@ -85,4 +85,6 @@ def can_be_judged(baseline: Series, candidate: Series) -> bool:
 def compare(baseline: Series, candidate: Series, alpha: float | None = None) -> Ratio:
     """Candidate over baseline, in the metric's own unit. They must be alike."""
     result = compare_costs(baseline, candidate, alpha)
+    if not can_be_judged(baseline, candidate):
+        result = result._replace(verdict=None)
     return result.inverted() if baseline.higher_is_better else result

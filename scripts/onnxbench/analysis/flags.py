@@ -30,7 +30,8 @@ ADVICE = {
     "yours. Set it with --value or `values`.",
     "few_calls": "Too few calls for this percentile: it is little more than the slowest call, so "
     "it gets no verdict. Raise `loop.measure_s`.",
-    "child_process": "The library started other processes, whose memory this row leaves out.",
+    "child_process": "The library started other processes. This row adds their peak memory to its "
+    "own, but may miss that of one which ended early.",
     "no_turns": "The rivals did not fit in memory together, so each ran alone rather than in "
     "turns. Verdicts are less sharp; see `turns` in the records.",
     "fallback": "The library declined the model as it is, and ran it with other options: tract, "
@@ -106,7 +107,7 @@ def of(series: Series, overlapped: Set[Moment]) -> list[str]:
     if not series.values:
         return []
     records, newest, threads = series.records, series.newest, series.threads
-    distances = [abs(value / series.median - 1) for value in series.values.values()]
+    distances = [abs(v - series.median) / (abs(series.median) or 1) for v in series.values.values()]
     spread = _MAD_TO_SIGMA * statistics.median(distances)
     is_time = not series.is_memory
     inputs = newest.get("inputs") or {}
@@ -137,7 +138,7 @@ def of(series: Series, overlapped: Set[Moment]) -> list[str]:
 def doubts(raised: list[str], series: Series, among: Sequence[Series]) -> list[str]:
     """The flags that could change a conclusion. Drift cannot, unless a rival is within reach."""
     is_close = "drift" in raised and any(
-        1 / _WITHIN_REACH < other.median / series.median < _WITHIN_REACH
+        series.median / _WITHIN_REACH < other.median < series.median * _WITHIN_REACH
         for other in among
         if other is not series and other.is_rival and other.values and other.metric == series.metric
     )

@@ -1,20 +1,28 @@
-"""A regression gate over one run. Bonferroni's correction holds its false alarms to 2.5%."""
+"""The regression gate. It passes only on evidence, and `judge_pair` alone says what that is.
+
+A slowdown must show in an interval with Bonferroni's correction, which holds false alarms to 2.5%.
+Passing takes every test, so a slowdown slips through no more often than its own interval errs.
+"""
 
 from __future__ import annotations
 
 import enum
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
 from onnxbench.analysis import comparing, intervals
+from onnxbench.analysis.checks import Checks
 from onnxbench.analysis.comparing import S
 from onnxbench.analysis.intervals import ALPHA, MIN_ROUNDS, Ratio
 from onnxbench.runs.outline import Gate
 from onnxbench.runs.series import Series
 
 PASSED, FAILED, NOTHING_JUDGED, COULD_NOT_TELL = 0, 1, 2, 4
+_MEAN = "latency_mean"
+_LOOSE_RATIO, _LOOSE_HIGH = 1.10, 1.5
+"""With no margin, a test still passes only if its ratio and its interval lie below these."""
 
 
 class State(enum.Enum):
@@ -22,7 +30,7 @@ class State(enum.Enum):
     REGRESSION = "the candidate is worse, or fails"
     OPEN = "more samples would tell"
     BLIND = "a figure or a check is missing"
-    EXEMPT = "nothing can be compared, and nothing is amiss"
+    EXEMPT = "the baseline has nothing to hold the candidate to"
 
 
 def fewest_rounds(tests: int, alpha: float = ALPHA) -> int:
@@ -43,14 +51,22 @@ class Test(Generic[S]):
     """Its cost over the baseline's."""
 
 
-def _is_unchecked(series: Series) -> bool:
-    """Whether a check could not run. Outputs that prove nothing, such as random ones, did run."""
-    if series.is_checked:
-        return False
-    checks = [check for record in series.records for check in record.get("checks", {}).items()]
-    return not checks or any(
-        "max_error" not in check for name, check in checks if name != "weights"
-    )
+@dataclass(frozen=True)
+class Standard:
+    """What a candidate is held to."""
+
+    tests: int
+    """How many tests share the rate of false alarms."""
+    limit: Callable[[Series], float | None]
+    """The factor that a cost may grow by. With None, any verdict `worse` fails."""
+    cost: Callable[[Series, Series, float], Ratio] = comparing.compare_costs
+    """Takes the baseline, the candidate and an error rate."""
+    metrics: Sequence[str] | None = None
+    is_paired: bool = True
+    """Whether both sides were measured in the same rounds."""
+
+    def gates(self, metric: str) -> bool:
+        return self.metrics is None or metric in self.metrics
 
 
 def _without_figures(series: Series, baseline: Series) -> tuple[State, str]:
@@ -59,44 +75,125 @@ def _without_figures(series: Series, baseline: Series) -> tuple[State, str]:
         return State.REGRESSION, f"{series.status} where {name} works: {series.reason}"
     if series.status == "wrong_output":
         return State.REGRESSION, f"{series.status}: {series.reason}"
-    is_exempt = baseline.status == "unsupported" and series.status not in ("crashed", "timed_out")
-    state = State.EXEMPT if is_exempt else State.BLIND
-    return state, f"{name} is {baseline.status}: {baseline.reason}"
+    said = f"{name} is {baseline.status}: {baseline.reason}"
+    always_declines = bool(baseline.entries) and all(
+        entry["status"] == "unsupported" for entry in baseline.entries
+    )
+    if always_declines and series.status in ("ok", "unsupported"):
+        return State.EXEMPT, said
+    return State.BLIND, said
 
 
-def _judge(series: S, baseline: S, gate: Gate) -> Test[S]:
+def _worse_in_kind(series: Series, baseline: Series) -> str | None:
+    """Say how the candidate is worse whatever its speed, if it is."""
+    fallbacks = [record["fallback"] for record in series.records if record.get("fallback")]
+    if fallbacks and not any(record.get("fallback") for record in baseline.records):
+        return f"it declines the model as it is, where the baseline works: {fallbacks[0]['reason']}"
+    return Checks.of(series).far_more_error_than(Checks.of(baseline))
+
+
+def _lacking_evidence(series: Series, baseline: Series, standard: Standard) -> str | None:
+    """Say why its figures could not clear the candidate, however good they are."""
+    ours, theirs = Checks.of(series), Checks.of(baseline)
+    if not ours.has_run:
+        return "its outputs could not be checked"
+    if further := ours.gaps - theirs.gaps:
+        return f"it is less checked than its baseline: {min(further)}"
+    if series.mixed or baseline.mixed:
+        return "its samples met different hardware or inputs"
+    if len(series.values) != len(baseline.values) and standard.is_paired:
+        return "some of its rounds are missing"
+    if guessed := (series.newest.get("inputs") or {}).get("guessed_values"):
+        name = min(guessed)
+        return f"the input {name} steers the work, and was guessed; give --value {name}=VALUE"
+    if series.is_memory and any(record.get("uncounted_memory") for record in series.records):
+        return "a child process had ended before its memory could be counted"
+    eager = (name for name, metric in series.plan.metrics.items() if not metric.deferrable)
+    eager_times = [name for name in eager if series.plan.metrics[name].unit == series.unit]
+    if series.lazy and not baseline.lazy and not any(map(standard.gates, eager_times)):
+        return "it puts work off, which no gated metric would show"
+    return None
+
+
+def _is_ruled_out(cost: Ratio, strict: Ratio, limit: float | None) -> bool:
+    if not cost.high:
+        return False
+    if limit:
+        return cost.high <= limit
+    if cost.verdict in ("better", "equivalent"):
+        return True
+    could_have_failed = strict.low is not None
+    is_suspect = cost.ratio > (
+        intervals.EQUIVALENT_WITHIN if cost.verdict == "worse" else _LOOSE_RATIO
+    )
+    return could_have_failed and not is_suspect and cost.high <= _LOOSE_HIGH
+
+
+def _of_few_calls(series: Series, baseline: Series, standard: Standard) -> tuple[State, str]:
+    """A tail that the baseline is too slow ever to show is left to the mean, which has it."""
+    fewest = baseline.described.fewest_calls
+    never_enough = all(entry.get("single_calls", fewest) < fewest for entry in baseline.entries)
+    if never_enough and _MEAN in series.plan.metrics and standard.gates(_MEAN):
+        return State.EXEMPT, f"too few calls for this percentile; {_MEAN} is gated in its place"
+    return State.BLIND, "too few calls for this percentile; raise `loop.measure_s`"
+
+
+def judge_pair(series: S, baseline: S, standard: Standard) -> Test[S]:
+    """Hold one metric of a candidate against its baseline. Only the last line can clear it."""
     if not (series.values and baseline.values):
         return Test(series, baseline, *_without_figures(series, baseline))
+    if worse := _worse_in_kind(series, baseline):
+        return Test(series, baseline, State.REGRESSION, worse)
     if not comparing.are_alike(baseline, series):
-        return Test(series, baseline, State.BLIND, "the two met different hardware or inputs")
-    if not comparing.can_be_judged(baseline, series):
-        return Test(series, baseline, State.EXEMPT, "too few calls, or only one side is lazy")
-    # One false alarm fails a gate, so an alarm is corrected for the number of tests. Passing takes
-    # every test, so a slowdown slips through no more often than its own interval errs.
-    cost, margin = comparing.compare_costs(baseline, series), gate.margin_percent
-    strict = comparing.compare_costs(baseline, series, series.alpha / gate.tests)
-    if not (cost.low and cost.high):
-        return Test(series, baseline, State.OPEN, "too few samples", cost)
-    if strict.low and (strict.low > 1 + margin / 100 if margin else strict.verdict == "worse"):
+        reason = "the two met different hardware, models or inputs, or a value is not positive"
+        return Test(series, baseline, State.BLIND, reason)
+    cost, limit = standard.cost(baseline, series, series.alpha), standard.limit(series)
+    strict = standard.cost(baseline, series, series.alpha / standard.tests)
+    if strict.low and (strict.low > limit if limit else strict.verdict == "worse"):
         return Test(series, baseline, State.REGRESSION, cost=strict)
-    if _is_unchecked(series):
-        return Test(series, baseline, State.BLIND, "its outputs could not be checked", cost)
-    if margin:
-        is_open = cost.high > 1 + margin / 100
-    else:  # while it could not have failed
-        is_open = not strict.low and cost.verdict not in ("better", "equivalent")
-    return Test(series, baseline, State.OPEN if is_open else State.CLEAR, cost=cost)
+    if lacking := _lacking_evidence(series, baseline, standard):
+        return Test(series, baseline, State.BLIND, lacking, cost)
+    if not cost.low:
+        return Test(series, baseline, State.OPEN, "too few samples", cost)
+    if series.has_few_calls or baseline.has_few_calls:
+        if cost.low > (limit or intervals.EQUIVALENT_WITHIN):
+            return Test(series, baseline, State.OPEN, cost=cost)
+        return Test(series, baseline, *_of_few_calls(series, baseline, standard))
+    state = State.CLEAR if _is_ruled_out(cost, strict, limit) else State.OPEN
+    return Test(series, baseline, state, cost=cost)
 
 
-def tests(among: Sequence[S], gate: Gate) -> Iterator[Test[S]]:
-    """Judge one comparison. A wrong output fails the gate even on a metric that is not gated."""
-    for series in among:
-        is_gated = series.metric in (gate.metrics or [series.metric])
-        is_candidate = series.plan.ranked and series.implementation in gate.candidates
-        if is_candidate and (is_gated or series.status == "wrong_output"):
-            baseline = comparing.baseline_of(series, among)
-            if baseline and baseline.implementation != series.implementation:
-                yield _judge(series, baseline, gate)
+def thread_pairs(candidate: Sequence[int], baseline: Sequence[int]) -> list[tuple[int, int]]:
+    """Pair each thread count of either side with the nearest one of the other."""
+
+    def nearest(counts: Sequence[int], count: int) -> int:
+        return min(counts, key=lambda other: abs(other - count))
+
+    if not (candidate and baseline):
+        return []
+    pairs = {(count, nearest(baseline, count)) for count in candidate}
+    return sorted(pairs | {(nearest(candidate, count), count) for count in baseline})
+
+
+def _pairs(among: Sequence[S], candidate: str) -> Iterator[tuple[S, S]]:
+    own = [series for series in among if series.implementation == candidate and series.plan.ranked]
+    for metric in dict.fromkeys(series.metric for series in own):
+        ours = {series.threads: series for series in own if series.metric == metric}
+        baseline = comparing.baseline_of(next(iter(ours.values())), among)
+        if baseline and baseline.implementation != candidate:
+            who = baseline.implementation, metric
+            theirs = {s.threads: s for s in among if (s.implementation, s.metric) == who}
+            yield from ((ours[a], theirs[b]) for a, b in thread_pairs(list(ours), list(theirs)))
+
+
+def status(tests: Sequence[Test[S]], planned: int = 0) -> int:
+    """Return the exit status. It is 0 only if at least the planned number of tests was made."""
+    states = {test.state for test in tests}
+    if State.REGRESSION in states:
+        return FAILED
+    if states - {State.CLEAR, State.EXEMPT} or len(tests) < planned:
+        return COULD_NOT_TELL
+    return PASSED if State.CLEAR in states else NOTHING_JUDGED
 
 
 def _round_s(among: Sequence[Series]) -> float:
@@ -121,11 +218,11 @@ class Outcome(Generic[S]):
     @property
     def status(self) -> int:
         """The exit status."""
-        if self.having(State.REGRESSION):
-            return FAILED
-        if self.having(State.BLIND) or self.having(State.OPEN):
-            return COULD_NOT_TELL
-        return PASSED if self.having(State.CLEAR) else NOTHING_JUDGED
+        return status(self.tests, self.gate.tests)
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.status == COULD_NOT_TELL
 
     def _rounds_to_settle(self, test: Test[S]) -> int:
         fewest, cost = fewest_rounds(self.gate.tests, test.series.alpha), test.cost
@@ -149,6 +246,14 @@ class Outcome(Generic[S]):
 
 
 def judge(gate: Gate, comparisons: Sequence[Sequence[S]]) -> Outcome[S]:
-    return Outcome(
-        gate, comparisons, [test for among in comparisons for test in tests(among, gate)]
-    )
+    """Test every case, candidate and metric. A wrong output fails even an ungated metric."""
+    limit = 1 + gate.margin_percent / 100 if gate.margin_percent else None
+    standard = Standard(gate.tests, lambda _: limit, metrics=gate.metrics)
+    tests = [
+        judge_pair(series, baseline, standard)
+        for among in comparisons
+        for candidate in gate.candidates
+        for series, baseline in _pairs(among, candidate)
+        if standard.gates(series.metric) or series.status == "wrong_output"
+    ]
+    return Outcome(gate, comparisons, tests)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from argparse import Namespace
 from pathlib import Path
 
@@ -31,5 +32,5 @@ def main(arguments: Namespace) -> int:
                 partial.write_bytes(content)
                 partial.replace(path)
         reporting.everything(summary, Path(layout.RESULTS))
-        terminal.show(summary, str(folder))
+        terminal.show(summary, str(folder), time.time())
     return 0

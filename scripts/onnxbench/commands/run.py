@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
@@ -163,8 +164,6 @@ def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
     if status == 2:
         return status
     if status:
-        if not arguments.snakemake:
-            withdraw_outcome(arguments.directory)
         print(
             "onnxbench: stopped. Finished samples are kept; the same command goes on.",
             file=sys.stderr,
@@ -180,26 +179,25 @@ def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
     return _FAILED
 
 
-def withdraw_outcome(directory: Path) -> None:
+def withdraw_gate_outcome(directory: Path, is_gate: bool) -> None:
     with contextlib.suppress(OSError), contextlib.chdir(directory):
-        lock.withdraw_outcome()
+        lock.withdraw_gate_outcome(is_gate)
 
 
 def main(arguments: Namespace) -> int:
-    try:
-        asked = handover(arguments)
-        if not arguments.snakemake:  # which could hold more config
-            _refuse_early(asked)
-    except (Refused, KeyboardInterrupt):
-        withdraw_outcome(arguments.directory)
-        raise
+    started_at = time.time()
+    if not arguments.snakemake:  # which could ask for a dry run
+        withdraw_gate_outcome(arguments.directory, arguments.margin or arguments.fail_on_worse)
+    asked = handover(arguments)
+    if not arguments.snakemake:  # which could hold more config
+        _refuse_early(asked)
     summary = workflow(arguments, asked)
     if isinstance(summary, int):
         return summary
     from onnxbench.report import terminal
 
     try:
-        terminal.show(summary, str(arguments.directory / layout.RESULTS))
+        terminal.show(summary, str(arguments.directory / layout.RESULTS), started_at)
     except BrokenPipeError:  # the status still tells the outcome
         streams.drop_output()
     return _status(summary)

@@ -109,6 +109,8 @@ class Draft(TypedDict):
 
 class Manifest(Draft):
     records_digest: str
+    started_at: float
+    """When the run began, in Unix seconds. Any earlier sample was reused."""
     created_at: str
     command: str
     onnxbench: Release

@@ -62,6 +62,10 @@ class Entry(TypedDict, total=False):
 class Check(TypedDict, total=False):
     max_error: float | None
     unchecked: list[str]
+    relative_l2: float
+    flipped: int
+    """How many discrete values, such as labels, differ from the reference's."""
+    flipped_share: float
 
 
 class Fallback(TypedDict):
@@ -117,6 +121,8 @@ class Result(TypedDict, total=False):
     checks: dict[str, Check]
     memory: dict[str, dict[str, int]]
     child_processes: bool
+    uncounted_memory: bool
+    """Whether a child process ended with a peak of memory that could not be told."""
     start_up: dict[str, int]
     tables: dict[str, list[TableRow]]
     cache: CacheState

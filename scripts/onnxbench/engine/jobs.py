@@ -24,7 +24,7 @@ from onnxbench.plan.specs import Job, Spec
 from onnxbench.report import summary
 from onnxbench.report.outputs import BenchmarkOutput, Plot, Table
 from onnxbench.runs import loader, outline
-from onnxbench.store import layout, receipts
+from onnxbench.store import layout, outcomes, receipts
 
 _SETTLED = "settle: took the samples that depended on earlier ones."
 
@@ -145,10 +145,10 @@ def of_plan(
         specs.write(written | in_blocks, plan.steps)
         expander.memo.save()
         if not is_current:
-            # Left in place, they would pass for finished if anything kept their rules from running.
-            receipts.withdraw_outcome(results)
-            for stale in (layout.MANIFEST, layout.SUMMARY):
-                Path(stale).unlink(missing_ok=True)
+            outcomes.withdraw()
+        if config.is_gate:
+            entrants = (each for contest in plan.ledger.terms.contests for each in contest.entrants)
+            outcomes.note_unfinished({each.folder: each.attempt for each in entrants})
         if request.answer_file:
             records.write_json(request.answer_file, {"digest": found.draft["digest"]})
     content = specs.of_ledger(plan.ledger) | {"command": request.command, "output": layout.MANIFEST}

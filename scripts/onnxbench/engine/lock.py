@@ -12,7 +12,7 @@ import filelock
 
 from onnxbench import catalogue, records
 from onnxbench.errors import Refused
-from onnxbench.store import layout, receipts
+from onnxbench.store import layout, outcomes
 
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
 _held: dict[str, filelock.BaseFileLock] = {}
@@ -39,12 +39,19 @@ def _check_folder_is_ours(folder: str) -> None:
         )
 
 
-def withdraw_outcome() -> None:
-    """After a refusal. A live run's outcome is its own, and a stranger's folder is left alone."""
+def withdraw_gate_outcome(is_gate: bool) -> None:
+    """Withdraw the last outcome if that run or this one is a gate, even if this one is refused.
+
+    A live run's outcome is its own, and a stranger's folder is left alone.
+    """
+    folder = os.path.abspath(layout.RESULTS)
     with contextlib.suppress(Refused, OSError):
-        if os.path.exists(layout.SUMMARY) and _is_ours():
+        if os.path.exists(layout.MANIFEST) and (is_gate or outcomes.is_of_a_gate()):
+            was_held = folder in _held
             acquire()
-            receipts.withdraw_outcome(Path(layout.RESULTS))
+            outcomes.withdraw()
+            if not was_held and folder in _held:
+                _held.pop(folder).release()
 
 
 def _name_owner(descriptor: int) -> None:

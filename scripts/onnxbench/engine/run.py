@@ -7,6 +7,7 @@ import os
 import shlex
 import signal
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,6 +52,7 @@ class Start:
         os.environ.update(NO_TELEMETRY)
         streams.make_usable()
         self.workflow, self.given = Workflow(workflow), config
+        self.started_at = time.time()
         self.cores = self.workflow.cores
         self.checkpoints: Any = None
         self.inspecting: dict[str, specs.Job] = {}
@@ -71,7 +73,7 @@ class Start:
         except (Refused, OSError) as error:
             print(f"onnxbench: {streams.plain(str(error))}", file=sys.stderr, flush=True)
             if self.workflow.purpose is Purpose.RUN:
-                lock.withdraw_outcome()
+                lock.withdraw_gate_outcome(is_gate=False)
             os._exit(2)
         except KeyboardInterrupt:
             os._exit(130)
@@ -86,6 +88,7 @@ class Start:
         is_run, config = self.workflow.purpose is Purpose.RUN, self.request.config
         if is_run:
             lock.acquire()
+            lock.withdraw_gate_outcome(config.is_gate)
         return Expander(config, Memo(), self.workflow.on_cluster, download=is_run)
 
     @cached_property
@@ -174,6 +177,13 @@ class Start:
 
     def tables(self, _: Any) -> list[str]:
         return self._jobs().tables()
+
+    def gate_receipt(self, _: Any) -> list[str]:
+        """A workflow that imports ours gets no `onsuccess:`, so there a job must fail the run."""
+        is_module = self.workflow.snakefile != files.WORKFLOW / "Snakefile"
+        return (
+            [f"{layout.STATE}/gate-passed.json"] if is_module and self._jobs().draft["gate"] else []
+        )
 
     def _job(self, wildcards: Any) -> specs.Job:
         key = wildcards.get("key") or self._record(wildcards)
@@ -273,11 +283,14 @@ class Start:
             logger.addFilter(self.progress)
 
     def finish(self) -> None:
-        """For `onsuccess:`. `onnxbench run` prints the table itself, even if no job ran."""
+        """For `onsuccess:`. `onnxbench run` prints the table and sets the exit status itself."""
         self.progress.display.clear()
-        if Purpose.RUN in self.planned and not self.request.answer_file:
+        if Purpose.RUN not in self.planned or self.request.answer_file:
+            return
+        if os.path.exists(layout.SUMMARY):
             from onnxbench.report import terminal
 
-            if os.path.exists(layout.SUMMARY):
-                folder = self.workflow.directory / layout.RESULTS
-                terminal.show(reporting.of_folder(Path(layout.RESULTS)), str(folder))
+            summary = reporting.of_folder(Path(layout.RESULTS))
+            terminal.show(summary, str(self.workflow.directory / layout.RESULTS), self.started_at)
+            if summary.gate and summary.gate.status:
+                raise SystemExit(summary.gate.status)

@@ -17,7 +17,7 @@ from onnxbench.measure import host, unchanged
 from onnxbench.measure.outcome import JobError
 from onnxbench.measure.process import Abandoned
 from onnxbench.process import garbage, lifetime, modules
-from onnxbench.store import digests, layout, watch
+from onnxbench.store import digests, layout, outcomes, watch
 
 _REPORTS = ("summary", "workbook", "table", "figure", "page")
 
@@ -74,12 +74,28 @@ def _take_block(spec: records.Json) -> None:
         driver.finish(ledger.run_off_stages(), run_id, job)
 
 
+def _require_pass(receipt: str) -> None:
+    from onnxbench.engine import reporting
+    from onnxbench.report import prose
+
+    outcome = reporting.of_folder(Path(layout.RESULTS)).gate
+    if outcome and outcome.status:
+        raise JobError(prose.gate_outcome(outcome))
+    records.write_json(receipt, {})
+
+
 def run(task: str, key: str) -> None:
+    if task == "gate":
+        _require_pass(key)
+        return
     if task in _REPORTS:
         from onnxbench.engine import reporting
 
         folder = Path(layout.RESULTS)
-        reporting.write(task, reporting.of_folder(folder), folder, key)
+        summary = reporting.of_folder(folder)
+        reporting.write(task, summary, folder, key)
+        if task == "summary":
+            outcomes.note_finished(bool(summary.gate and not summary.gate.is_undecided))
         return
     spec = records.read_json(layout.spec_path(key))
     made: Mapping[str, object]

@@ -61,6 +61,7 @@ def complete(ledger: Ledger, command: str) -> Manifest:
     return {
         **drafted,
         "records_digest": _records_digest(drafted),
+        "started_at": ledger.terms.started_at,
         "created_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "command": privacy.Screen().command(command),
         "onnxbench": {"version": VERSION, "commit": _commit()},

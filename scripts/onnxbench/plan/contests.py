@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+import operator
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,6 +24,7 @@ from onnxbench.sampling.policies import Fixed, Policy, UntilSettled
 from onnxbench.sampling.reuse import Reuse
 from onnxbench.sampling.shelf import Shelf
 from onnxbench.sampling.stage import Entrant
+from onnxbench.store import outcomes
 
 
 def policy(samples: int | str, budget_s: float) -> Policy:
@@ -55,8 +58,8 @@ def open_ledger(
 ) -> Ledger:
     config, shelf = expander.config, Shelf()
     reuse = Reuse(expander.memo, config.top.retry_failed)
-    attempts = Attempts(shelf, reuse, again, together=config.top.together or config.is_gate)
-    contests = []
+    attempts = Attempts(shelf, reuse, together=config.top.together or config.is_gate)
+    contests, unfinished = [], outcomes.unfinished_attempts()
     for group in _groups(comparisons):
         name = comparisons[group[0]].benchmark.name
         own = policy(draft["config"]["benchmarks"][name]["samples"], config.top.time_budget)
@@ -66,7 +69,12 @@ def open_ledger(
             for place, case in enumerate(comparisons[index].cases)
             if not case.unavailable
         ]
-        chosen = attempts.choose({case.folder: case.spec for _, _, case in cases}, own)
+        by_folder = {case.folder: case.spec for _, _, case in cases}
+        chosen = attempts.choose(by_folder, own, again)
+        # A gate reuses no sample, unless it took that sample itself and has no outcome yet.
+        begun = (unfinished.get(folder, math.inf) for folder in by_folder)
+        if config.is_gate and not all(map(operator.ge, chosen, begun)):
+            chosen = attempts.choose(by_folder, own, again=True)
         entrants = []
         for (index, place, case), attempt in zip(cases, chosen, strict=True):
             who = json.dumps([comparisons[index].label, case.implementation, case.threads])
@@ -75,6 +83,6 @@ def open_ledger(
         if entrants:
             contests.append(Contest(name, entrants, own))
     run_id = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(3).hex()}"
-    terms = Terms(contests, frozenset(attempts.passed_over), run_id)
+    terms = Terms(contests, frozenset(attempts.passed_over), run_id, time.time())
     benchmarks = {name: config.benchmarks[name] for name in draft["benchmarks"]}
     return Ledger(draft, terms, run_offs(benchmarks), shelf)

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from onnxbench.analysis.gate import fewest_rounds
+import itertools
+from collections import Counter
+
+from onnxbench.analysis.gate import fewest_rounds, thread_pairs
+from onnxbench.analysis.wording import listing
 from onnxbench.config import spelling
 from onnxbench.contracts.manifest import GatePlan
 from onnxbench.errors import Refused
 from onnxbench.plan import rivals
 from onnxbench.plan.cases import Comparison, Expander
+from onnxbench.records import CONTROL
+from onnxbench.resolver.resolved import Config
 
 # With only the fewest rounds, a single disturbed one would hide any regression.
 _SPARE_ROUNDS = 14
@@ -21,32 +27,83 @@ def _metrics(expander: Expander) -> list[str] | None:
     return chosen or None
 
 
+def _candidates(config: Config) -> list[str]:
+    """Return those that are named, or else every implementation that the user's config defines."""
+    return rivals.at_top(config, "candidates") or [
+        name
+        for name in config.top.implementations
+        if name not in config.built_in.implementations
+        or set(config.said("implementations", name) or ()) - {"enabled"}
+    ]
+
+
+def _check_baseline(expander: Expander, comparison: Comparison, role: str, name: str) -> None:
+    """A gate that took the wrong side for its baseline would pass a slower build."""
+    config, candidates = expander.config, _candidates(expander.config)
+    taking_part = {case.implementation for case in comparison.cases if case.role == role}
+    others = taking_part - {CONTROL, *rivals.at_top(config, "candidates")}
+    is_usual = name == config.top.usual_baselines[role]
+    if not (
+        name in rivals.named_baselines(config, comparison.benchmark)
+        or (is_usual and (name not in candidates or config.said("usual_baselines", role)))
+        or (config.top.candidates and others == {name})
+    ):
+        raise Refused(
+            f"a gate must be told which side is the baseline in {comparison.benchmark.name}. Name "
+            f"one of {listing(sorted(taking_part - {CONTROL}))} with --baseline or `baseline`."
+        )
+    if reason := expander.implementations[name].unavailable:
+        raise Refused(f"the gate's baseline, {name}, is unavailable: {reason}")
+
+
+def _tests(expander: Expander, comparison: Comparison, candidate: str) -> Counter[str]:
+    """Count a candidate's tests in one comparison, by metric."""
+    own = [case for case in comparison.cases if case.implementation == candidate]
+    if not (own and comparison.benchmark.ranked):
+        return Counter()
+    baselines = expander.baselines[comparison.benchmark.name]
+    _check_baseline(expander, comparison, own[0].role, baselines[own[0].role])
+
+    def threads(name: str, metric: str) -> list[int]:
+        cases = (case for case in comparison.cases if case.implementation == name)
+        return [case.threads for case in cases if metric in case.spec["metrics"]]
+
+    counts: Counter[str] = Counter()
+    for metric, described in comparison.benchmark.metrics.items():
+        baseline = (not described.by_role and baselines.get("all")) or baselines[own[0].role]
+        if baseline != candidate:
+            counts[metric] = len(
+                thread_pairs(threads(candidate, metric), threads(baseline, metric))
+            )
+    return +counts
+
+
 def prepare(expander: Expander, comparisons: list[Comparison]) -> tuple[GatePlan, dict[str, int]]:
-    """The gate, and the samples of each gated benchmark for which the user set none."""
+    """Return the gate, and the samples of each gated benchmark for which the user set none."""
     config, metrics = expander.config, _metrics(expander)
-    named = rivals.at_top(config, "candidates")
-    defined = [n for n in config.top.implementations if n not in config.built_in.implementations]
-    tests, benchmarks, gated = 0, {}, set()
-    for comparison in (each for each in comparisons if each.benchmark.ranked):
-        baselines = expander.baselines[comparison.benchmark.name]
-        for case in comparison.cases:
-            baseline = baselines.get(case.role)
-            count = sum(metric in (metrics or [metric]) for metric in case.spec["metrics"])
-            is_candidate = case.implementation in (named or defined)
-            if is_candidate and count and baseline and baseline != case.implementation:
-                if reason := expander.implementations[baseline].unavailable:
-                    raise Refused(f"the gate's baseline, {baseline}, is unavailable: {reason}")
-                tests += count
+    counted: Counter[str] = Counter()
+    benchmarks, gated = {}, set()
+    for comparison, name in itertools.product(comparisons, _candidates(config)):
+        for metric, count in _tests(expander, comparison, name).items():
+            if metric in (metrics or [metric]):
+                counted[metric] += count
                 benchmarks[comparison.benchmark.name] = comparison.benchmark.settings.samples
-                gated.add(case.implementation)
-    if not tests:
+                gated.add(name)
+    if not (tests := counted.total()):
         raise Refused(
             "the gate has nothing to compare. Define your build under `implementations` or name "
             "it in `candidates`, and let it run beside a baseline other than itself."
         )
-    if left_out := [name for name in named if name not in gated]:
-        message = f"'{left_out[0]}' is compared with no baseline in this run, so it cannot be gated"
-        raise config.refusal(("candidates",), message)
+    baselines = {name for each in expander.baselines.values() for name in each.values()}
+    asked_for = set(_candidates(config)) & set(rivals.at_top(config, "only")) - baselines
+    if left_out := {*rivals.at_top(config, "candidates"), *asked_for} - gated:
+        message = (
+            f"'{min(left_out)}' is compared with no baseline in this run, so it cannot be gated"
+        )
+        raise config.refusal(("candidates",) if config.top.candidates else ("only",), message)
+    if unmeasured := [metric for metric in metrics or () if metric not in counted]:
+        message = f"no case of this run has the metric '{unmeasured[0]}', so it cannot be gated"
+        raise config.refusal(("metrics",), message)
     fewest, raised = fewest_rounds(tests), {}
     for benchmark, samples in benchmarks.items():
         keys = ("benchmarks", benchmark, "samples")

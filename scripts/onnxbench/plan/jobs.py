@@ -122,6 +122,11 @@ def _expand(expander: Expander) -> list[Comparison]:
             ("only",) if config.top.only else ("run",),
             f"no chosen implementation takes part in {', '.join(config.benchmarks)}",
         )
+    if unused := [name for name in config.said("files") or () if name not in expander.models.files]:
+        raise Refused(
+            f"{unused[0]} would not be measured, since no model is run by "
+            f"{', '.join(config.benchmarks)}. Add --benchmarks inference, or leave the model out."
+        )
     expander.feeds.check_all_used()
     for name, members in (config.top.series or {}).items():
         if rivals.named(config, members, "series", name) != list(members):

@@ -26,6 +26,10 @@ def _of_benchmark(config: Config, benchmark: AnyDefinition, key: str) -> list[st
     return named(config, getattr(benchmark.settings, key), "benchmarks", benchmark.name, key)
 
 
+def named_baselines(config: Config, benchmark: AnyDefinition) -> list[str]:
+    return [*_of_benchmark(config, benchmark, "baseline"), *at_top(config, "baseline")]
+
+
 def listed(config: Config, benchmark: AnyDefinition) -> list[str]:
     """Those that the config chooses for this benchmark. None: every enabled one takes part."""
     own = _of_benchmark(config, benchmark, "implementations")

@@ -15,3 +15,19 @@ def children(pid: int) -> list[int]:
     except OSError:
         pass
     return found
+
+
+def family() -> set[int]:
+    """Return all live processes below this one, and those that it left behind in its group."""
+    own, found = os.getpid(), []
+    if os.getpgrp() == own and os.path.isdir("/proc/self"):
+        for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))):
+            try:
+                if os.getpgid(pid) == own:
+                    found.append(pid)
+            except OSError:
+                pass
+    found = found or [own]
+    for pid in found:
+        found += [child for child in children(pid) if child not in found]
+    return set(found) - {own}

@@ -73,6 +73,7 @@ def _of_gate(summary: Summary, gate: Outcome[Row]) -> list[str]:
     return [
         f"**{_escaped(prose.gate_outcome(gate))}**",
         "",
+        *_bullets(questions.REUSED, prose.sentences(summary.reused())),
         *_bullets("Regressions", prose.regressions(gate)),
         *_bullets("Moved, without failing the gate", prose.moved(gate)),
         *_bullets("Not judged", prose.unjudged(gate)),
@@ -91,6 +92,7 @@ def _of_run(summary: Summary) -> list[str]:
     answers = [_bullets(asked, prose.sentences(own)) for asked, own in summary.answers.items()]
     return [
         *_bullets("In short", prose.sentences(summary.lead)),
+        *_bullets(questions.REUSED, prose.sentences(summary.reused())),
         *_scores(summary),
         *_bullets(questions.FAILED, prose.sentences(summary.failures)),
         *_bullets(questions.GUESSED, prose.sentences(summary.guesses)),

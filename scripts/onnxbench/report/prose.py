@@ -83,8 +83,8 @@ def _verdict(outcome: Outcome[Row]) -> str:
         return f"The gate passed ({tested}){within}.{_largest(outcome)}"
     if outcome.status == gate.NOTHING_JUDGED:
         return f"The gate could judge nothing ({tested})."
-    if blind := outcome.having(State.BLIND):
-        lacking = f"{wording.count(len(blind), 'comparison')} lacked a baseline or a check"
+    if lacks := len(outcome.having(State.BLIND)) + max(plan.tests - len(outcome.tests), 0):
+        lacking = f"{wording.count(lacks, 'comparison')} lacked a figure or a check"
         return f"The gate could not tell ({tested}): {lacking}."
     samples, more_s = outcome.to_settle()
     return (

@@ -135,6 +135,10 @@ class Summary:
     def guesses(self) -> list[Finding]:
         return list(cautions.guesses(self.run))
 
+    def reused(self, since: float | None = None) -> list[Finding]:
+        """Say which samples are older than `since`, or else than the run that listed them."""
+        return cautions.reused(self.run, since or self.run.manifest["started_at"])
+
     @cached_property
     def noise(self) -> list[Finding]:
         return list(cautions.noise(self.rows))

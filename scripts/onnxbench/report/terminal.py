@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from onnxbench.analysis import questions
 from onnxbench.process import streams
 from onnxbench.report import prose, scoreboard
 from onnxbench.report.summary import Summary
@@ -79,8 +80,9 @@ def _scores(out: Console, summary: Summary) -> None:
         out.print(f"  {board.legend}", style="dim", soft_wrap=True)
 
 
-def _show(summary: Summary, folder: str) -> None:
+def _show(summary: Summary, folder: str, since: float | None) -> None:
     out = console()
+    lines(out, questions.REUSED, prose.sentences(summary.reused(since)))
     if summary.gate:
         lines(out, "Gate", prose.gate_lines(summary.gate), most=20)
     lines(out, "In short", prose.sentences(summary.lead), most=24)
@@ -99,9 +101,9 @@ def _show(summary: Summary, folder: str) -> None:
         out.print(streams.plain(f"{words}: {os.path.join(folder, name)}"), soft_wrap=True)
 
 
-def show(summary: Summary, folder: str = layout.RESULTS) -> None:
-    """A reader that has gone changes no outcome."""
+def show(summary: Summary, folder: str = layout.RESULTS, since: float | None = None) -> None:
+    """`since` is when this command started. A reader that has gone changes no outcome."""
     try:
-        _show(summary, folder)
+        _show(summary, folder, since)
     except BrokenPipeError:
         streams.drop_output()

@@ -93,6 +93,7 @@ def manifest(stored: Json) -> Json:
         each["batch_dimension"] = _batch_dimension(each, comparisons) if is_batched else None
     cases = [case for each in comparisons for case in each["cases"]]
     return {
+        "started_at": 0.0,
         "steps": {},
         "inspections": [],
         "warnings": [],

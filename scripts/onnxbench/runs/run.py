@@ -25,7 +25,10 @@ class Run:
     def unfinished(cls, draft: Draft, records: Mapping[str, Record]) -> Run:
         """Return the samples so far as a run, to judge them before its manifest is written."""
         blank = dict.fromkeys(("records_digest", "created_at", "command"), "")
-        return cls(cast(Manifest, {**draft, **blank, "job_spans": [], "jobs": {}}), records)
+        return cls(
+            cast(Manifest, {**draft, **blank, "started_at": 0.0, "job_spans": [], "jobs": {}}),
+            records,
+        )
 
     @cached_property
     def outline(self) -> Outline:

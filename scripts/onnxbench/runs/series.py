@@ -129,7 +129,10 @@ def _filled(blank: Series, case: ListedCase, found: Sequence[Record]) -> Series:
     if failed := [entry for entry in entries if entry["status"] != "ok"]:
         worst = min(failed, key=lambda entry: STATUSES.index(entry["status"]))
         share = f" (in {len(failed)} of {len(taken)} samples)" if len(failed) < len(taken) else ""
-        return replace(blank, status=worst["status"], reason=worst["reason"] + share, records=taken)
+        # What a library really declines, it declines every time.
+        is_flaky = share and worst["status"] in ("unsupported", "unavailable")
+        status = "crashed" if is_flaky else worst["status"]
+        return replace(blank, status=status, reason=worst["reason"] + share, records=taken)
     newest = conditions(max(taken, key=lambda record: record["started_at"]))
     alike = [record for record in taken if conditions(record) == newest]
     return replace(blank, records=alike, mixed=len(alike) < len(taken))

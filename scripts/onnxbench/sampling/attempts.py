@@ -42,9 +42,21 @@ def _would_interleave(pasts: Sequence[_Past], attempts: Sequence[int], policy: P
     return not any(itertools.starmap(moments.apart, pairs))
 
 
+def _flaky(found: Sequence[Stored]) -> set[str]:
+    """Return the records with an error in a metric that another sample of theirs could measure."""
+    entries = [
+        ((*stored.place[:2], metric), entry["status"], stored.path)
+        for stored in found
+        for metric, entry in stored.record["metrics"].items()
+    ]
+    working = {place for place, status, _ in entries if status == "ok"}
+    errors = ("unsupported", "unavailable", "crashed")
+    return {path for place, status, path in entries if status in errors and place in working}
+
+
 class Attempts:
-    def __init__(self, shelf: Shelf, reuse: Reuse, again: bool, together: bool) -> None:
-        self.shelf, self.reuse, self.again, self.together = shelf, reuse, again, together
+    def __init__(self, shelf: Shelf, reuse: Reuse, together: bool) -> None:
+        self.shelf, self.reuse, self.together = shelf, reuse, together
         self.passed_over: set[str] = set()
         """The records that were read, and do not count."""
 
@@ -55,23 +67,26 @@ class Attempts:
             if self.reuse.holds(stored, case):
                 latest[stored.place] = stored
         begun: dict[int, set[int]] = {}
-        counted = {}
+        counted, flaky = {}, _flaky(list(latest.values()))
         for (stage, attempt, round_), stored in latest.items():
             if stage == MAIN:
                 begun.setdefault(attempt, set()).add(round_)
-            if not self.reuse.is_due_again(stored, case):
+            if stored.path not in flaky and not self.reuse.is_due_again(stored, case):
                 self.passed_over.remove(stored.path)
                 if stage == MAIN:
                     counted[attempt, round_] = stored.moment
         return _Past(begun, counted)
 
-    def choose(self, cases: Mapping[str, Case], policy: Policy) -> list[int]:
-        """Return an attempt for each of the cases, which are given by their folders."""
+    def choose(self, cases: Mapping[str, Case], policy: Policy, again: bool) -> list[int]:
+        """Return an attempt for each of the cases, which are given by their folders.
+
+        With `again`, it is one that none of them has begun.
+        """
         pasts = list(itertools.starmap(self._past, cases.items()))
         begun = [attempt for past in pasts for attempt in past.begun]
         latest = max(begun, default=0)
         unused = [latest + 1 if begun else 0] * len(pasts)
-        if self.again:
+        if again:
             return unused
         # Each case goes on with its newest attempt. One that was cut short in its first round has
         # not reached every case yet.

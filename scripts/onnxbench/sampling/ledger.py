@@ -44,6 +44,7 @@ class Terms:
     passed_over: frozenset[str]
     """The stored records that do not count."""
     run_id: str
+    started_at: float
 
 
 def _relative(stored: Stored) -> str:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 from pathlib import Path
 
 from onnxbench import records
 from onnxbench.store import digests
 
 _FOLDER = Path(".state", "written")
-_NO_OUTCOME = "The last onnxbench run did not finish, so there is no outcome.\n"
 
 
 def _receipt(folder: Path, path: Path) -> Path:
@@ -53,10 +51,3 @@ def remove_others(folder: Path, current: set[Path]) -> None:
         if path.suffix in (".png", ".csv") and path not in current:
             path.unlink(missing_ok=True)
             _receipt(folder, path).unlink()
-
-
-def withdraw_outcome(folder: Path) -> None:
-    """summary.md is posted whatever became of a run, so it must not keep an earlier verdict."""
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        if records.read_json(folder / "manifest.json")["gate"]:
-            (folder / "summary.md").write_text(_NO_OUTCOME, encoding="utf-8")

@@ -32,6 +32,9 @@ class Agreement:
         self.tolerance = tolerance
         self.max_error: float | None = None
         self.unchecked: list[str] = []
+        self.relative_l2 = self.flipped_share = 0.0
+        self.flipped = 0
+        """These three are of the output that is worst in each. Discrete values flip."""
 
     def compare(self, name: str, got: Any, expected: Any) -> None:
         if isinstance(expected, dict):
@@ -59,6 +62,8 @@ class Agreement:
             self._floats(name, got.reshape(-1), expected.reshape(-1))
         elif not np.array_equal(got, expected):
             differing = int(np.sum(got != expected))
+            self.flipped = max(self.flipped, differing)
+            self.flipped_share = max(self.flipped_share, differing / expected.size)
             if not self.tolerance.get("coarse") or differing > 0.5 * expected.size:
                 raise Mismatch(f"output '{name}' differs in {differing} of {expected.size} values")
             self.unchecked.append(f"'{name}' is discrete, and low precision can flip it")
@@ -81,21 +86,23 @@ class Agreement:
             error, size = np.abs(ours - theirs), np.abs(theirs)
             finite_count += size.size
             worst = max(worst, float(error.max(initial=0)))
-            if "relative_l2" in limits:
+            with np.errstate(over="ignore"):
                 error_squares += float(error @ error)
                 squares += float(size @ size)
-            else:
+            if "relative_l2" not in limits:
                 outside += int(np.count_nonzero(error > atol + limits["rtol"] * size))
         if not finite_count:
             self.unchecked.append(f"'{name}' has no finite value")
             return
         self.max_error = max(self.max_error or 0.0, worst)
+        if squares and np.isfinite(error_squares / squares):
+            self.relative_l2 = max(self.relative_l2, (error_squares / squares) ** 0.5)
         if outside:
             raise Distant(
                 f"output '{name}' is off by up to {worst:.3g}; {outside} of {expected.size} values "
                 f"are beyond rtol {limits['rtol']:.3g}, atol {atol:.3g}"
             )
-        if error_squares > limits.get("relative_l2", 0) ** 2 * squares:
+        if "relative_l2" in limits and error_squares > limits["relative_l2"] ** 2 * squares:
             raise Distant(
                 f"output '{name}' is off by up to {worst:.3g}; its relative L2 error is "
                 f"{(error_squares / (squares or 1e-300)) ** 0.5:.3g}, "

@@ -44,6 +44,8 @@ class Loop:
     ) -> None:
         self.run, self.reset = session.run, getattr(session, "reset", None)
         self.feeds, self.limits, self.clock = feeds, limits, clock
+        self.calls = self.spent_ns = 0
+        """Of all calls since the warm-up. A stall counts even where it falls between two turns."""
 
     def time_calls(self, calls: int = 1) -> int:
         run, feeds, clock = self.run, self.feeds, self.clock
@@ -61,10 +63,14 @@ class Loop:
         while len(timings) * batch < calls and (spent_ns < seconds * 1e9 or len(timings) < least):
             timings.append(self.time_calls(batch))
             spent_ns += timings[-1]
+        self.calls += len(timings) * batch
+        self.spent_ns += spent_ns
         return timings
 
     def warm_up(self) -> list[int]:
-        return self._until(self.limits["warmup_calls"], self.limits["warmup_s"])
+        timings = self._until(self.limits["warmup_calls"], self.limits["warmup_s"])
+        self.calls = self.spent_ns = 0
+        return timings
 
     def batch_for(self, timings_ns: list[int]) -> int:
         """How many calls to time at once. A session that is reset between calls gets one."""

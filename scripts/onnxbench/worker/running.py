@@ -156,4 +156,6 @@ def check(
         if not agreement.unchecked:
             sample.passed(metrics)
     unchecked = sorted(set(agreement.unchecked))
-    sample.note(checks={stem: {"max_error": agreement.max_error, "unchecked": unchecked}})
+    errors = ("max_error", "relative_l2", "flipped", "flipped_share")
+    found = {name: getattr(agreement, name) for name in errors}
+    sample.note(checks={stem: {**found, "unchecked": unchecked}})

@@ -87,8 +87,9 @@ def time_latency(sample: Sample, session: Any, feeds: Feeds) -> float:
         warmup_calls=len(warmup_ns),
         turns=[median(turn) / batch for turn in turns_ns],
     )
+    sample.report("latency_mean", loop.spent_ns / loop.calls)
     sample.report("latency_p95", percentile_95(singles_ns), single_calls=len(singles_ns))
-    sample.report("peak_rss", memory.note(sample, "last_run"))
+    sample.report("peak_rss", memory.peak(sample, "last_run"))
     return latency_ns
 
 

@@ -19,7 +19,7 @@ def _loaded(sample: Sample, load_ns: int) -> int:
 
 def _finished(sample: Sample, duration_ns: int) -> None:
     sample.report("first_result", duration_ns)
-    sample.report("peak_rss", memory.note(sample, "first_result"))
+    sample.report("peak_rss", memory.peak(sample, "first_result"))
 
 
 def measure(sample: Sample) -> None:

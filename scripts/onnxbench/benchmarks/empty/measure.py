@@ -11,4 +11,4 @@ if TYPE_CHECKING:
 
 def floor(sample: Sample) -> None:
     sample.report("ready", sample.since_spawn_ns())
-    sample.report("peak_rss", memory.note(sample, "ready"))
+    sample.report("peak_rss", memory.peak(sample, "ready"))

@@ -74,6 +74,7 @@ class Benchmark(Definition[Settings, Call]):
         ),
         "peak_rss": Metric("MiB", "Peak resident memory up to the last run, loading included."),
         "item_rate": Metric("items/s", "In a sweep of the batch: its size over the latency."),
+        "latency_mean": Metric("ms", "The total time over the number of calls, stalls included."),
     }
     settings_type = Settings
     presets = {

@@ -72,6 +72,7 @@ def _decode(sample: Sample, session: Any, steps: list[Feeds]) -> Any:
         latencies.append(median(turn_ns))
     sample.report("decode_rate", tokens / median(passes_ns), timings_ns=passes_ns, turns=rates)
     sample.report("latency", median(steps_ns), steps_ns=steps_ns, turns=latencies)
+    sample.report("latency_mean", sum(steps_ns) / len(steps_ns))
     sample.report("latency_p95", percentile_95(steps_ns), single_calls=len(steps_ns))
     return outputs
 
@@ -107,11 +108,16 @@ def measure(sample: Sample) -> None:
     prefilled = _prefill(sample, session, inputs["feeds"])
     try:
         decoded = _decode(sample, session, inputs["steps"])
-        sample.report("peak_rss", memory.note(sample, "last_run"))
+        sample.report("peak_rss", memory.peak(sample, "last_run"))
     finally:  # the prefill rate stands even if decoding is declined, so it is checked regardless
         running.note_settings(sample, session, inputs["feeds"])
         running.check(sample, "outputs", prefilled, ["prefill_rate", "peak_rss"])
-    running.check(sample, "decoded", decoded, ["decode_rate", "latency", "latency_p95", "peak_rss"])
+    running.check(
+        sample,
+        "decoded",
+        decoded,
+        ["decode_rate", "latency", "latency_mean", "latency_p95", "peak_rss"],
+    )
     _note_error(sample, prefilled)
 
 

@@ -40,7 +40,10 @@ class CasePoint(Point):
 
 class Benchmark(Definition[Settings, CasePoint]):
     question = "How fast is each operator, by type and size?"
-    metrics = {"latency": Metric("us", "The median call, from NumPy input to NumPy output.")}
+    metrics = {
+        "latency": Metric("us", "The median call, from NumPy input to NumPy output."),
+        "latency_mean": Metric("us", "The total time over the number of calls, stalls included."),
+    }
     settings_type = Settings
     presets = {
         "smoke": {"sizes": [1024, 65536, 131072], "threads": [1]},
@@ -50,6 +53,7 @@ class Benchmark(Definition[Settings, CasePoint]):
     }
     command_line = {"ops": "operators to measure in `kernels`, such as Tanh,Add"}
     order = 4
+    headline = ("latency",)
     has_floor = True
     caption = (
         "One operator's latency, and the speed-up over the baseline: curves for a sweep of sizes, "
@@ -88,6 +92,8 @@ class Benchmark(Definition[Settings, CasePoint]):
 
     def columns(self, series: Series) -> Parameters:
         """A product's floor does its arithmetic, but may not move its bytes."""
+        if series.metric != "latency":
+            return {}
         work = cast(Work, series.records[-1].get("inputs") or {})
         moved, flop, median_ns = work.get("moved_bytes"), work.get("flop"), series.median * 1e3
         moved = None if flop and series.role == FLOOR else moved
@@ -100,7 +106,7 @@ class Benchmark(Definition[Settings, CasePoint]):
         steady = questions.STEADY, "latency", "runtime", "latency"
         yield from answers.leaders(results.comparisons, *steady)
         yield from answers.threads(results)
-        for finding in overview.findings(results.rows):
+        for finding in overview.findings(overview.medians(results)):
             yield finding
             # The terminal has room for few rows, so with many cases it leads with their overview.
             if pages.are_many(results.plan.subjects):

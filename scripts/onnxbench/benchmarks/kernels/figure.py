@@ -15,7 +15,7 @@ def against_size(
     part: Any, rows: list[Row], colours: Mapping[str, str], thresholds: Mapping[str, int]
 ) -> None:
     """`thresholds` has the size from which each float32 operator goes parallel."""
-    subject = rows[0].subject
+    rows, subject = [row for row in rows if row.metric == "latency"], rows[0].subject
     threshold = None if subject.variant else thresholds.get(subject.workload)
     time, speed = part.subplots(1, 2)
     lines, entries = defaultdict(list), {}

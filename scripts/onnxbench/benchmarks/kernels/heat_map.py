@@ -141,7 +141,7 @@ def _by_case(part: SubFigure, rows: list[Row]) -> None:
 
 
 def figure(page: pages.Page, results: Results) -> Figure:
-    rows = results.rows
+    rows = overview.medians(results)
     is_overview = page.kind == "overview"
     rows = rows if is_overview else [row for row in rows if row.subject in page.places]
     samples = min((len(row.records) for row in rows if row.status == "ok"), default=0)

@@ -24,6 +24,11 @@ COLUMNS = (
 )
 
 
+def medians(results: Results) -> list[Row]:
+    """Return the rows that overviews and plots show."""
+    return [row for row in results.rows if row.metric == "latency"]
+
+
 def dtype(row: Row) -> str:
     return str(row.more["dtype"])
 
@@ -98,7 +103,7 @@ def challengers(rows: list[Row]) -> list[Tally]:
 
 
 def table(results: Results) -> Iterator[TableRow]:
-    for whole in challengers(results.rows):
+    for whole in challengers(medians(results)):
         dtypes = list(dict.fromkeys(map(dtype, whole.rows)))
         parts = {name: Tally([r for r in whole.rows if dtype(r) == name]) for name in dtypes}
         for name, part in {ALL_TYPES: whole, **(parts if len(parts) > 1 else {})}.items():

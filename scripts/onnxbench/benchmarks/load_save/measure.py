@@ -63,7 +63,7 @@ def _save(sample: Sample, write: Callable[[str], None], first: bool) -> int:
         sample.report("save_synced", time.perf_counter_ns() - start)
         sample.report("save", saved - start)
         if can_tell_peak:
-            sample.report("save_peak_rss", memory.note(sample, "save"))
+            sample.report("save_peak_rss", memory.peak(sample, "save"))
         else:
             sample.fail(["save_peak_rss"], "unsupported", "this system cannot reset the peak")
     problem = sample.adapter and loading.saved_problem(sample, path, sample.point.layout)
@@ -83,7 +83,7 @@ def _save_model(sample: Sample, model: Any, first: bool) -> int:
 
 def _report_load(sample: Sample, load_ns: int, touch_ns: int) -> None:
     sample.report("load_touched", load_ns + touch_ns)
-    sample.report("peak_rss", memory.note(sample, "load"))
+    sample.report("peak_rss", memory.peak(sample, "load"))
 
 
 def _report_repeats(sample: Sample, loads_ns: list[int], saves_ns: list[int]) -> None:

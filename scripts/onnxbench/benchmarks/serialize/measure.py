@@ -45,7 +45,7 @@ def measure(sample: Sample) -> None:
         model = adapter.parse(data, threads)
         parse_ns = time.perf_counter_ns() - start
     sample.report("parse", parse_ns + loading.touch(sample, model))
-    sample.report("peak_rss", memory.note(sample, "parse"))
+    sample.report("peak_rss", memory.peak(sample, "parse"))
     loading.check_loaded(sample, model, ["parse", "peak_rss"])
     _check_bytes(sample, data)
 
@@ -59,4 +59,4 @@ def floor(sample: Sample) -> None:
         copy = b"".join(parts)
         sample.report(metric, time.perf_counter_ns() - start)
         parts = [memoryview(copy)]
-    sample.report("peak_rss", memory.note(sample, "parse"))
+    sample.report("peak_rss", memory.peak(sample, "parse"))

@@ -28,7 +28,7 @@ def measure(sample: Sample) -> None:
     outputs, run_ns = running.run_once(sample, session, feeds, "first run")
     sample.report("first_run", run_ns)
     sample.report("first_result", init_ns + run_ns)
-    sample.report("peak_rss", memory.note(sample, "first_run"))
+    sample.report("peak_rss", memory.peak(sample, "first_run"))
     running.note_settings(sample, session, feeds)
     running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
     inits_ns, totals_ns = [], []
@@ -44,6 +44,6 @@ def floor(sample: Sample) -> None:
     read_ns = raw_io.read(sample)[1]
     sample.report("init", read_ns)
     sample.report("first_result", read_ns)
-    sample.report("peak_rss", memory.note(sample, "load"))
+    sample.report("peak_rss", memory.peak(sample, "load"))
     repeats_ns = [raw_io.read(sample)[1] for _ in range(sample.point.repeats)]
     _report_repeats(sample, repeats_ns, repeats_ns)

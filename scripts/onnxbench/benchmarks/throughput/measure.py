@@ -157,7 +157,7 @@ def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> N
         traffic.back_to_back(stop, pause_ns, watch=len(clients) > 1)
     timings = len(schedule_ns) + traffic.count() + sum(len(each.lateness_ns) for each in clients)
     own_bytes = timings * schedule_ns.itemsize
-    sample.report("peak_rss", max(memory.note(sample, "last_run") - own_bytes, warm_bytes))
+    sample.report("peak_rss", max(memory.peak(sample, "last_run") - own_bytes, warm_bytes))
     lasts = [client.last for client in clients if client.latencies_ns]
     for outputs in lasts:
         kept.show(outputs)
