@@ -17,6 +17,7 @@ from onnxbench.runs import loader
 from onnxbench.store import layout
 from onnxbench.store.memo import Memo
 from support import figures
+from support.project import without_means
 
 SMALL = {"preset": "smoke", "samples": 1, "floor": False, "control": False}
 
@@ -63,7 +64,7 @@ class Measured:
         self.records = list(source.run.records.values())
 
     def rows(self, **wanted):
-        return [row for row in self.summary["rows"] if wanted.items() <= row.items()]
+        return without_means([r for r in self.summary["rows"] if wanted.items() <= r.items()])
 
     def row(self, **wanted):
         (row,) = self.rows(**wanted)

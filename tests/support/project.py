@@ -31,6 +31,11 @@ def kernels(*names, samples=1, sizes=(64,), **more):
     return {**config, "run": ["kernels"], "benchmarks": {"kernels": settings}, **more}
 
 
+def without_means(rows):
+    """A case of `kernels` has two rows. Tests mean its median, unless they ask for the other."""
+    return [row for row in rows if row["metric"] != "latency_mean"] or rows
+
+
 def wait_until(condition, limit_s=120):
     deadline = time.monotonic() + limit_s
     while not condition():
@@ -103,7 +108,7 @@ class Project:
 
     def rows(self, **wanted):
         with (self.results / "summary.csv").open(newline="", encoding="utf-8") as file:
-            return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
+            return without_means([r for r in csv.DictReader(file) if wanted.items() <= r.items()])
 
     def row(self, **wanted):
         (row,) = self.rows(**wanted)

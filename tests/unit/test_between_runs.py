@@ -16,23 +16,23 @@ def verdict(slowdown, machine=1.0, others=4, margin=None, rounds=8):
         for record in made.records.values():
             record["run_id"] = name
         runs.append(made.loaded())
-    return between_runs.compare(*runs, margin).changes[0].result.verdict
+    return between_runs.compare(*runs, margin).tests[0].state.name
 
 
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ({"slowdown": 1.0}, "equivalent"),
-        ({"slowdown": 1.2}, "worse"),
-        ({"slowdown": 0.5}, "better"),
-        ({"slowdown": 1.0, "machine": 1.5}, "inconclusive"),
-        ({"slowdown": 2.0, "machine": 1.5}, "worse"),
-        ({"slowdown": 1.2, "others": 0}, "equivalent"),
-        ({"slowdown": 1.6, "others": 0}, "worse"),
-        ({"slowdown": 1.2, "margin": 1.3}, "equivalent"),
-        ({"slowdown": 1.08, "margin": 1.03}, "worse"),
-        ({"slowdown": 3.0, "rounds": 2}, None),
-        ({"slowdown": 3.0, "rounds": 2, "margin": 1.5}, "worse"),
+        ({"slowdown": 1.0}, "CLEAR"),
+        ({"slowdown": 1.2}, "REGRESSION"),
+        ({"slowdown": 0.5}, "CLEAR"),
+        ({"slowdown": 1.0, "machine": 1.5}, "OPEN"),
+        ({"slowdown": 2.0, "machine": 1.5}, "REGRESSION"),
+        ({"slowdown": 1.2, "others": 0}, "CLEAR"),
+        ({"slowdown": 1.6, "others": 0}, "REGRESSION"),
+        ({"slowdown": 1.2, "margin": 1.3}, "CLEAR"),
+        ({"slowdown": 1.08, "margin": 1.03}, "REGRESSION"),
+        ({"slowdown": 3.0, "rounds": 2}, "OPEN"),
+        ({"slowdown": 3.0, "rounds": 2, "margin": 1.5}, "REGRESSION"),
     ],
 )
 def test_a_change_must_exceed_the_drift_or_the_margin(arguments, expected):
@@ -49,10 +49,6 @@ def test_cases_that_vanished_fail_or_changed_their_model():
     for record in new.add("other_model", latency=around(9)):
         record["model_sha256"] = "changed"
     runs = base.loaded(), new.loaded()
-    outcome = between_runs.compare(*runs, None)
-    found = [
-        [s.implementation for s in kind]
-        for kind in (outcome.vanished, outcome.failing, outcome.unlike)
-    ]
-    assert (found, outcome.changes) == ([["gone"], ["broken"], ["other_model"]], [])
+    found = {t.series.implementation: t.state.name for t in between_runs.compare(*runs, None).tests}
+    assert found == {"gone": "REGRESSION", "broken": "REGRESSION", "other_model": "BLIND"}
     assert "model net: m -> changed" in between_runs.differences(*runs)

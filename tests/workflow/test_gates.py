@@ -57,13 +57,14 @@ def test_together_measures_only_the_parted_comparison_again(project):
 def test_the_gate_passes_the_same_code_and_fails_slower_code(project):
     project.configure(config(1000, samples=None))
     assert "The gate passed" in project.run("--fail-on-worse", *TABLE_ONLY)
-    assert project.row(implementation="mine")["samples"] == "20"
+    assert project.row(implementation="mine")["samples"] == "21"
     project.run("--fail-on-worse", "--samples", "many", status=2)
     assert "The gate passed" not in (project.results / "summary.md").read_text()
+    (project.results / "withdrawn-manifest.json").rename(project.results / "manifest.json")
     (project.results / "summary.md").write_text("# onnxbench\n\nThe gate passed")
     project.run("--fail-on-wrose", status=2)
     assert "The gate passed" not in (project.results / "summary.md").read_text()
-    project.configure(config(1500))
+    project.configure(config(1500, samples=7))
     assert "Regression: mine, kernels Exp (64), 1 thread, latency: 1." in project.run(
         "--fail-on-worse", *TABLE_ONLY, status=1
     )
@@ -73,7 +74,7 @@ def test_the_gate_passes_the_same_code_and_fails_slower_code(project):
 
 def test_a_gate_that_could_never_fail_is_refused(project):
     project.configure(config(1000, samples=7, sizes=[1, 2, 3, 4]))
-    assert "It needs at least 8" in project.run("--fail-on-worse", status=2)
+    assert "It needs at least 9" in project.run("--fail-on-worse", status=2)
     project.configure(kernels("numpy"))
     assert "nothing to compare" in project.run("--fail-on-worse", status=2)
     project.configure(config(1000))
@@ -93,7 +94,7 @@ def test_a_margin_is_ruled_out_or_the_gate_says_that_it_cannot_tell(project):
 
 def test_a_candidate_that_does_not_work_is_a_regression(project):
     broken = {"mine": {"adapter": "numpy", "python": "./missing"}}
-    project.configure(kernels("numpy", "mine", samples=6, implementations=broken))
+    project.configure(kernels("numpy", "mine", samples=7, implementations=broken, baseline="numpy"))
     assert "unavailable where numpy works" in project.run("--fail-on-worse", *TABLE_ONLY, status=1)
 
 
@@ -108,14 +109,17 @@ def test_compare(project):
         project.configure(made).run(*TABLE_ONLY)
         project.cli("archive", f"{name}.zip")
     assert "cost_us: 1000 -> 1001" in project.cli("compare", "old.zip", "same.zip")
-    assert "1 worse" in project.cli("compare", "old.zip", "slow.zip", status=1)
-    assert "1 better" in project.cli("compare", "slow.zip", "old.zip")
+    assert "2 worse" in project.cli("compare", "old.zip", "slow.zip", status=1)
+    assert "2 better" in project.cli("compare", "slow.zip", "old.zip")
     assert "2 within the allowance" in project.cli(
         "compare", "old.zip", "slow.zip", "--margin", "150"
     )
-    assert "1 vanished" in project.cli("compare", "old.zip", "results", status=1)
+    assert "2 vanished" in project.cli("compare", "old.zip", "results", status=1)
     project.cli("compare", "old.zip", "slow.zip", "same.zip")
-    assert [path.name for path in (project.folder / "history").iterdir()] == ["kernels-latency.png"]
+    assert sorted(path.name for path in (project.folder / "history").iterdir()) == [
+        "kernels-latency.png",
+        "kernels-latency_mean.png",
+    ]
     for path in (project.results / "raw").rglob("*.json"):
         record = json.loads(path.read_text())
         record["host"]["hardware"]["processor"] = "Another"
@@ -138,7 +142,7 @@ def test_an_archive_of_format_1_opens_whole(stored):
     columns = expected[0].split(",")
     assert [",".join(row[column] for column in columns) for row in stored.rows()] == expected[1:]
     assert len(list((stored.results / "figures").iterdir())) == 5
-    stored.cli("compare", "format-1.zip", "results")
+    assert "very same samples" in stored.cli("compare", "format-1.zip", "results", status=2)
 
 
 def test_a_run_in_a_folder_of_format_1_keeps_its_records(stored):
