@@ -3,9 +3,9 @@ checkpoint environment:
     input:
         bench.environment_spec,
     output:
-        status="results/envs/{key,[^/]+}/status.json",
+        status=".onnxbench/envs/{key,[^/]+}/status.json",
     log:
-        "results/logs/environment-{key}.log",
+        ".onnxbench/logs/environment-{key}.log",
     priority: 1_000_000
     localrule: True
     resources:

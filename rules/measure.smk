@@ -7,7 +7,7 @@ rule measure:
     output:
         record="results/raw/{place,[^/]+/[^/]+}/{case,[^/]+}/{sample,[^/]+}.json",
     log:
-        "results/logs/measure/{place}/{case}-{sample}.log",
+        ".onnxbench/logs/measure/{place}/{case}-{sample}.log",
     priority: bench.priority
     threads: bench.cores
     resources:
@@ -25,9 +25,9 @@ rule measure_comparison:
     input:
         bench.needs,
     output:
-        receipt="results/.state/blocks/{key,on-[^/]+}.json",
+        receipt=".onnxbench/state/blocks/{key,on-[^/]+}.json",
     log:
-        "results/logs/measure-{key}.log",
+        ".onnxbench/logs/measure-{key}.log",
     resources:
         mem_mb=bench.mem_mb,
         runtime=bench.runtime,
@@ -46,9 +46,9 @@ rule settle:
     input:
         bench.needs,
     output:
-        receipt="results/.state/blocks/{key,settle-[^/]+}.json",
+        receipt=".onnxbench/state/blocks/{key,settle-[^/]+}.json",
     log:
-        "results/logs/{key}.log",
+        ".onnxbench/logs/{key}.log",
     localrule: True
     threads: bench.cores
     resources:

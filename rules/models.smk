@@ -3,9 +3,9 @@ rule build_model:
     input:
         bench.needs,
     output:
-        description="results/models/built/{key,[^/]+}/model.json",
+        description=".onnxbench/models/built/{key,[^/]+}/model.json",
     log:
-        "results/logs/build_model-{key}.log",
+        ".onnxbench/logs/build_model-{key}.log",
     priority: 1_000_000
     resources:
         machine=1,
@@ -20,25 +20,25 @@ rule build_model:
 # Fill a weightless model.
 use rule build_model as materialize with:
     output:
-        description="results/models/materialized/{key,[^/]+}/model.json",
+        description=".onnxbench/models/materialized/{key,[^/]+}/model.json",
     log:
-        "results/logs/materialize-{key}.log",
+        ".onnxbench/logs/materialize-{key}.log",
 
 
 # Hash a user's weights, and copy the model if its data is behind links.
 use rule build_model as take_in_model with:
     output:
-        description="results/models/own/{key,[^/]+}/model.json",
+        description=".onnxbench/models/own/{key,[^/]+}/model.json",
     log:
-        "results/logs/take_in_model-{key}.log",
+        ".onnxbench/logs/take_in_model-{key}.log",
 
 
 # Seeded inputs, and the outputs that every rival is held against.
 use rule build_model as reference with:
     output:
-        description="results/references/{key,[^/]+}/reference.json",
+        description=".onnxbench/references/{key,[^/]+}/reference.json",
     log:
-        "results/logs/reference-{key}.log",
+        ".onnxbench/logs/reference-{key}.log",
 
 
 # Run a model to learn what to measure, such as the operators that hold most of its time.
@@ -46,9 +46,9 @@ checkpoint inspect_model:
     input:
         bench.needs,
     output:
-        description="results/models/inspected/{key,[^/]+}/found.json",
+        description=".onnxbench/models/inspected/{key,[^/]+}/found.json",
     log:
-        "results/logs/inspect_model-{key}.log",
+        ".onnxbench/logs/inspect_model-{key}.log",
     priority: 1_000_000
     localrule: True
     resources:

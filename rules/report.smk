@@ -4,7 +4,7 @@ rule manifest:
     output:
         "results/manifest.json",
     log:
-        "results/logs/manifest.log",
+        ".onnxbench/logs/manifest.log",
     localrule: True
     resources:
         machine=1,
@@ -23,7 +23,7 @@ rule summary:
         markdown="results/summary.md",
         config="results/config.yaml",
     log:
-        "results/logs/summary.log",
+        ".onnxbench/logs/summary.log",
     localrule: True
     resources:
         machine=1,
@@ -39,7 +39,7 @@ rule workbook:
     output:
         report("results/summary.xlsx", caption="captions/workbook.rst", category="Summary"),
     log:
-        "results/logs/workbook.log",
+        ".onnxbench/logs/workbook.log",
     localrule: True
     resources:
         machine=1,
@@ -59,7 +59,7 @@ rule table:
             category="Summary",
         ),
     log:
-        "results/logs/table-{name}.log",
+        ".onnxbench/logs/table-{name}.log",
     localrule: True
     resources:
         machine=1,
@@ -79,7 +79,7 @@ rule figure:
             category="{benchmark}",
         ),
     log:
-        "results/logs/figure-{benchmark}{page}.log",
+        ".onnxbench/logs/figure-{benchmark}{page}.log",
     localrule: True
     resources:
         machine=1,
@@ -97,7 +97,7 @@ rule page:
     output:
         report("results/report.html", caption="captions/page.rst", category="Summary"),
     log:
-        "results/logs/page.log",
+        ".onnxbench/logs/page.log",
     localrule: True
     resources:
         machine=1,

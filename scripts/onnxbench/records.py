@@ -111,16 +111,18 @@ def read_json(path: str | os.PathLike[str]) -> Any:
         return json.loads(file.read())
 
 
-def write_json(
-    path: str | os.PathLike[str], document: Mapping[str, object], staging: str | None = None
-) -> None:
-    """Write under a temporary name, in `staging` if given, then rename."""
+def write_json(path: str | os.PathLike[str], document: Mapping[str, object]) -> None:
+    write_bytes(path, json.dumps(document, allow_nan=False).encode())
+
+
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write under a temporary name, then rename."""
     folder, name = os.path.split(path)
     os.makedirs(folder or ".", exist_ok=True)
-    temporary = os.path.join(staging or folder, f".{name}.{os.getpid()}.part")
+    temporary = os.path.join(folder, f".{name}.{os.getpid()}.part")
     try:
         with open(temporary, "wb") as file:
-            file.write(json.dumps(document, allow_nan=False).encode())
+            file.write(content)
         os.replace(temporary, path)
     except BaseException:
         if os.path.exists(temporary):

@@ -31,7 +31,7 @@ def test_without_locks_a_run_goes_on_and_clears_nothing(here, monkeypatch):
         raise OSError(errno.ENOSYS, "Function not implemented")
 
     monkeypatch.setattr(fcntl, "flock", missing)
-    leftover = write(here / "results/.state/scratch/live", b"")
+    leftover = write(here / ".onnxbench/state/scratch/live", b"")
     lock.acquire()
     assert leftover.exists()
 

@@ -18,7 +18,7 @@ INT = TensorProto.INT64
 
 
 def fed(here):
-    (path,) = here.glob("results/references/*/inputs.json")
+    (path,) = here.glob(".onnxbench/references/*/inputs.json")
     return values.load(str(path.with_suffix("")))["feeds"]
 
 

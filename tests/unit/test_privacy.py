@@ -42,7 +42,7 @@ def test_a_whole_run_publishes_no_secret(here, monkeypatch):
     results = here / "results"
     reporting.everything(measured.typed, results)
     archive.write(measured.source, results / "run.zip")
-    for path in (p for p in results.rglob("*") if p.is_file() and ".state" not in p.parts):
+    for path in (p for p in results.rglob("*") if p.is_file()):
         content = path.read_bytes()
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as packed:

@@ -40,8 +40,8 @@ def measured(tmp_path_factory):
         models = {name: entry(name) for name in CASES}
         found = measure(models=models, only="onnxruntime", run="inference")
         found.fed = {
-            folder.rpartition("-")[0]: values.load(f"results/references/{folder}/inputs")
-            for folder in os.listdir("results/references")
+            folder.rpartition("-")[0]: values.load(f".onnxbench/references/{folder}/inputs")
+            for folder in os.listdir(".onnxbench/references")
         }
     return found
 
@@ -100,5 +100,5 @@ def test_a_value_that_is_set_is_no_guess():
     models = {"m": str(make.loop_count_input(Path("case")))}
     found = measure(models=models, values={"steps": 20}, only="onnxruntime", run="inference")
     assert "guessed_values" not in found.row(metric="latency")["flags"]
-    (stored,) = Path().glob("results/references/*/inputs.json")
+    (stored,) = Path().glob(".onnxbench/references/*/inputs.json")
     assert values.load(str(stored.with_suffix("")))["feeds"]["steps"] == 20

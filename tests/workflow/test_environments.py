@@ -72,7 +72,7 @@ def test_old_versions_and_openvino_beside_the_current_ones(installed, tmp_path):
     assert versions == {**current, "ort_old": "1.30.0", "tract_old": "0.22.1"}
     for record in project.records():
         if record["implementation"] != "openvino":
-            assert ("results/envs" in record["module_path"]) == (
+            assert (".onnxbench/envs" in record["module_path"]) == (
                 record["implementation"] not in current
             )
 
@@ -156,7 +156,7 @@ def test_a_source_folder_s_build_products_count_and_no_home_is_needed(here, monk
         records.write_json(layout.spec_path("e"), spec)
         tasks.run("environment", "e")
         assert described().problem() is None
-        assert next(here.glob("results/envs/**/mylib.py")).read_bytes() == content
+        assert next(here.glob(".onnxbench/envs/**/mylib.py")).read_bytes() == content
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="that release has no wheel for this Python")

@@ -77,7 +77,7 @@ def test_only_records_are_in_raw_and_no_saved_copy_is_left(smoke):
     assert {path.suffix for path in (smoke.results / "raw").rglob("*") if path.is_file()} == {
         ".json"
     }
-    assert os.listdir(smoke.results / ".state" / "scratch") == []
+    assert os.listdir(smoke.folder / ".onnxbench/state/scratch") == []
 
 
 def test_the_terminal_shows_progress_and_a_table(smoke):

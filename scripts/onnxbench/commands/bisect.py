@@ -22,7 +22,7 @@ from onnxbench.engine import request
 from onnxbench.errors import Refused
 from onnxbench.process import streams
 from onnxbench.report.summary import Summary
-from onnxbench.store import cache, digests, layout
+from onnxbench.store import cache, digests, layout, work_folder
 
 
 class _Stopped(Exception):
@@ -43,7 +43,7 @@ def _say(text: str) -> None:
 class _Bisection:
     def __init__(self, arguments: Namespace, history: History, good: str, bad: str) -> None:
         self.arguments, self.history, self.good, self.bad = arguments, history, good, bad
-        self.home = arguments.directory.absolute() / layout.RESULTS / "bisect"
+        self.home = arguments.directory.absolute() / layout.BISECT
         self.asked = run.handover(arguments)
         config = request.resolve(self.asked, [])
         self.margin, self.command = config.top.margin, config.top.build
@@ -186,6 +186,7 @@ def main(arguments: Namespace) -> int:
         arguments.directory = _outside(history)
         _say(f"Working in {arguments.directory}, so that the repository stays as it is.")
     bisection = _Bisection(arguments, history, good, bad)
+    work_folder.make(arguments.directory)
     try:
         with filelock.FileLock(bisection.home / "lock", blocking=False, fallback_to_soft=False):
             return bisection.search()

@@ -41,7 +41,8 @@ def _classify(run: Run) -> tuple[list[Path], list[Path]]:
 def main(arguments: Namespace) -> int:
     run = loader.read(arguments.directory / layout.RESULTS).run
     with contextlib.chdir(arguments.directory):
-        lock.acquire()
+        if arguments.remove:
+            lock.acquire(migrate=False)
         with loader.blaming(arguments.directory / layout.RESULTS):
             superseded, unused = _classify(run)
         chosen = superseded + unused * arguments.unused

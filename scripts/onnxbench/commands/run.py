@@ -17,14 +17,14 @@ from pathlib import Path
 
 from onnxbench import files, records
 from onnxbench.config import spelling
-from onnxbench.engine import VARIABLE, lock, reporting, request
+from onnxbench.engine import VARIABLE, lock, reporting, request, upgrade
 from onnxbench.errors import Refused
 from onnxbench.measure import host
 from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.process import garbage, streams
 from onnxbench.records import FLOOR
 from onnxbench.report.summary import Summary
-from onnxbench.store import cache, layout
+from onnxbench.store import cache, layout, work_folder
 from onnxbench.workloads.own import hub, intake
 
 # Until its first job, Ctrl-C just ends Snakemake, rather than raising in the midst of an import.
@@ -42,10 +42,8 @@ def _model_paths(arguments: list[str]) -> list[str]:
         if not folder.is_dir():
             paths.append(argument if "://" in argument else spelling.path(argument, os.getcwd()))
             continue
-        ours = [
-            marker.parent.parent
-            for marker in folder.rglob(os.path.relpath(layout.LOCK, layout.RESULTS))
-        ]
+        markers = (os.path.basename(layout.RECEIPTS), os.path.relpath(upgrade.LOCK, layout.RESULTS))
+        ours = [f.parents[name.count("/")] for name in markers for f in folder.rglob(name)]
         found = [
             spelling.path(path, os.getcwd())
             for path in sorted(folder.rglob("*.[oO][nN][nN][xX]"))
@@ -156,7 +154,7 @@ def _status(summary: Summary) -> int:
 
 def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
     """Run the workflow. Returns its summary, or else the exit status."""
-    arguments.directory.mkdir(parents=True, exist_ok=True)
+    work_folder.require_writable(arguments.directory)
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder) / "answer.json"
         status = _snakemake(arguments, {**asked, "answer_file": str(answer)})

@@ -17,7 +17,6 @@ from onnxbench.contracts.slot import Slot
 from onnxbench.definition import AnyDefinition
 from onnxbench.engine.internals import Purpose
 from onnxbench.engine.request import Invocation
-from onnxbench.errors import Refused
 from onnxbench.plan import blocks, completion, jobs, specs
 from onnxbench.plan.cases import Expander
 from onnxbench.plan.specs import Job, Spec
@@ -81,7 +80,7 @@ class Jobs:
 
 
 class Desk:
-    """Where specs are written. A dry run has a folder of its own, so it leaves results/ alone."""
+    """Where specs are written. A dry run has a folder of its own, so it changes nothing."""
 
     def __init__(self, is_run: bool) -> None:
         self.temporary = None if is_run else tempfile.TemporaryDirectory(prefix="onnxbench-")
@@ -101,15 +100,6 @@ def of_last_run() -> Jobs | None:
     found = Jobs(manifest, catalogue.of_run(manifest, own_code=True))
     found.add_finished(manifest["jobs"])
     return found
-
-
-def _check_tables_are_ours(found: Jobs) -> None:
-    for path in filter(os.path.exists, found.tables()):
-        if not (os.path.exists(layout.MANIFEST) or receipts.has(Path(layout.RESULTS), Path(path))):
-            raise Refused(
-                f"{os.path.abspath(path)} does not come from onnxbench, and a run would overwrite "
-                "it. Use another folder with --directory."
-            )
 
 
 def of_plan(
@@ -133,14 +123,14 @@ def of_plan(
     if purpose is Purpose.OVERVIEW:
         found.add_finished(plan.ledger.finished_jobs())
     results = Path(layout.RESULTS)
-    found.figures()  # so that a fault in a benchmark's outputs is a refusal
+    reports = list(map(Path, (*layout.REPORTS, *found.tables(), *found.figures())))
     is_current = (
         not found.awaited
         and completion.is_current(plan.ledger.concluded())
-        and receipts.hold(results)
+        and receipts.hold(results, reports)
     )
     if purpose is Purpose.RUN:
-        _check_tables_are_ours(found)
+        receipts.claim(results, [Path(layout.MANIFEST), *reports])
         specs.set_damaged_aside(plan)
         specs.write(written | in_blocks, plan.steps)
         expander.memo.save()

@@ -10,33 +10,12 @@ from pathlib import Path
 
 import filelock
 
-from onnxbench import catalogue, records
+from onnxbench.engine import upgrade
 from onnxbench.errors import Refused
-from onnxbench.store import layout, outcomes
+from onnxbench.store import layout, outcomes, receipts, work_folder
 
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
 _held: dict[str, filelock.BaseFileLock] = {}
-
-
-def _is_ours() -> bool:
-    if os.path.exists(layout.LOCK) or any(Path(layout.RAW).glob("*/*/*/a*-r*-t*.json")):
-        return True
-    with contextlib.suppress(OSError, records.Damaged):
-        content = Path(layout.MANIFEST).read_bytes()
-        return bool(records.parse(content, layout.MANIFEST, ("onnxbench", "comparisons")))
-    return False
-
-
-def _check_folder_is_ours(folder: str) -> None:
-    """`results` is a common name, and a run overwrites its own outputs there."""
-    figures = (f"figures/{name}.png" for name in catalogue.built_in())
-    patterns = ("manifest.json", "config.yaml", "summary.*", "report.html", *figures)
-    found = [path for pattern in patterns for path in Path(folder).glob(pattern)]
-    if found and not _is_ours():
-        raise Refused(
-            f"{found[0]} does not come from onnxbench, and a run could overwrite it. "
-            "Use another folder with --directory."
-        )
 
 
 def withdraw_gate_outcome(is_gate: bool) -> None:
@@ -54,34 +33,47 @@ def withdraw_gate_outcome(is_gate: bool) -> None:
                 _held.pop(folder).release()
 
 
-def _name_owner(descriptor: int) -> None:
-    with contextlib.suppress(OSError):  # a full disk gets a clearer message from the plan
-        os.ftruncate(descriptor, 0)
-        os.write(descriptor, f"process {os.getpid()} on {os.uname().nodename}".encode())
-
-
-def acquire() -> None:
-    """Lock the working folder until this process ends, and clear what a dead run left."""
-    folder = os.path.abspath(layout.RESULTS)
-    if folder in _held:
-        return
-    _check_folder_is_ours(folder)
-    lock = filelock.FileLock(
-        layout.LOCK, thread_local=False, fallback_to_soft=False, on_acquired=_name_owner
-    )
+def _take(path: str, folder: str) -> filelock.BaseFileLock | None:
+    """None on a file system without locks."""
+    lock = filelock.FileLock(path, thread_local=False, fallback_to_soft=False)
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        owner = Path(layout.LOCK).read_text(errors="replace")
+        owner = "its owner is not known"
+        with contextlib.suppress(OSError):
+            owner = Path(layout.LOCK_OWNER).read_text(errors="replace")
         raise Refused(
-            f"another run is using {folder} and holds its lock ({owner or 'just started'}). "
+            f"another run is using {folder} and holds its lock ({owner}). "
             "Wait for it, stop it, or use another folder with --directory."
         ) from None
     except OSError as error:
         if error.errno in _NO_LOCKS:
-            return  # a file system without locks: Snakemake's own must do, so it is left alone
+            return None
         raise Refused(f"cannot write to {folder}: {error.strerror}. Use another folder.") from None
+    return lock
+
+
+def acquire(migrate: bool = True) -> None:
+    """Lock the working folder until this process ends, and clear what a dead run left."""
+    folder = os.path.abspath(layout.RESULTS)
+    if folder in _held:
+        return
+    is_earlier = upgrade.is_due()
+    if not is_earlier:  # `results` is a common name
+        outputs = (layout.MANIFEST, *layout.REPORTS)
+        receipts.require_ours(Path(layout.RESULTS), map(Path, outputs))
+    work_folder.make()
+    lock = _take(layout.LOCK, folder)
+    earlier_lock = _take(upgrade.LOCK, folder) if os.path.exists(upgrade.LOCK) else None
+    if earlier_lock:
+        earlier_lock.release()
+    if migrate and is_earlier:
+        upgrade.migrate()
+    if not lock:
+        return  # Snakemake's own must do, so it is left alone
     _held[folder] = lock
+    with contextlib.suppress(OSError):  # a full disk gets a clearer message from the plan
+        Path(layout.LOCK_OWNER).write_text(f"process {os.getpid()} on {os.uname().nodename}")
     _clear_snakemake_locks()
     for leftover in (layout.SCRATCH, layout.SPECS):
         shutil.rmtree(leftover, ignore_errors=True)

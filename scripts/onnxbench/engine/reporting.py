@@ -9,7 +9,7 @@ from onnxbench.report import columns, csv_table, json_summary, markdown, style
 from onnxbench.report.outputs import Files
 from onnxbench.report.summary import Summary
 from onnxbench.runs import archive, loader
-from onnxbench.store import receipts
+from onnxbench.store import layout, receipts
 
 
 def of_folder(folder: Path) -> Summary:
@@ -17,14 +17,11 @@ def of_folder(folder: Path) -> Summary:
     return catalogue.summary(loader.read(folder, trusted=True).run, own_code=True)
 
 
-def _remove_leftovers(summary: Summary, folder: Path) -> None:
-    current = {folder / "figures" / f"{name}.png" for name in summary.plots}
-    current |= {folder / f"{name}.csv" for name in ("summary", *summary.tables)}
-    receipts.remove_others(folder, current)
-    for name in catalogue.built_in():  # figures may be older than their receipts
-        for pattern in (f"{name}.png", f"{name}-[0-9]*.png"):
-            for path in set((folder / "figures").glob(pattern)) - current:
-                path.unlink()
+def _files(summary: Summary, folder: Path) -> list[Path]:
+    """Every report, table and figure of this run."""
+    paths = [folder / Path(path).name for path in layout.REPORTS]
+    paths += [folder / f"{name}.csv" for name in summary.tables]
+    return paths + [folder / "figures" / f"{name}.png" for name in summary.plots]
 
 
 def _summary(summary: Summary, folder: Path, _: str) -> list[Path]:
@@ -37,8 +34,7 @@ def _summary(summary: Summary, folder: Path, _: str) -> list[Path]:
     config = archive.config_text(summary.run.manifest["config"])
     (folder / "config.yaml").write_text(config, encoding="utf-8")
     records.write_json(folder / "summary.json", json_summary.document(summary))
-    _remove_leftovers(summary, folder)
-    return [folder / f"summary.{suffix}" for suffix in ("csv", "md", "json")]
+    return [folder / name for name in ("summary.csv", "summary.md", "summary.json", "config.yaml")]
 
 
 def _workbook(summary: Summary, folder: Path, _: str) -> list[Path]:
@@ -77,17 +73,25 @@ _PARTS = {
 
 
 def write(part: str, summary: Summary, folder: Path, name: str = "") -> None:
-    """`name` is that of a table or a figure. The page comes after the figures, which it holds."""
+    """Write one part, as a run's job. `name` is that of a table or a figure."""
+    _write(part, summary, folder, name)
+    if part == "summary":
+        receipts.remove_others(folder, set(_files(summary, folder)))
+
+
+def _write(part: str, summary: Summary, folder: Path, name: str = "") -> None:
     own = (plan.settings.get("path") for plan in summary.run.outline.benchmarks.values())
     with catalogue.blaming(*own):
         receipts.note(folder, *_PARTS[part](summary, folder, name))
 
 
 def everything(summary: Summary, folder: Path) -> None:
-    write("summary", summary, folder)
-    write("workbook", summary, folder)
+    """Write all parts again. What only the code of a user's benchmark can write stays as it is."""
+    receipts.claim(folder, _files(summary, folder))
+    _write("summary", summary, folder)
+    _write("workbook", summary, folder)
     for name in summary.tables:
-        write("table", summary, folder, name)
+        _write("table", summary, folder, name)
     for name in summary.plots:
-        write("figure", summary, folder, name)
-    write("page", summary, folder)
+        _write("figure", summary, folder, name)
+    _write("page", summary, folder)  # after the figures, which it holds

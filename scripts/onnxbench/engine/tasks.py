@@ -109,6 +109,10 @@ def run(task: str, key: str) -> None:
     else:
         made = _make(task, spec)
     records.write_json(spec["output"], made)
+    if task == "manifest":
+        from onnxbench.store import receipts
+
+        receipts.note(Path(layout.RESULTS), Path(layout.MANIFEST))
 
 
 def main(arguments: list[str]) -> int:

@@ -83,7 +83,7 @@ def _record(slot: Slot, job: str, case: Case, result: Result) -> Record:
         "model_sha256": case["model"].get("sha256"),
         "model_bytes": case["model"].get("bytes"),
         "inputs": case["reference"].get("summary"),
-        "host": host.describe(case["model_path"] or layout.RESULTS),
+        "host": host.describe(case["model_path"] or layout.WORK),
     }
 
 
@@ -105,7 +105,7 @@ def take(slots: list[Slot], job: str) -> None:
             case = cases[slot["path"]]
             record = _record(slot, job, case, results[slot["path"]])
             screened = privacy.Screen(case["secrets"]).document(record)
-            records.write_json(slot["path"], screened, staging=case["scratch"])
+            records.write_json(slot["path"], screened)
     finally:
         for case in cases.values():
             alone.empty(case["scratch"])

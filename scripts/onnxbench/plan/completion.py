@@ -65,7 +65,7 @@ def complete(ledger: Ledger, command: str) -> Manifest:
         "created_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "command": privacy.Screen().command(command),
         "onnxbench": {"version": VERSION, "commit": _commit()},
-        "host": privacy.Screen().document(host.describe(layout.RESULTS)),
+        "host": privacy.Screen().document(host.describe(layout.WORK)),
         "jobs": ledger.finished_jobs(),
         "job_spans": [(s[0], float(s[1]), float(s[2])) for s in spans if len(s) == 3],
     }

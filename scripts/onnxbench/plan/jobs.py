@@ -92,11 +92,11 @@ def check_disk(plan: Plan) -> None:
     ]
     needed = sum(step.disk_bytes for step in plan.steps) + max(saved, default=0)
     needed += sum(map(len, plan.launches)) * _RECORD_BYTES + _REPORT_BYTES
-    free = shutil.disk_usage(layout.RESULTS if os.path.isdir(layout.RESULTS) else ".").free
+    free = shutil.disk_usage(layout.WORK if os.path.isdir(layout.WORK) else ".").free
     if due and needed > free:
         raise Refused(
             f"this run needs about {needed / 2**20:,.0f} MiB of disk space in "
-            f"{os.path.abspath(layout.RESULTS)}, but {free / 2**20:,.0f} MiB are free. "
+            f"{os.path.abspath(layout.WORK)}, but {free / 2**20:,.0f} MiB are free. "
             "Free some, or use --directory on another disk."
         )
 

@@ -1,4 +1,4 @@
-"""Carry a plan into the results folder: tell each job what to do, and clear its way.
+"""Carry a plan into the working folder: tell each job what to do, and clear its way.
 
 Only a run does this. A dry run stops at the plan.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import os
+import shutil
 import sys
 import time
 from collections.abc import Iterable, Mapping
@@ -89,7 +90,7 @@ def set_damaged_aside(plan: Plan) -> None:
     for path, why in plan.ledger.shelf.damaged.items():
         target = f"{layout.DAMAGED}/{path.removeprefix(layout.RAW)[1:]}.{time.time_ns()}"
         os.makedirs(os.path.dirname(target), exist_ok=True)
-        os.replace(path, target)
+        shutil.move(path, target)
         print(f"onnxbench: {path} is damaged ({why}); moved to {layout.DAMAGED}", file=sys.stderr)
 
 

@@ -1,21 +1,38 @@
 """Where a run keeps things, relative to its working folder, so that the folder can be moved."""
 
+# What may be published.
 RESULTS = "results"
 RAW = f"{RESULTS}/raw"
-DAMAGED = f"{RESULTS}/damaged"
-MODELS = f"{RESULTS}/models"
-REFERENCES = f"{RESULTS}/references"
-ENVS = f"{RESULTS}/envs"
 FIGURES = f"{RESULTS}/figures"
 MANIFEST = f"{RESULTS}/manifest.json"
 SUMMARY = f"{RESULTS}/summary.json"
+REPORTS = (
+    *(f"{RESULTS}/summary.{suffix}" for suffix in ("json", "csv", "md", "xlsx")),
+    *(f"{RESULTS}/report.html", f"{RESULTS}/config.yaml"),
+)
+"""The reports that every run writes."""
+RECEIPTS = f"{RESULTS}/onnxbench-receipts.jsonl"
+LOCK = f"{RESULTS}/.lock"
+"""An empty file. It lies in the results, since several working folders may link to them."""
+
+# Working files. They may hold secrets, and copies of the user's weights and inputs.
+WORK = ".onnxbench"
+MODELS = f"{WORK}/models"
+REFERENCES = f"{WORK}/references"
+ENVS = f"{WORK}/envs"
+BISECT = f"{WORK}/bisect"
+DAMAGED = f"{WORK}/damaged"
+REPLACED = f"{WORK}/replaced"
+"""Copies of the outputs that were changed by somebody else, from before we wrote them again."""
+EARLIER = f"{WORK}/earlier"
+"""What was taken out of the results folder of an earlier release."""
 
 # Bookkeeping. All of it can be deleted between runs.
-STATE = f"{RESULTS}/.state"
+STATE = f"{WORK}/state"
 SPECS = f"{STATE}/specs"
 SCRATCH = f"{STATE}/scratch"
 BLOCKS = f"{STATE}/blocks"
-LOCK = f"{STATE}/lock"
+LOCK_OWNER = f"{STATE}/lock-owner"
 JOB_SPANS = f"{STATE}/job-spans"
 
 

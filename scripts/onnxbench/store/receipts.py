@@ -1,53 +1,119 @@
-"""Note each file that a report wrote, to know later whether it is whole, and whether it is ours."""
+"""Note each file that we write into the results folder, to know later that it is ours, and whole.
+
+Only a file that still has the digest of its receipt is ever deleted or overwritten for good. The
+receipts lie among the results, under a name that is not hidden, so that they travel with them.
+"""
 
 from __future__ import annotations
 
-from pathlib import Path
+import contextlib
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
 
 from onnxbench import records
-from onnxbench.store import digests
+from onnxbench.errors import Refused
+from onnxbench.store import digests, layout
 
-_FOLDER = Path(".state", "written")
+_NAME = os.path.basename(layout.RECEIPTS)
+Digests = Mapping[Path, str | None]
+"""The digest of each file. None stands for a name that is ours, whose content was not noted."""
 
 
-def _receipt(folder: Path, path: Path) -> Path:
-    return folder / _FOLDER / str(path.relative_to(folder)).replace("/", "+")
+def _read(folder: Path) -> dict[Path, str | None]:
+    """A later line replaces an earlier one. A damaged line proves nothing, so it is left out."""
+    found: dict[Path, str | None] = {}
+    path = folder / _NAME
+    for line in path.read_bytes().splitlines() if path.is_file() else ():
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            receipt = json.loads(line)
+            name = PurePosixPath(receipt["path"])
+            if not name.is_absolute() and ".." not in name.parts:
+                found[folder / name] = receipt["sha256"]
+    return found
 
 
-def _written(folder: Path) -> list[Path]:
-    return [folder / path.name.replace("+", "/") for path in (folder / _FOLDER).glob("[!.]*")]
+def _lines(folder: Path, files: Digests) -> bytes:
+    receipts = ({"path": str(p.relative_to(folder)), "sha256": d} for p, d in files.items())
+    return "".join(f"{json.dumps(receipt)}\n" for receipt in receipts).encode()
+
+
+def write(folder: Path, files: Digests) -> None:
+    """Replace all receipts. No other job may be noting a file."""
+    records.write_bytes(folder / _NAME, _lines(folder, files))
 
 
 def note(folder: Path, *paths: Path) -> None:
-    for path in paths:
-        facts = {"bytes": path.stat().st_size, "sha256": digests.of_file(path)}
-        records.write_json(_receipt(folder, path), facts)
+    """Several jobs may do this at once, so each appends its lines in one write."""
+    with (folder / _NAME).open("ab", buffering=0) as file:
+        file.write(_lines(folder, {path: digests.of_file(path) for path in paths}))
 
 
-def has(folder: Path, path: Path) -> bool:
-    return _receipt(folder, path).exists()
+def _is_as_written(path: Path, noted: Digests) -> bool:
+    return path.is_file() and not path.is_symlink() and digests.of_file(path) == noted.get(path)
 
 
-def _is_whole(folder: Path, path: Path) -> bool:
+def _is_whole(path: Path, noted: Digests) -> bool:
     """A workbook that its owner has saved again is left to them, unless it is cut short."""
-    try:
-        noted = records.read_json(_receipt(folder, path))
-        if path.suffix == ".xlsx":
-            return b"PK\x05\x06" in path.read_bytes()[-65557:]
-        return bool(digests.of_file(path) == noted["sha256"])
-    except (OSError, ValueError):
-        return False
+    if path.suffix == ".xlsx" and noted.get(path):
+        return b"PK\x05\x06" in path.read_bytes()[-65557:]
+    return _is_as_written(path, noted)
 
 
-def hold(folder: Path) -> bool:
-    """Whether the files that are there are as they were written."""
-    paths = {folder / "summary.json", *_written(folder)}
-    return all(_is_whole(folder, path) for path in paths if path.exists())
+def hold(folder: Path, paths: Iterable[Path]) -> bool:
+    """Whether those of these files that are there are as they were written."""
+    noted = _read(folder)
+    return all(_is_whole(path, noted) for path in paths if path.exists())
+
+
+def require_ours(folder: Path, paths: Iterable[Path]) -> None:
+    """Refuse to go on if writing one of these files would overwrite somebody else's."""
+    noted = _read(folder)
+    for path in filter(os.path.lexists, paths):
+        if path not in noted or path.is_symlink() or not path.is_file():
+            raise Refused(
+                f"{path.absolute()} does not come from onnxbench, and would be overwritten. "
+                "Move it away, or use another folder with --directory."
+            )
+
+
+def _keep_a_copy(folder: Path, path: Path, noted: Digests) -> None:
+    """Of a file that is about to go, unless it is known to hold nothing but what we wrote."""
+    if not path.is_file() or _is_as_written(path, noted):
+        return
+    name = f"{path.stem}-{digests.of_file(path)[:8]}{path.suffix}"
+    copy = folder.parent / layout.REPLACED / path.relative_to(folder).with_name(name)
+    if not copy.exists():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+        if noted.get(path, "") is not None:
+            said = f"{path} is not as onnxbench wrote it, so a copy is kept as {copy}"
+            print(f"onnxbench: {said}", file=sys.stderr)
+
+
+def claim(folder: Path, paths: Iterable[Path]) -> None:
+    """Make sure that nothing is lost if these files are written, and mark their names as ours."""
+    paths, noted = list(paths), _read(folder)
+    require_ours(folder, paths)
+    for path in paths:
+        _keep_a_copy(folder, path, noted)
+    there = {path: digest for path, digest in noted.items() if path.exists()}
+    write(folder, dict.fromkeys(paths) | there)
+
+
+def remove(folder: Path, *paths: Path) -> None:
+    """Clear these names. What is not known to be ours is kept in the working files."""
+    noted = _read(folder)
+    for path in paths:
+        _keep_a_copy(folder, path, noted)
+        path.unlink(missing_ok=True)
 
 
 def remove_others(folder: Path, current: set[Path]) -> None:
-    """The figures and tables of an earlier run would pass for this one's."""
-    for path in _written(folder):
-        if path.suffix in (".png", ".csv") and path not in current:
-            path.unlink(missing_ok=True)
-            _receipt(folder, path).unlink()
+    """The figures and tables of an earlier run would pass for this one's. An edited one stays."""
+    noted = _read(folder)
+    others = (path for path in noted if path.suffix in (".png", ".csv") and path not in current)
+    remove(folder, *(p for p in others if noted[p] is None or _is_as_written(p, noted)))

@@ -26,7 +26,7 @@ def _walk(folder: str, above: tuple[str, ...]) -> Iterator[str]:
         if entry.is_file() and not entry.name.endswith(".pyc"):
             yield entry.path
         elif entry.is_dir() and entry.name[0] != "." and entry.name != "__pycache__":
-            is_ours = entry.name == layout.RESULTS and os.path.isdir(f"{folder}/{layout.STATE}")
+            is_ours = entry.name == layout.RESULTS and os.path.isdir(f"{folder}/{layout.WORK}")
             yield from () if is_ours else _walk(entry.path, (*above, real))
 
 
