@@ -19,6 +19,7 @@ from onnxbench.errors import Refused
 from onnxbench.process import modules
 from onnxbench.report.summary import Summary
 from onnxbench.runs.run import Run
+from onnxbench.store import real_settings
 
 _REMOVED_HOOKS = (
     *("table_names", "table", "save_files", "place", "pages", "figure_names", "figure"),
@@ -105,22 +106,17 @@ def _as_described(name: str, facts: manifest.BenchmarkFacts) -> AnyDefinition:
 
 
 def of_run(plan: manifest.Draft, own_code: bool = False) -> dict[str, AnyDefinition]:
-    """The benchmarks of a stored run. A path in it is followed only with `own_code`.
+    """The benchmarks of a stored run. `own_code` adds the user's, if the run was planned here.
 
-    An archive may come from anyone, so opening one never runs the code that it names.
+    An archive may come from anyone, so no path in a manifest is ever followed.
     """
-    found = {}
+    found, real = {}, real_settings.of(plan) if own_code else {}
     for name, facts in plan["benchmarks"].items():
-        path = facts["settings"].get("path")
-        kind = (
-            (at_path(os.path.expanduser(path)) if own_code else None)
-            if path
-            else built_in().get(name)
-        )
+        settings, kind = real.get(name, facts["settings"]), built_in().get(name)
+        if settings.get("path"):
+            kind = at_path(settings["path"]) if name in real else None
         try:
-            found[name] = (
-                kind.with_settings(name, facts["settings"]) if kind else _as_described(name, facts)
-            )
+            found[name] = kind.with_settings(name, settings) if kind else _as_described(name, facts)
         except ValidationError:  # settings that only a later release knows
             found[name] = _as_described(name, facts)
     return found

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onnxbench.contracts.manifest import Draft
-    from onnxbench.contracts.record import Record
+    from onnxbench.contracts.record import Entry, Record
 
     Json = dict[str, Any]
 else:
@@ -38,6 +38,8 @@ _REQUIRED: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("metrics", "host"), dict),
     **dict.fromkeys(("attempt", "round", "retry"), int),
 }
+_CLOCK_STEP_S, _LAST_SECOND = 86_400, 2**33
+"""A clock may be set back while a sample runs. No date after the year 2242 is believed."""
 
 
 class Damaged(Exception):
@@ -77,6 +79,11 @@ def parse(content: bytes, name: str, required: Iterable[str] = _REQUIRED) -> Any
     return document
 
 
+def _may_be_negative(record: Record, entry: Entry) -> bool:
+    """A benchmark may report a difference. A record with no seal cannot show that it did."""
+    return is_intact(record) if "seal" in record else entry.get("unit") not in ("ms", "us")
+
+
 def check_record(record: Record, metrics: Iterable[str] = ()) -> None:
     """What every reader relies on. It must have those `metrics`."""
     for key, kinds in _REQUIRED.items():
@@ -90,6 +97,27 @@ def check_record(record: Record, metrics: Iterable[str] = ()) -> None:
             raise Damaged(f"it has no status for {name}")
         if entry["status"] == "ok" and type(entry.get("value")) not in (int, float):
             raise Damaged(f"it has no value for {name}")
+        if entry["status"] == "ok" and entry["value"] < 0 and not _may_be_negative(record, entry):
+            raise Damaged(f"its value for {name} is negative")
+    if not 1 < record["started_at"] <= record["ended_at"] + _CLOCK_STEP_S < _LAST_SECOND:
+        raise Damaged("its times cannot be")
+
+
+def _seal(record: Mapping[str, object]) -> int:
+    import zlib
+
+    measured = {k: v for k, v in record.items() if k not in ("seal", "started_at", "ended_at")}
+    return zlib.crc32(json.dumps(measured, sort_keys=True).encode())
+
+
+def sealed(record: Mapping[str, object]) -> Json:
+    """With a checksum of what was measured, which shows any later damage."""
+    stored = json.loads(json.dumps(record))
+    return {**stored, "seal": _seal(stored)}
+
+
+def is_intact(record: Mapping[str, object]) -> bool:
+    return record.get("seal") == _seal(record)
 
 
 def read_record(path: str) -> Record:

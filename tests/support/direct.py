@@ -81,6 +81,7 @@ def measure(**raw):
     _, made = plan({**SMALL, **raw})
     settling = blocks.of(made, on_cluster=False)
     specs.set_damaged_aside(made)
+    specs.keep_settings(made)
     _run_steps(made.steps, specs.of_plan(made, 60) | settling)
     content = specs.of_ledger(made.ledger) | {"command": "onnxbench run", "output": layout.MANIFEST}
     records.write_json(layout.spec_path("manifest"), content)

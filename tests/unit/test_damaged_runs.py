@@ -144,4 +144,5 @@ def test_an_earlier_release_s_secrets_are_not_passed_on(tmp_path, monkeypatch):
     source = loader.read(tmp_path / "old.zip")
     assert "hunter2" not in json.dumps(json_summary.document(catalogue.summary(source.run)))
     assert not source.contradicts(tmp_path / "results")
-    assert loader.read(OLD).contradicts(tmp_path / "results")
+    other = packed(tmp_path / "other.zip", edited(RECORD, "metrics", "latency", "value", to=7.0))
+    assert loader.read(other).contradicts(tmp_path / "results")

@@ -10,7 +10,7 @@ from pathlib import Path
 from onnxbench.bisection.history import SHORT, GitFailed, History
 from onnxbench.libraries.installing import BUILD_LIMIT_S
 from onnxbench.process import child
-from onnxbench.store import digests, privacy
+from onnxbench.store import privacy, pseudonyms
 
 _POINTER = "bisected_commit-0"
 
@@ -43,9 +43,9 @@ def _run(command: str, project: Path, log: Path) -> None:
         folder=project,
         merge_stderr=True,
     )
-    output = privacy.Screen().text(done.stdout)
-    log.write_text(output, encoding="utf-8")
+    log.write_text(done.stdout, encoding="utf-8")
     if done.status:
+        output = privacy.Screen().text(done.stdout)
         last = output.strip().rpartition("\n")[2][-200:] or "no output"
         raise DoesNotBuild(f"`build` ended with status {done.status} ({last}); see {log}")
 
@@ -55,7 +55,8 @@ def requirements(history: History, commit: str, command: str | None, home: Path)
 
     What was built once is kept under `home`. A build that failed is tried again.
     """
-    folder = home / f"{commit[:SHORT]}-{digests.of_value([commit, history.project, command])[:6]}"
+    built_by = pseudonyms.digest(repr([commit, history.project, command]))
+    folder = home / f"{commit[:SHORT]}-{built_by[:6]}"
     project, finished = folder / "source" / history.project, folder / "finished"
     if not finished.exists():
         try:

@@ -22,7 +22,7 @@ from onnxbench.engine import request
 from onnxbench.errors import Refused
 from onnxbench.process import streams
 from onnxbench.report.summary import Summary
-from onnxbench.store import cache, digests, layout, work_folder
+from onnxbench.store import cache, digests, layout, pseudonyms, work_folder
 
 
 class _Stopped(Exception):
@@ -47,6 +47,8 @@ class _Bisection:
         self.asked = run.handover(arguments)
         config = request.resolve(self.asked, [])
         self.margin, self.command = config.top.margin, config.top.build
+        if self.command and self.command.startswith(pseudonyms.HIDDEN):
+            raise config.refusal(("build",), "it was left out of the stored config; write it again")
         self.entry = settings.implementation(config, arguments.adapter, history.repository)
         own = ("margin", "candidates")
         flags = {key: value for key, value in self.asked["flags"].items() if key not in own}

@@ -10,42 +10,56 @@ from pathlib import Path
 from onnxbench import records
 from onnxbench.contracts.record import Record
 from onnxbench.engine import lock
+from onnxbench.errors import Refused
 from onnxbench.process import streams
 from onnxbench.runs import loader
 from onnxbench.runs.run import Run
 from onnxbench.store import layout
 
-_SAMPLE = ("benchmark", "workload", "variant", "size", "implementation", "threads", "round")
-
 
 def _sample(record: Record) -> str:
-    return repr([*map(record.get, _SAMPLE), bool(record.get("stage"))])
+    """The fingerprint stands for the model, its inputs, the library, settings and hardware."""
+    work = record["fingerprint"], record.get("loaded")
+    return repr([*work, record["round"], bool(record.get("stage"))])
+
+
+def _has_figures(record: Record) -> set[str]:
+    return {name for name, entry in record["metrics"].items() if entry["status"] == "ok"}
 
 
 def _classify(run: Run) -> tuple[list[Path], list[Path]]:
-    """Records that another has replaced, and those that the last run merely did not use."""
-    current = set(map(_sample, run.records.values()))
+    """Records that another of the very same work has replaced, and the other unused ones."""
+    current = {_sample(record): record for record in run.records.values()}
     reported_at = datetime.datetime.fromisoformat(run.manifest["created_at"]).timestamp() + 1
     superseded: list[Path] = []
     unused: list[Path] = []
-    for path in sorted(Path(layout.RAW).rglob("*.json")):
-        if str(path.relative_to(layout.RESULTS)) not in run.records:
-            with contextlib.suppress(records.Damaged, IsADirectoryError):
-                record = records.read_record(str(path))
-                if record["started_at"] < reported_at:  # or it belongs to an unfinished run
-                    is_replaced = _sample(record) in current
-                    (superseded if is_replaced else unused).append(path)
+    for path in sorted(Path(layout.RAW).glob(f"*/*/*/{layout.RECORD_PATTERN}")):
+        if str(path.relative_to(layout.RESULTS)) in run.records or not path.is_file():
+            continue
+        with contextlib.suppress(records.Damaged, Refused):
+            record = records.read_record(str(path))
+            # A later one belongs to an unfinished run, and one in another place is a user's copy.
+            if record["started_at"] < reported_at and _is_in_its_place(path, record):
+                other = current.get(_sample(record))
+                is_replaced = other and _has_figures(other) >= _has_figures(record)
+                (superseded if is_replaced else unused).append(path)
     return superseded, unused
+
+
+def _is_in_its_place(path: Path, record: Record) -> bool:
+    place = record.get("stage", ""), record["attempt"], record["round"], record["retry"]
+    is_named_so = str(path) == layout.record_path(str(path.parent), *place)
+    return is_named_so and path.parent.name.endswith(record["fingerprint"])
 
 
 def main(arguments: Namespace) -> int:
     run = loader.read(arguments.directory / layout.RESULTS).run
     with contextlib.chdir(arguments.directory):
         if arguments.remove:
-            lock.acquire(migrate=False)
+            lock.acquire(for_reports=False)
         with loader.blaming(arguments.directory / layout.RESULTS):
             superseded, unused = _classify(run)
-        chosen = superseded + unused * arguments.unused
+        chosen = superseded + unused if arguments.unused else superseded
         for path in chosen:
             print(streams.plain(str(arguments.directory / path)))
             if arguments.remove:

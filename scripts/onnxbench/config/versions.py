@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
@@ -11,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 
 from onnxbench.config import spelling
 from onnxbench.records import Json
+from onnxbench.store import places
 
 
 def _requirement(package: str, version: str) -> str:
@@ -23,10 +25,22 @@ def _requirement(package: str, version: str) -> str:
 
 
 def _label(version: str) -> str:
-    name = os.path.basename(version.rstrip("/"))
-    if name.endswith(".whl"):
-        return str(parse_wheel_filename(unquote(name))[1])
+    """It becomes a name, which is published, so it takes nothing secret from an address."""
+    shown = places.clean_addresses(version)
+    name = os.path.basename(re.split(rf"[?#;]{re.escape(places.MASK)}", shown)[0].rstrip("/"))
+    name = name.removeprefix(f"{places.MASK}@").replace(places.MASK, "build")
+    if (wheel := name.partition("#")[0]).endswith(".whl"):
+        return str(parse_wheel_filename(unquote(wheel))[1])
     return name.split("==")[-1]
+
+
+def _labels(versions: list[str]) -> list[str]:
+    """Addresses that differ only in what is left out are told apart by their place in the list."""
+    labels = list(map(_label, versions))
+    return [
+        f"{label}-{place}" if labels.count(label) > 1 and places.clean_addresses(v) != v else label
+        for place, (v, label) in enumerate(zip(versions, labels, strict=True), 1)
+    ]
 
 
 def _members(name: str, entry: Json) -> dict[str, Json]:
@@ -36,8 +50,8 @@ def _members(name: str, entry: Json) -> dict[str, Json]:
     package = entry.get("package") or (name if adapter.endswith(".py") else adapter)
     shared = {key: entry[key] for key in entry.keys() - {"versions", "package", "env"}}
     members = {}
-    for version in entry["versions"]:
-        members[f"{name}-{_label(version)}"] = {
+    for version, label in zip(entry["versions"], _labels(entry["versions"]), strict=True):
+        members[f"{name}-{label}"] = {
             **shared,
             "adapter": adapter,
             "requirements": [_requirement(package, version), *entry.get("requirements", ())],

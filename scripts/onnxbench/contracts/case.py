@@ -35,6 +35,8 @@ class Worker(TypedDict, total=False):
     python: str | None
     """None for the workflow's own interpreter."""
     timeout_s: float
+    secrets: list[str]
+    """The values of options and settings that no record may show."""
 
 
 class Label(TypedDict):
@@ -82,8 +84,6 @@ class Case(Worker, total=False):
     watched: list[Watched]
     """The user's model."""
     reach: Reach
-    secrets: list[str]
-    """The values of options that no record may show."""
     memory_limit_mib: int | None
     identity: Identity
     run_id: str

@@ -131,6 +131,10 @@ class Result(TypedDict, total=False):
     cpu_s: float
     other_cpu_s: float | None
     output_bytes: int
+    screened: bool
+    """Set as it is stored. Earlier releases hid less, and their records lack it."""
+    seal: int
+    """A checksum of all other fields but the two times."""
 
 
 class Record(Identity, Result):

@@ -127,11 +127,12 @@ def of_plan(
     is_current = (
         not found.awaited
         and completion.is_current(plan.ledger.concluded())
-        and receipts.hold(results, reports)
+        and receipts.hold(results, [Path(layout.MANIFEST), *reports])
     )
     if purpose is Purpose.RUN:
         receipts.claim(results, [Path(layout.MANIFEST), *reports])
         specs.set_damaged_aside(plan)
+        specs.keep_settings(plan)
         specs.write(written | in_blocks, plan.steps)
         expander.memo.save()
         if not is_current:

@@ -53,8 +53,11 @@ def _take(path: str, folder: str) -> filelock.BaseFileLock | None:
     return lock
 
 
-def acquire(migrate: bool = True) -> None:
-    """Lock the working folder until this process ends, and clear what a dead run left."""
+def acquire(for_reports: bool = True) -> None:
+    """Lock the working folder until this process ends, and clear what a dead run left.
+
+    If reports are to be written, the folder of an earlier release is migrated.
+    """
     folder = os.path.abspath(layout.RESULTS)
     if folder in _held:
         return
@@ -67,8 +70,10 @@ def acquire(migrate: bool = True) -> None:
     earlier_lock = _take(upgrade.LOCK, folder) if os.path.exists(upgrade.LOCK) else None
     if earlier_lock:
         earlier_lock.release()
-    if migrate and is_earlier:
+    if for_reports and is_earlier:
         upgrade.migrate()
+    if for_reports:  # a run may withdraw its reports at any time from here on
+        receipts.keep_changed(Path(layout.RESULTS), map(Path, layout.REPORTS))
     if not lock:
         return  # Snakemake's own must do, so it is left alone
     _held[folder] = lock

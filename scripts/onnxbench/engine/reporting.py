@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from onnxbench import catalogue, records
@@ -9,12 +11,14 @@ from onnxbench.report import columns, csv_table, json_summary, markdown, style
 from onnxbench.report.outputs import Files
 from onnxbench.report.summary import Summary
 from onnxbench.runs import archive, loader
-from onnxbench.store import layout, receipts
+from onnxbench.store import layout, real_settings, receipts
 
 
 def of_folder(folder: Path) -> Summary:
     """Summarize the run that has just ended, with the code of the user's own benchmarks."""
-    return catalogue.summary(loader.read(folder, trusted=True).run, own_code=True)
+    run = loader.read(folder, trusted=True).run
+    with contextlib.chdir(folder.parent):
+        return catalogue.summary(run, own_code=True)
 
 
 def _files(summary: Summary, folder: Path) -> list[Path]:
@@ -74,24 +78,42 @@ _PARTS = {
 
 def write(part: str, summary: Summary, folder: Path, name: str = "") -> None:
     """Write one part, as a run's job. `name` is that of a table or a figure."""
-    _write(part, summary, folder, name)
+    own = (settings.get("path") for settings in real_settings.of(summary.run.manifest).values())
+    with catalogue.blaming(*own):
+        receipts.note(folder, *_PARTS[part](summary, folder, name))
     if part == "summary":
         receipts.remove_others(folder, set(_files(summary, folder)))
 
 
-def _write(part: str, summary: Summary, folder: Path, name: str = "") -> None:
-    own = (plan.settings.get("path") for plan in summary.run.outline.benchmarks.values())
-    with catalogue.blaming(*own):
-        receipts.note(folder, *_PARTS[part](summary, folder, name))
+def _parts(summary: Summary) -> Iterator[tuple[str, str]]:
+    yield from (("summary", ""), ("workbook", ""))
+    yield from (("table", name) for name in summary.tables)
+    yield from (("figure", name) for name in summary.plots)
+    yield "page", ""  # after the figures, which it holds
+
+
+def _fill_in(summary: Summary, folder: Path) -> None:
+    """Without the code of a user's benchmark, we could only write less than its run did.
+
+    So only what is missing is written. It gets no receipt, so the next run writes it in full.
+    """
+    files = _files(summary, folder)
+    reports = files[: len(layout.REPORTS)]
+    are_whole = all(map(Path.exists, reports)) and receipts.hold(folder, reports)
+    if not are_whole:
+        receipts.remove(folder, *reports, keep_copies=True)
+    for part, name in _parts(summary):
+        own = {"table": folder / f"{name}.csv", "figure": folder / "figures" / f"{name}.png"}
+        if not (own[part].exists() if name else are_whole):
+            receipts.claim(folder, [own[part]] if name else [p for p in reports if not p.exists()])
+            _PARTS[part](summary, folder, name)
 
 
 def everything(summary: Summary, folder: Path) -> None:
-    """Write all parts again. What only the code of a user's benchmark can write stays as it is."""
+    """Write all parts of a stored run. This deletes nothing."""
+    if any(plan.settings.get("path") for plan in summary.run.outline.benchmarks.values()):
+        _fill_in(summary, folder)
+        return
     receipts.claim(folder, _files(summary, folder))
-    _write("summary", summary, folder)
-    _write("workbook", summary, folder)
-    for name in summary.tables:
-        _write("table", summary, folder, name)
-    for name in summary.plots:
-        _write("figure", summary, folder, name)
-    _write("page", summary, folder)  # after the figures, which it holds
+    for part, name in _parts(summary):
+        receipts.note(folder, *_PARTS[part](summary, folder, name))

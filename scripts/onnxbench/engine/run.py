@@ -233,6 +233,8 @@ class Start:
     # Commands are functions, since Snakemake would take braces in a path for wildcards.
 
     def task(self, _: Any) -> str:
+        if self.workflow.purpose is Purpose.REPORT:  # it shows this, and would publish our paths
+            return "python boot.py engine.tasks"
         return shlex.join([sys.executable, BOOT, "engine.tasks"])
 
     def launcher(self, _: Any) -> str:

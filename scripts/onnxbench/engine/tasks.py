@@ -17,7 +17,7 @@ from onnxbench.measure import host, unchanged
 from onnxbench.measure.outcome import JobError
 from onnxbench.measure.process import Abandoned
 from onnxbench.process import garbage, lifetime, modules
-from onnxbench.store import digests, layout, outcomes, watch
+from onnxbench.store import digests, layout, outcomes, pseudonyms, receipts, watch
 
 _REPORTS = ("summary", "workbook", "table", "figure", "page")
 
@@ -104,14 +104,13 @@ def run(task: str, key: str) -> None:
 
         made = completion.complete(specs.reopened_ledger(spec), spec["command"])
     elif task == "block":
+        pseudonyms.remember_node()
         _take_block(spec)
         made = {"node": host.node()}
     else:
         made = _make(task, spec)
     records.write_json(spec["output"], made)
     if task == "manifest":
-        from onnxbench.store import receipts
-
         receipts.note(Path(layout.RESULTS), Path(layout.MANIFEST))
 
 

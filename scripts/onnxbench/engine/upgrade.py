@@ -7,11 +7,13 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from onnxbench import records
-from onnxbench.store import layout, receipts
+from onnxbench.runs import migration
+from onnxbench.runs.rescreening import Rescreening
+from onnxbench.store import layout, privacy, receipts
 
 _RESULTS = Path(layout.RESULTS)
 _STATE = _RESULTS / ".state"
@@ -45,6 +47,11 @@ def _working_files() -> Iterator[Path]:
     for folder, pattern in _WORKING_FILES.items():
         yield from (p for p in (_RESULTS / folder).glob("*") if re.fullmatch(pattern, p.name))
     yield from _RESULTS.glob(f"damaged/*/*/*/{layout.RECORD_PATTERN}.*")
+    yield from _RESULTS.glob(".manifest.json.*.part")
+    for about in _RESULTS.glob("regions/*/README.txt"):
+        # The config shows paths, and the rest is what the README's command left there.
+        names = ("config.yaml", layout.RESULTS, ".snakemake")
+        yield from (path for name in names if (path := about.with_name(name)).exists())
 
 
 def _outputs() -> dict[Path, str | None]:
@@ -81,17 +88,44 @@ def _move_out(path: Path) -> None:
             (_RESULTS / folder).rmdir()
 
 
+def _screen_again(path: Path, screen: Callable[[records.Json], records.Json]) -> None:
+    """The original is kept. What cannot be screened cannot stay."""
+    try:
+        stored = records.parse(path.read_bytes(), str(path), ())
+        screened = stored if privacy.SCREENED in stored else screen(stored)
+    except (records.Damaged, LookupError, TypeError, ValueError, AttributeError):
+        _move_out(path)
+        return
+    if screened is not stored:
+        shutil.copy2(path, _place_for(path))
+        records.write_json(path, screened)
+
+
+def _screen_all() -> None:
+    """The manifest's own records come first, so that its nodes are numbered as a reader does."""
+    rescreening, listed = Rescreening("."), []
+    if os.path.isfile(layout.MANIFEST):
+        _screen_again(Path(layout.MANIFEST), lambda m: rescreening.manifest(migration.manifest(m)))
+        with contextlib.suppress(OSError):
+            listed = [_RESULTS / p for p in records.listed(records.read_json(layout.MANIFEST))]
+    found = set(Path(layout.RAW).glob(f"*/*/*/{layout.RECORD_PATTERN}"))
+    for path in dict.fromkeys([*filter(found.__contains__, listed), *sorted(found)]):
+        _screen_again(path, lambda record: rescreening.record(migration.record(record)))
+
+
 def migrate() -> None:
     """The folder must be locked. If this is interrupted, the next run takes it up again."""
     _STATE.mkdir(exist_ok=True)
     Path(LOCK).touch()  # while it is there, the migration is due
     if not os.path.exists(layout.RECEIPTS):
         receipts.write(_RESULTS, {Path(layout.MANIFEST): None, **_outputs()})
+    _screen_all()
     reports = [Path(path) for path in layout.REPORTS if os.path.isfile(path)]
-    for path in [*_working_files(), *reports, _STATE]:
+    for path in [*_working_files(), *reports]:
         _move_out(path)
+    _move_out(_STATE)
     print(
-        f"onnxbench: {layout.RESULTS}/ is from an earlier release. Its working files and its old "
-        f"reports are now in {layout.EARLIER}, which you may delete.",
+        f"onnxbench: {layout.RESULTS}/ is from an earlier release. Its records were screened "
+        f"again. Its working files and old reports are in {layout.EARLIER}, which you may delete.",
         file=sys.stderr,
     )

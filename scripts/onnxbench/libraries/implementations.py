@@ -17,7 +17,7 @@ from onnxbench.measure import probe
 from onnxbench.measure.probe import Declared, Question, Reply
 from onnxbench.records import FLOOR
 from onnxbench.resolver.resolved import Config
-from onnxbench.store import code, digests
+from onnxbench.store import code, digests, pseudonyms
 from onnxbench.store.memo import Memo
 
 
@@ -40,7 +40,9 @@ class Implementation:
     reach: Reach = field(default_factory=lambda: Reach(watched=[], covered=[], search=[]))
 
     def worker(self) -> Worker:
-        return {"adapter": self.adapter, "options": self.options, "python": self.python}
+        return Worker(
+            adapter=self.adapter, options=self.options, python=self.python, secrets=self.secrets()
+        )
 
     def secrets(self) -> list[str]:
         return options.secrets(self.options, self.adapter, self.declared)
@@ -167,6 +169,8 @@ class Implementations:
             options.without_places(chosen, declared),
             {package: [each["version"], each["digest"]] for package, each in used.items()},
             answer["python"],
+            # The digest is published, so it must not serve to try a guess at a secret.
+            [*map(pseudonyms.digest, options.secrets(chosen, adapter, declared))],
         ]
         covered = [path for each in watched for path in each["paths"]]
         covered += [root for each in used.values() for root in each["roots"]]

@@ -6,6 +6,7 @@ import os
 import sys
 
 from onnxbench.measure import variables
+from onnxbench.store import pseudonyms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -126,7 +127,8 @@ def governor() -> str | None:
 
 
 def node() -> str:
-    return os.environ.get("SLURMD_NODENAME") or os.uname().nodename
+    """A pseudonym, which tells this machine from others and does not show its name."""
+    return pseudonyms.node()
 
 
 def describe(path: str) -> Host:

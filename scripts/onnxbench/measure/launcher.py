@@ -12,9 +12,9 @@ import time
 
 from onnxbench import records
 from onnxbench.measure import alone, host, unchanged
-from onnxbench.measure.outcome import JobError, failed_metrics, overall
+from onnxbench.measure.outcome import JobError, failed_metrics, overall, screen_for
 from onnxbench.measure.process import Abandoned
-from onnxbench.store import layout, privacy
+from onnxbench.store import layout, real_paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -104,8 +104,9 @@ def take(slots: list[Slot], job: str) -> None:
         for slot in sorted(slots, key=lambda slot: slot["path"] == job):
             case = cases[slot["path"]]
             record = _record(slot, job, case, results[slot["path"]])
-            screened = privacy.Screen(case["secrets"]).document(record)
-            records.write_json(slot["path"], screened)
+            screened = screen_for(case).record(record)
+            real_paths.keep(screened, record)
+            records.write_json(slot["path"], records.sealed(screened))
     finally:
         for case in cases.values():
             alone.empty(case["scratch"])

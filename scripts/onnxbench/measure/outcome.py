@@ -26,27 +26,44 @@ class JobError(Exception):
     """The sample could not be taken, through no fault of the library. No record is written."""
 
 
-def _one_line(text: str) -> str:
-    text = " ".join(text.partition("Stack backtrace")[0].split())
+def screen_for(case: Case) -> Screen:
+    identity = case.get("identity")
+    names = (identity["workload"], identity["implementation"]) if identity else ()
+    return Screen(case.get("secrets", ()), names)
+
+
+def _one_line(text: str, case: Case) -> str:
+    """It is screened first, since a secret that has been cut or folded is hard to find."""
+    text = screen_for(case).text(text.partition("Stack backtrace")[0]) if text else ""
+    text = " ".join(text.split())
     return text if len(text) <= _REASON_CHARACTERS else text[: _REASON_CHARACTERS - 3] + "..."
 
 
-def _printed_cause(outcome: WorkerProcess) -> str:
+def _printed(outcome: WorkerProcess) -> str:
+    """The start and the end of its output, less the two words that were cut in half."""
+    import re
+
+    head, tail = outcome.output_head, outcome.output_tail
+    if (overlap := len(head) + len(tail) - outcome.output_bytes) >= 0:
+        return (head + tail[overlap:]).decode(errors="replace")
+    whole_words = [re.sub(rb"^\S*", b"", head[::-1])[::-1], re.sub(rb"^\S*", b"", tail)]
+    return b"\n".join(whole_words).decode(errors="replace")
+
+
+def _printed_cause(outcome: WorkerProcess, case: Case) -> str:
     """What it printed, from the first line that tells of a failure, without any backtrace."""
     import re
 
-    kept = [outcome.output_tail]
-    kept[:0] = [outcome.output_head] if outcome.output_bytes > len(kept[0]) else []
-    lines = b"\n".join(kept).decode(errors="replace").splitlines()
+    lines = screen_for(case).text(_printed(outcome)).splitlines()
     lines = [line for line in lines if line.strip() and not re.match(_FRAME, line)]
     first = next((i for i, line in enumerate(lines) if re.search(_TELLING, line, re.I)), None)
     return "\n".join(lines)[-300:] if first is None else "\n".join(lines[first:])[:400]
 
 
-def _with_cause(failure: tuple[str, str], outcome: WorkerProcess) -> str:
+def _with_cause(failure: tuple[str, str], outcome: WorkerProcess, case: Case) -> str:
     """An exception with no text of its own gets what the library printed before it."""
     reason = failure[1].rstrip()
-    return f"{reason} {_printed_cause(outcome)}" if reason.endswith(":") else reason
+    return f"{reason} {_printed_cause(outcome, case)}" if reason.endswith(":") else reason
 
 
 def _death(outcome: WorkerProcess, case: Case, stage: str) -> tuple[str, str]:
@@ -63,7 +80,7 @@ def _death(outcome: WorkerProcess, case: Case, stage: str) -> tuple[str, str]:
         cause = f"killed by signal {-outcome.exit_code} ({signal.strsignal(-outcome.exit_code)})"
         if outcome.exit_code == -signal.SIGKILL:
             cause += ", most likely out of memory"
-    said = _printed_cause(outcome)
+    said = _printed_cause(outcome, case)
     return "crashed", f"{cause}, during {stage}" + (f": {said}" if said.strip() else "")
 
 
@@ -125,7 +142,7 @@ def interpret(outcome: WorkerProcess, case: Case) -> Result:
     for name, unit in case["metrics"].items():
         failure = failures.get(name) or (None if name in measured else ending)
         if failure:
-            reason = _one_line(Screen(case.get("secrets", ())).text(_with_cause(failure, outcome)))
+            reason = _one_line(_with_cause(failure, outcome, case), case)
             if failure[0] == "unsupported" and case.get("reference", {}).get("inputs_declined"):
                 reason += _INPUT_ADVICE
             metrics[name] = {"status": failure[0], "reason": reason, "unit": unit}
@@ -137,7 +154,7 @@ def interpret(outcome: WorkerProcess, case: Case) -> Result:
             raise JobError(f"a fault in {case['measure']}: it did not report '{name}'")
     status, reason = ending or ("ok", "")
     summary: Result = (
-        overall(metrics) if metrics else {"status": status, "reason": _one_line(reason)}
+        overall(metrics) if metrics else {"status": status, "reason": _one_line(reason, case)}
     )
     result: Result = {
         **summary,

@@ -11,7 +11,7 @@ from onnxbench.plan.specs import Job, Spec, job
 from onnxbench.sampling.ledger import RUN_OFF
 from onnxbench.sampling.policies import UntilSettled
 from onnxbench.sampling.stage import Stage
-from onnxbench.store import keys, layout
+from onnxbench.store import keys, layout, pseudonyms
 
 
 def _needs(cases: Iterable[PlannedCase]) -> list[str]:
@@ -43,9 +43,8 @@ def _of_contest(plan: Plan, index: int) -> dict[str, Spec]:
     earlier = [stored.moment for own in stage.found.values() for stored in own.values()]
     samples = sum(len(launch) for each in stage.certain_rounds() for launch in each)
     budget_s = stage.policy.budget_s if isinstance(stage.policy, UntilSettled) else 0
-    own = _on_a_node(
-        cases, _needs(cases), samples, budget_s, max(earlier).node if earlier else None
-    )
+    node = pseudonyms.name_of_node(max(earlier).node) if earlier else None
+    own = _on_a_node(cases, _needs(cases), samples, budget_s, node)
     label = keys.slug("on", *plan.comparisons[stage.entrants[0].comparison].label.values())
     return _block(label, plan, [index], False, own)
 

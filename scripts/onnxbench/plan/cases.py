@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from onnxbench.plan.workloads import PlannedWorkloads
 from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import columns
 from onnxbench.resolver.resolved import Config
-from onnxbench.store import code, digests, keys, layout
+from onnxbench.store import code, digests, keys, layout, privacy, pseudonyms
 from onnxbench.store.memo import Memo
 from onnxbench.workloads.planned import Model, Step
 
@@ -56,6 +57,23 @@ class Comparison:
     @property
     def model(self) -> Model:
         return self.point.model or Model(self.label["workload"])
+
+
+def secret_settings(benchmark: AnyDefinition) -> list[str]:
+    """The values in a user's benchmark's settings that must not be published.
+
+    A default or a choice that its code declares is harmless, unless it is named like a secret.
+    """
+    if not benchmark.settings.path:
+        return []
+    fields = type(benchmark.settings).model_fields
+    own = privacy.own_settings(benchmark.settings.model_dump(mode="json"))
+    return [
+        text
+        for name, value in own.items()
+        for text in privacy.secret_values(name, value)
+        if privacy.is_secret_name(name) or repr(text) not in repr(fields.get(name))
+    ]
 
 
 class Expander:
@@ -167,6 +185,11 @@ class Expander:
             [step.key for step in needs],
         ]
         fingerprinted += [self.code[benchmark.name], rival.digest, self.machine]
+        # The fingerprint is published, so it must not serve to try a guess at a secret.
+        secrets, parameters = secret_settings(benchmark), json.dumps(work["parameters"])
+        fingerprinted += [
+            pseudonyms.digest(s) for s in secrets if json.dumps(s)[1:-1] in parameters
+        ]
         key = keys.key(f"{rival.name}-t{threads}", fingerprinted)
         asked = {"threads": threads, "optimize": point.optimize, "cache": point.cache, "repeats": 0}
         identity: spec.Identity = {
@@ -195,7 +218,7 @@ class Expander:
             "other_files": {name: step.output for name, step in others.items()},
             "watched": model.watched,
             "reach": rival.reach,
-            "secrets": rival.secrets(),
+            "secrets": [*rival.secrets(), *secrets],
             "timeout_s": self.config.top.timeout_s,
             "memory_limit_mib": self.config.top.memory_limit_mib,
             "identity": identity,

@@ -12,7 +12,7 @@ from onnxbench.contracts.manifest import Draft, Manifest
 from onnxbench.measure import host
 from onnxbench.process import child
 from onnxbench.sampling.ledger import Ledger
-from onnxbench.store import digests, layout, privacy
+from onnxbench.store import command_line, digests, layout, privacy
 from onnxbench.version import VERSION
 
 
@@ -52,7 +52,7 @@ def _commit() -> str | None:
 
 def complete(ledger: Ledger, command: str) -> Manifest:
     """Add what is known only once the samples are taken."""
-    drafted = ledger.concluded()
+    drafted, screen = ledger.concluded(), privacy.Screen()
     try:
         with open(layout.JOB_SPANS) as file:
             spans = [line.split() for line in file]
@@ -63,9 +63,9 @@ def complete(ledger: Ledger, command: str) -> Manifest:
         "records_digest": _records_digest(drafted),
         "started_at": ledger.terms.started_at,
         "created_at": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        "command": privacy.Screen().command(command),
+        "command": command_line.screened(command, drafted["config"], screen),
         "onnxbench": {"version": VERSION, "commit": _commit()},
-        "host": privacy.Screen().document(host.describe(layout.WORK)),
+        "host": screen.host(host.describe(layout.WORK)),
         "jobs": ledger.finished_jobs(),
         "job_spans": [(s[0], float(s[1]), float(s[2])) for s in spans if len(s) == 3],
     }

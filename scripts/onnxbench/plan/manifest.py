@@ -114,7 +114,9 @@ def draft(
         "warnings": publishing.unlike_packages(comparisons, expander.implementations),
         "digest": "",
     }
-    described = publishing.screened(described, expander.implementations)
+    described = publishing.screened(
+        described, expander.implementations, expander.config.benchmarks.values()
+    )
     folders = [each.settings.path for each in benchmarks.values() if each.settings.path]
     described["digest"] = digests.of_value([described, code.reporting(expander.memo, folders)])
     return described

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import cast
 
 from onnxbench.contracts.manifest import Draft
+from onnxbench.definition import AnyDefinition
 from onnxbench.libraries import options
 from onnxbench.libraries.implementations import Implementation, Implementations
-from onnxbench.plan.cases import Comparison
+from onnxbench.plan.cases import Comparison, secret_settings
 from onnxbench.records import CONTROL, FLOOR
 from onnxbench.store import privacy
 
@@ -43,9 +45,11 @@ def unlike_packages(
     ]
 
 
-def screened(draft: Draft, implementations: Implementations) -> Draft:
-    """With files that options name as absolute paths, so that the stored config finds them."""
-    secrets: list[str] = []
+def screened(
+    draft: Draft, implementations: Implementations, benchmarks: Iterable[AnyDefinition]
+) -> Draft:
+    """With the real paths of the files that options name, so that the stored config finds them."""
+    secrets = [secret for benchmark in benchmarks for secret in secret_settings(benchmark)]
     entries = dict(draft["config"]["implementations"])
     for name, entry in implementations.entries.items():
         found = implementations.resolved.get(name)
@@ -53,6 +57,6 @@ def screened(draft: Draft, implementations: Implementations) -> Draft:
         written = found.options if found and not found.unavailable else dict(entry.options or {})
         secrets += options.secrets(written, entry.adapter, declared)
         entries[name] = {**entries[name], "options": written} if written else entries[name]
-    config = {**draft["config"], "implementations": entries}
-    whole: Draft = {**draft, "config": config}
-    return privacy.Screen(secrets).document(whole)
+    whole = {**draft, "config": {**draft["config"], "implementations": entries}}
+    screen = privacy.Screen(secrets, [*draft["implementations"], *draft["models"]])
+    return cast(Draft, screen.manifest(whole))

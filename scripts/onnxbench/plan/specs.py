@@ -22,7 +22,7 @@ from onnxbench.plan.jobs import Plan
 from onnxbench.records import Json
 from onnxbench.sampling.ledger import Ledger, Terms
 from onnxbench.sampling.shelf import Shelf
-from onnxbench.store import layout
+from onnxbench.store import layout, real_settings
 from onnxbench.workloads.planned import Step, with_needs
 
 
@@ -84,6 +84,12 @@ def write(specs: Mapping[str, Spec], undone: Iterable[Step]) -> None:
             os.remove(step.output)
     for key, each in specs.items():
         each.write(layout.spec_path(key))
+
+
+def keep_settings(plan: Plan) -> None:
+    benchmarks = {each.benchmark.name: each.benchmark.settings for each in plan.comparisons}
+    dumped = {n: each.model_dump(mode="json", exclude_none=True) for n, each in benchmarks.items()}
+    real_settings.keep(plan.ledger.draft, dumped)
 
 
 def set_damaged_aside(plan: Plan) -> None:

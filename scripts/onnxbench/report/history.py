@@ -12,6 +12,7 @@ from onnxbench.records import CONTROL
 from onnxbench.report import cells, figures, lines, style
 from onnxbench.runs.run import Run
 from onnxbench.runs.series import Series
+from onnxbench.store import receipts
 
 _PANELS = 12
 _COLUMNS = 3
@@ -52,6 +53,7 @@ def draw(runs: Sequence[Run], names: Sequence[str], folder: Path) -> list[Path]:
                 axes = part.add_subplot(rows, min(_COLUMNS, len(shown)), place)
                 axes.set_title(style.shortened(subject), loc="left")
                 _panel(axes, panels[subject], names, style.colours(*runs))
-            paths.append(folder / f"{Path(stem).name}.png")
+            paths.append(receipts.place_for_figure(folder / f"{Path(stem).name}.png"))
             style.save(figure, paths[-1])
+            receipts.sign_figure(paths[-1])
     return paths

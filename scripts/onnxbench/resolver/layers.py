@@ -15,6 +15,7 @@ from onnxbench.catalogue import Kind
 from onnxbench.config import fields, file, schema, spelling
 from onnxbench.errors import Refused
 from onnxbench.records import Json
+from onnxbench.store import places, pseudonyms
 
 FLAGS = "the command line"
 # A benchmark's name is also that of a sheet, and of a section of the page.
@@ -99,6 +100,17 @@ def _with_paths(section: object, layer: Layer, kinds: dict[str, Kind]) -> dict[s
     }
 
 
+def _left_out(value: object, keys: tuple[object, ...] = ()) -> Iterator[str]:
+    """The places in which results/config.yaml has a stand-in that no run can do without."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _left_out(item, (*keys, key))
+    elif isinstance(value, str):
+        is_setting = keys[0] == "benchmarks" and pseudonyms.HIDDEN in value
+        if is_setting or re.search(rf"(^|[\s=]|file://){re.escape(places.LEFT_OUT)}", value):
+            yield f"{place(keys)} ({value})"
+
+
 def validated(layer: Layer, kinds: dict[str, Kind]) -> Layer:
     """The keys that it sets, spelt and typed as in a resolved config."""
 
@@ -106,6 +118,11 @@ def validated(layer: Layer, kinds: dict[str, Kind]) -> Layer:
         parsed = section.model_validate(values, context=str(layer.base))
         return parsed.model_dump(mode="json", exclude_unset=True)
 
+    if lacking := list(dict.fromkeys(_left_out(layer.values))):
+        raise Refused(
+            f"{layer.source}: a folder or a secret was left out of the stored config. "
+            f"Write these values again: {', '.join(lacking)}."
+        )
     raw = _selections(layer.values)
     with _refusing(layer):
         written = [

@@ -19,8 +19,9 @@ from onnxbench.contracts.manifest import Manifest
 from onnxbench.contracts.record import Record
 from onnxbench.errors import Refused
 from onnxbench.runs import migration, unpacking
+from onnxbench.runs.rescreening import Rescreening
 from onnxbench.runs.run import Run
-from onnxbench.store import layout, privacy
+from onnxbench.store import layout
 
 MANIFEST = os.path.basename(layout.MANIFEST)
 _MANIFEST_KEYS = ("comparisons", "benchmarks", "config", "host", "digest", "job_spans")
@@ -34,19 +35,25 @@ class Source:
     run: Run
     contents: dict[str, bytes]
     """The manifest and the records by their paths in a results folder: byte for byte, unless an
-    earlier release left a secret in them."""
+    earlier release wrote them. Those are screened again."""
 
     def contradicts(self, folder: Path) -> bool:
-        """Whether `folder` has other content under one of its paths."""
+        """Whether `folder` has another run's content under one of its paths."""
         for member, content in self.contents.items():
             if (folder / member).exists() and (held := (folder / member).read_bytes()) != content:
                 try:
-                    document = records.parse(held, member, ())
-                except records.Damaged:
-                    return True
-                if privacy.screened_old(document) != json.loads(content):
+                    if _identity(records.parse(held, member, ())) != _identity(json.loads(content)):
+                        return True
+                except (records.Damaged, LookupError, TypeError, AttributeError):
                     return True
         return False
+
+
+def _identity(document: records.Json) -> object:
+    """What tells one manifest or record from another, however well it was screened."""
+    values = [entry.get("value") for entry in document.get("metrics", {}).values()]
+    keys = ("digest", "records_digest", "created_at", "run_id", "fingerprint", "started_at")
+    return [*map(document.get, keys), values]
 
 
 def results_folder(path: Path) -> Path:
@@ -95,9 +102,15 @@ def _rows(manifest: Manifest) -> int:
 
 
 def _read(
-    name: Path, fetch: Callable[[str], bytes], trusted: bool, count_rows: Callable[[int], None]
+    name: Path,
+    fetch: Callable[[str], bytes],
+    trusted: bool,
+    count_rows: Callable[[int], None],
+    work: str | None = None,
 ) -> Source:
+    """`work` is the folder in which the run was made, if that is known."""
     contents: dict[str, bytes] = {}
+    rescreening = Rescreening(work)
 
     @contextmanager
     def reading(member: str) -> Iterator[None]:
@@ -115,12 +128,12 @@ def _read(
 
     def parse(member: str, *required: str) -> Any:
         contents[member] = fetch(member)
-        document = records.parse(contents[member], f"{name}: {member}", required)
-        if trusted and "loaded" in document:  # a record that was screened as it was written
-            return document
-        if (screened := privacy.screened_old(document)) != document:
-            contents[member] = json.dumps(screened).encode()
-        return screened
+        return records.parse(contents[member], f"{name}: {member}", required)
+
+    def screened(member: str, document: Any, screen: Callable[[Any], records.Json]) -> Any:
+        if (found := screen(document)) is not document:
+            contents[member] = json.dumps(found).encode()
+        return found
 
     with reading(MANIFEST):
         stored = parse(MANIFEST, *_MANIFEST_KEYS)
@@ -130,6 +143,7 @@ def _read(
         if not trusted:
             _check_types(manifest, Manifest)
         _check_manifest(manifest)
+        manifest = screened(MANIFEST, manifest, rescreening.manifest)
     count_rows(_rows(manifest))
     found: dict[str, Record] = {}
     for case in (case for comparison in manifest["comparisons"] for case in comparison["cases"]):
@@ -139,6 +153,7 @@ def _read(
                 if not trusted:
                     _check_types(found[path], Record)
                 records.check_record(found[path], case["metrics"])
+                found[path] = screened(path, found[path], rescreening.record)
     return Source(Run(manifest, found), contents)
 
 
@@ -147,7 +162,8 @@ def read(path: Path, trusted: bool = False) -> Source:
     if path.is_dir():
         folder = results_folder(path)
         with blaming(path):
-            return _read(path, lambda name: (folder / name).read_bytes(), trusted, lambda _: None)
+            work = str(folder.absolute().parent)
+            return _read(path, lambda n: (folder / n).read_bytes(), trusted, lambda _: None, work)
     if not path.exists():
         raise Refused(f"{path} does not exist. Give a results folder or an archive.")
     try:

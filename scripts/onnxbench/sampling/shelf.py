@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from dataclasses import dataclass
 
 from onnxbench import records
 from onnxbench.contracts.record import Record
 from onnxbench.contracts.slot import Slot
+from onnxbench.errors import Refused
 from onnxbench.runs.moments import Moment
-from onnxbench.store import layout
+from onnxbench.store import layout, real_paths
 
 MAIN = ""
 """The stage whose samples the rows use."""
+_OUR_NAME = re.compile(r"a\d+-r\d+-t\d+(-[a-z-]+-[0-9a-f]{8})?\.json")
+"""A file of any other name, such as a user's copy of a record, is left alone."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,15 @@ class Stored:
 
 
 def _read(path: str) -> Stored:
-    record = records.read_record(path)
+    try:
+        record = records.read_record(path)
+    except Refused:  # a later release has other fingerprints, so it did not write this
+        raise records.Damaged("its format_version is wrong") from None
+    if not records.is_intact(record):
+        raise records.Damaged("it has changed since it was written")
+    if not os.path.dirname(path).endswith(record["fingerprint"]):
+        raise records.Damaged("it lies in the folder of another case")
+    record = real_paths.restored(record)
     record.pop("tables", None)
     for entry in record["metrics"].values():
         entry.pop("timings_ns", None)
@@ -59,7 +71,8 @@ class Shelf:
         """Return the whole records of a case, the earlier tries first."""
         if folder not in self._folders:
             self._folders[folder] = []
-            for name in glob.glob(layout.RECORD_PATTERN, root_dir=folder):
+            names = glob.glob(layout.RECORD_PATTERN, root_dir=folder)
+            for name in filter(_OUR_NAME.fullmatch, names):
                 try:
                     self.add(f"{folder}/{name}")
                 except records.Damaged as why:

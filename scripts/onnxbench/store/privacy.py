@@ -1,6 +1,6 @@
-"""Keep credentials and the home folder's name out of everything that is stored or shown.
+"""Decide what a record or a manifest may show: free text only where it is known to be harmless.
 
-Free text is published only where it is known to be harmless. The launcher imports this.
+The launcher imports this.
 """
 
 from __future__ import annotations
@@ -8,42 +8,37 @@ from __future__ import annotations
 import os
 import re
 
+from onnxbench.store import layout, places, pseudonyms
+from onnxbench.store.known_secrets import KnownSecrets, is_secret_name
+from onnxbench.store.places import MASK
+from onnxbench.store.pseudonyms import HIDDEN, hidden
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import TypeVar
+    from collections.abc import Callable, Iterable, Iterator, Mapping
+    from typing import Any
 
-    T = TypeVar("T")
+    from onnxbench.records import Json
 
-HIDDEN = "hidden:"
-"""How a digest that stands for a value starts."""
-MASK = "****"
-"""For a part of an address. A digest would let a weak password be guessed."""
-_SECRET_ENDINGS = (
-    *("key", "keys", "token", "secret", "secrets", "password", "passwd", "pass", "pwd", "pin"),
-    *("passphrase", "credential", "credentials", "creds", "auth", "authorization", "bearer"),
-    *("cookie", "signature", "license", "licence", "login"),
-)
-_ADDRESS = r"(?i)\b(?!file:|hf:)([a-z][a-z0-9+.-]{1,20}://)([^\s'\"`<>]+)"
+__all__ = ["HIDDEN", "MASK", "Screen", "hidden", "is_secret_name"]
+
+SCREENED = "screened"
+"""The key that marks a document as fit to be published. Earlier releases hid less."""
+WORD = r"[a-z_]{1,12}|[A-Z_]{1,12}"
 _PLAIN = r"(?i)|true|false|[-+]?\d{1,10}(\.\d+)?(e-?\d+)?[kmg]?b?|[a-z]{1,6}[:.]?\d{1,2}"
-_WORD = r"[a-z_]{1,12}|[A-Z_]{1,12}"
 _LIBRARY_WORD = r"[A-Za-z_:]{1,40}\d{0,2}"
 _OPEN_ENDED = ("ORT_", "TRACT_", "ONNX_LIGHT_", "OV_")
-"""Any program may give these prefixes to variables of its own, so their values may be anything."""
-_SOUGHT_FROM = 6
-"""A shorter secret is hidden where it stands alone, but not sought inside other text."""
-_OPTIONS = ("options", "effective")
-_SAID = ("reason", "unavailable", "version", "unchecked", "declined")
-"""The keys of what a library said. Other texts are names, which tie records to their manifest."""
-
-
-def is_secret_name(name: str) -> bool:
-    words = re.split(r"[^a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
-    return any(
-        word == ending or (word.endswith(ending) and ending not in ("pin", "pass"))
-        for word in words
-        for ending in _SECRET_ENDINGS
-    )
+"""Any program may give these prefixes to variables of its own, so a word there may be a secret."""
+_TUNING_WORD = r"[a-z_.]{1,40}|[A-Z_]{1,24}|[A-Z][a-z]{1,15}([A-Z][a-z]?)?|[A-Z]{3,6}\d+_?[A-Z_]*"
+_MESSAGES = ("reason", "unavailable", "unchecked", "declined")
+"""The keys of what a library or an installer said."""
+_RECORD_NAMES = (
+    *("benchmark", "workload", "variant", "size", "implementation", "hardware_label", "inputs"),
+    *("fingerprint", "implementation_digest", "environment", "model_sha256"),
+    *("run_id", "stage", "job"),
+)
+"""The user's labels and our own names, which tie a record to its manifest."""
+_USUAL_SETTINGS = ("path", "models", "implementations", "baseline", "threads")
 
 
 def is_plain(text: str) -> bool:
@@ -51,19 +46,25 @@ def is_plain(text: str) -> bool:
     return all(re.fullmatch(_PLAIN, part.strip()) for part in text.split(","))
 
 
-def hidden(value: str) -> str:
-    """What stands for a value. It still shows whether two runs had the same."""
-    if value.startswith(HIDDEN):
-        return value
-    import hashlib
+def is_harmless_variable(name: str, value: str) -> bool:
+    """It may hold numbers and switches, or under a library's own name, words and paths."""
+    if is_secret_name(name) or name.startswith(_OPEN_ENDED):
+        return is_plain(value) and not is_secret_name(name)
+    parts = re.split(r"[:,;=\s{}\[\]()]|(?<!\w)-|(?<=\d)-", value)
+    return "://" not in value and all(
+        is_plain(part) or re.fullmatch(_TUNING_WORD, part) or _is_library_path(part)
+        for part in parts
+    )
 
-    return HIDDEN + hashlib.sha256(value.encode(errors="replace")).hexdigest()[:8]
+
+def _is_library_path(text: str) -> bool:
+    is_path = text.startswith("~/") or (text.startswith("/") and places.may_be_path(text))
+    return is_path or bool(re.fullmatch(r"lib[\w.+-]+\.(so[.\d]*|dylib)", text))
 
 
 def of_variable(name: str, value: str) -> str:
-    """What is published of an environment variable that tunes a library."""
-    is_unknown = name.startswith(_OPEN_ENDED) and not is_plain(value)
-    return hidden(value) if is_unknown or is_secret_name(name) else value
+    """What a fingerprint takes of a variable that tunes a library. `Screen` shortens its paths."""
+    return value if is_harmless_variable(name, value) else hidden(value)
 
 
 def secret_values(name: str, value: object, of_library: bool = False) -> Iterator[str]:
@@ -78,7 +79,7 @@ def secret_values(name: str, value: object, of_library: bool = False) -> Iterato
         for item in value:
             yield from secret_values(name, item, of_library)
     elif value is not None and (text := str(value).strip()).lower() not in ("true", "false", ""):
-        word = _LIBRARY_WORD if of_library else _WORD
+        word = _LIBRARY_WORD if of_library else WORD
         parts = [part.strip() for part in text.split(",")]
         is_known = all(is_plain(part) or re.fullmatch(word, part) for part in parts)
         is_path = os.path.exists(os.path.expanduser(text))
@@ -86,111 +87,156 @@ def secret_values(name: str, value: object, of_library: bool = False) -> Iterato
             yield text
 
 
-def _address(match: re.Match[str]) -> str:
-    """Its host and its path stay, less any folder whose name looks like a token."""
-    whole = match[2].rstrip(").,;:]")
-    rest, _, query = whole.partition("?")
-    user = re.match(r"[^/]*@|[^/:]*:(?!\d+/)[^@]*@", rest)  # a password may hold a slash
-    host, *parts = rest[user.end() if user else 0 :].split("/")
-    for index, part in enumerate(parts):
-        is_token = re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[\w=+%-]{16,}", part)
-        parts[index] = MASK if is_token else part
-    login = "" if not user else "git@" if user[0] == "git@" else f"{MASK}@"
-    path = "/".join([host, *parts]) + f"?{MASK}" * bool(query)
-    return f"{match[1]}{login}{path}{match[2][len(whole) :]}"
-
-
-def _passwords(text: str) -> list[str]:
-    """Those in addresses. A lone user name is a token too."""
-    return re.findall(r"://(?:[^/\s:@]*:)?([^/\s]+)@", text) if "://" in text else []
+def own_settings(settings: Mapping[str, object]) -> dict[str, object]:
+    """The settings that a user's benchmark adds. Like options, they may be anything."""
+    own = settings.items() if settings.get("path") else ()
+    return {key: value for key, value in own if key not in _USUAL_SETTINGS}
 
 
 class Screen:
-    """Hides `secrets` and those of the environment, cleans addresses, and shortens home to `~`."""
+    """Makes text, records and manifests fit to be published."""
 
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self.secrets = set(secrets)
-        self.home = os.path.expanduser("~").rstrip("/")
-        self._sought: list[str] | None = None
+    def __init__(
+        self,
+        secrets: Iterable[str] = (),
+        names: Iterable[str] = (),
+        hosts: Iterable[str] = (),
+        work: str | None = ".",
+        stand_in: Callable[[str], str] = hidden,
+    ) -> None:
+        """`names` are published anyway, so a variable that holds one gives nothing away."""
+        self.secrets, self.stand_in = set(secrets), stand_in
+        self.known = KnownSecrets(self.secrets, names, stand_in)
+        self.hosts = {*hosts, pseudonyms.node_name(), os.uname().nodename}
+        self.folders = places.Folders(work)
+        # results/config.yaml is read from its own folder, and `..` does not lead back over a link.
+        is_linked = os.path.islink(f"{work}/{layout.RESULTS}")
+        self.from_results = places.LEFT_OUT if is_linked else "../"
+        self._values: dict[str, str] = {}
 
-    def _literals(self) -> list[str]:
-        if self._sought is None:
-            found = self.secrets | {p for text in self.secrets for p in _passwords(text)}
-            for name, value in os.environ.items():
-                found.update(_passwords(value))
-                is_wordy = value.isalpha() and len(value) < 12  # such as a kind of login
-                if len(value) >= 8 and value[0] != "/" and not is_wordy and is_secret_name(name):
-                    found.add(value)
-            long_enough = (text for text in found if len(text) >= _SOUGHT_FROM)
-            self._sought = sorted(long_enough, key=len, reverse=True)
-        return self._sought
-
-    def _place(self, text: str) -> str:
-        if "://" in text:
-            text = re.sub(_ADDRESS, _address, text)
-        if self.home and self.home in text:
-            text = re.sub(rf"(?<![\w.~-]){re.escape(self.home)}(?![\w.-])", "~", text)
+    def _without_hosts(self, text: str) -> str:
+        for short in {host.partition(".")[0] for host in self.hosts}:
+            if short and short.lower() in text.lower():
+                name = rf"(?i)(?<![a-z\d]){re.escape(short)}(\.[a-z][a-z\d-]*)*(?![a-z\d])"
+                text = re.sub(name, f"{HIDDEN}host", text)
         return text
 
+    def _addresses(self, text: str) -> str:
+        hosts = {host.partition(".")[0] for host in self.hosts}
+        return places.clean_addresses(
+            text, lambda part: part in self.known or re.split("[.:]", part)[0] in hosts
+        )
+
+    def _said(self, text: str, is_path: Callable[[str], bool]) -> str:
+        """A secret with a slash goes first, while it is whole. Any other may be part of a path."""
+        text = self.known.hide(text, only_with_slash=True)
+        text = self.folders.shorten_all(self._addresses(text), is_path)
+        return self.known.hide_pieces(self._without_hosts(self.known.hide(text)))
+
     def text(self, text: str) -> str:
-        for secret in self._literals() if text else ():
-            text = text.replace(secret, hidden(secret)) if secret in text else text
-        return self._place(text)
+        """A message of another program. Screen it before it is cut or folded."""
+        return self.known.hide_tokens(self._said(text, places.may_be_path))
 
-    def _walk(self, value: object, key: str, in_options: bool) -> object:
+    def _value(self, text: str) -> str:
+        """A value that a worker reported, such as a version, a setting or a cell of a table."""
+        if text not in self._values:
+            if len(text) <= 12 and text.isidentifier() and text.islower():
+                is_sought = self.known.is_named_secret(text) or text in self.hosts
+                self._values[text] = self._said(text, places.may_be_path) if is_sought else text
+            elif text.startswith("/") and ":" not in text and places.is_surely_path(text):
+                self._values[text] = self._without_hosts(self.written(text))
+            else:
+                self._values[text] = self._said(text, places.is_surely_path)
+        return self._values[text]
+
+    def written(self, text: str, to_work: str = "./") -> str:
+        """A value of the config. It stays usable, unless a part of it had to be left out."""
+        if text.startswith("/"):
+            return self.folders.shorten(text, to_work)
+        inside = "./" if to_work == "./" else places.LEFT_OUT
+        text = self.folders.shorten_all(self._addresses(text), places.may_be_path, inside)
+        return self.known.hide_named(text)
+
+    def _screen_of(self, key: object, value: object) -> Callable[[str], str] | None:
+        if key == "loaded" and isinstance(value, list):
+            return self.written
+        return self.text if key in _MESSAGES and not isinstance(value, dict) else None
+
+    def _walk(self, value: Any, screen: Callable[[str], str], is_option: bool = False) -> Any:
         if isinstance(value, dict):
-            in_options = in_options or key in _OPTIONS
-            return {name: self._walk(item, name, in_options) for name, item in value.items()}
+            return {
+                self._key(key, screen): self._walk(
+                    item,
+                    self._screen_of(key, item) or screen,
+                    is_option or key in ("options", "effective", "settings"),
+                )
+                for key, item in value.items()
+            }
         if isinstance(value, (list, tuple)):
-            return [self._walk(item, key, in_options) for item in value]
-        if in_options and str(value).strip() in self.secrets:
-            return hidden(str(value).strip())
-        if not isinstance(value, str):
-            return value
-        return self.text(value) if in_options or key in _SAID else self._place(value)
+            is_numbers = not is_option and all(type(item) in (int, float) for item in value)
+            return value if is_numbers else [self._walk(item, screen, is_option) for item in value]
+        if is_option and str(value).strip() in self.secrets:
+            return self.stand_in(str(value).strip())
+        return screen(value) if isinstance(value, str) else value
 
-    def document(self, document: T) -> T:
-        """A copy of a record or a manifest that is fit to be published."""
-        return self._walk(document, "", False)  # type: ignore[return-value]
+    def _key(self, key: object, screen: Callable[[str], str]) -> object:
+        is_ours = not isinstance(key, str) or (key.replace("_", "").isalpha() and key.islower())
+        return key if is_ours or screen != self._value else self._value(str(key))
 
-    def command(self, line: str) -> str:
-        """Options and secret settings on a command line are left out whole."""
-        import shlex
+    def host(self, host: Mapping[str, Any]) -> Any:
+        """Its variables have been through `of_variable`, and may still hold paths."""
+        variables = {}
+        for name, value in host.get("variables", {}).items():
+            variables[name] = self.folders.shorten_all(value, places.may_be_path)
+            if places.LEFT_OUT in variables[name]:  # so that `compare` still sees a change
+                variables[name] += f" ({self.stand_in(value)})"
+        return {**host, "variables": variables}
 
-        try:
-            words = shlex.split(line)
-        except ValueError:
-            return self.text(line)
-        for index, word in enumerate(words):
-            name, equals, value = word.partition("=")
-            before = words[index - 1] if index else ""
-            if is_plain(value if equals else word):
-                continue
-            if equals and "://" not in name and (is_secret_name(name) or "options" in value):
-                words[index] = f"{name}={MASK}"
-            elif before.startswith("--") and "=" not in before and is_secret_name(before):
-                words[index] = MASK
-        quoted = (shlex.quote(self.text(word)) for word in words)
-        return " ".join(re.sub(r"^'(~[\w/.-]*)'$", r"\1", word) for word in quoted)
+    def record(self, record: Mapping[str, Any]) -> Json:
+        """Whatever is not known to be a name of ours or a label is taken for a library's text."""
+        apart = (*_RECORD_NAMES, "settings", "host")
+        found = self._walk({k: v for k, v in record.items() if k not in apart}, self._value)
+        found["settings"] = self._walk(record.get("settings", {}), self.written, True)
+        found["metrics"] = dict(zip(record["metrics"], found["metrics"].values(), strict=True))
+        return {**record, **found, "host": self.host(record["host"]), SCREENED: True}
 
+    def _in_config(self, text: str) -> str:
+        return self.written(text, self.from_results)
 
-def screened_old(document: T) -> T:
-    """A stored manifest or record, in case a release that hid less wrote it.
+    def _settings(self, settings: Mapping[str, Any]) -> Json:
+        own = self._walk(own_settings(settings), self._in_config, True)
+        return {**self._walk(settings, self._in_config), **own}
 
-    Its adapters are not at hand, so of options only those that are named like secrets go.
-    """
-    secrets: set[str] = set()
-
-    def visit(value: object, key: str, in_options: bool) -> object:
-        if isinstance(value, list):
-            return [visit(item, key, in_options) for item in value]
-        if isinstance(value, dict) and key == "variables":
-            return {name: of_variable(name, str(item)) for name, item in value.items()}
-        if isinstance(value, dict):
-            return {n: visit(item, n, in_options or key == "options") for n, item in value.items()}
-        if in_options and is_secret_name(key):
-            secrets.update(text for text in secret_values(key, value) if HIDDEN not in text)
-        return Screen().command(value) if key == "command" and isinstance(value, str) else value
-
-    visited = visit(document, "", False)
-    return Screen(secrets).document(visited)  # type: ignore[return-value]
+    def manifest(self, manifest: Mapping[str, Any]) -> Json:
+        """The paths in its config are relative to the results folder, as its records' are."""
+        stored = manifest["config"]
+        config = self._walk(stored, self._in_config)
+        if "benchmarks" in stored:
+            config["benchmarks"] = {n: self._settings(s) for n, s in stored["benchmarks"].items()}
+        if stored.get("build"):
+            config["build"] = self.stand_in(stored["build"])
+        benchmarks = {
+            name: {**facts, "settings": self._settings(facts["settings"])}
+            for name, facts in manifest["benchmarks"].items()
+        }
+        comparisons = [
+            {
+                **comparison,
+                "parameters": self._walk(comparison["parameters"], self.written),
+                "cases": [
+                    {**case, "unavailable": self._walk(case["unavailable"], self.text)}
+                    for case in comparison["cases"]
+                ],
+            }
+            for comparison in manifest["comparisons"]
+        ]
+        described = {key: manifest[key] for key in ("implementations", "models")}
+        return {
+            **manifest,
+            **self._walk(described, self.written),
+            "config": config,
+            "benchmarks": benchmarks,
+            "comparisons": comparisons,
+            "warnings": self._walk(manifest["warnings"], self._value),
+            SCREENED: True,
+        }

@@ -7,18 +7,22 @@ receipts lie among the results, under a name that is not hidden, so that they tr
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
 import sys
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from onnxbench import records
 from onnxbench.errors import Refused
-from onnxbench.store import digests, layout
+from onnxbench.store import digests, layout, work_folder
 
 _NAME = os.path.basename(layout.RECEIPTS)
+_PNG_END = 12
+"""The bytes of the chunk that ends every PNG file."""
 Digests = Mapping[Path, str | None]
 """The digest of each file. None stands for a name that is ours, whose content was not noted."""
 
@@ -94,19 +98,29 @@ def _keep_a_copy(folder: Path, path: Path, noted: Digests) -> None:
             print(f"onnxbench: {said}", file=sys.stderr)
 
 
+def keep_changed(folder: Path, paths: Iterable[Path]) -> None:
+    """Keep a copy of each of these files that somebody has changed."""
+    noted = _read(folder)
+    for path in paths:
+        _keep_a_copy(folder, path, noted)
+
+
 def claim(folder: Path, paths: Iterable[Path]) -> None:
     """Make sure that nothing is lost if these files are written, and mark their names as ours."""
     paths, noted = list(paths), _read(folder)
     require_ours(folder, paths)
+    work_folder.require_writable(*{path.parent for path in paths})
     for path in paths:
+        if path.exists() and not os.access(path, os.W_OK):
+            raise Refused(f"{path.absolute()} is read-only. Make it writable, or move it away.")
         _keep_a_copy(folder, path, noted)
     there = {path: digest for path, digest in noted.items() if path.exists()}
     write(folder, dict.fromkeys(paths) | there)
 
 
-def remove(folder: Path, *paths: Path) -> None:
-    """Clear these names. What is not known to be ours is kept in the working files."""
-    noted = _read(folder)
+def remove(folder: Path, *paths: Path, keep_copies: bool = False) -> None:
+    """Delete these files. A copy is kept of any that is not as we wrote it, or on request."""
+    noted: Digests = dict.fromkeys(paths) if keep_copies else _read(folder)
     for path in paths:
         _keep_a_copy(folder, path, noted)
         path.unlink(missing_ok=True)
@@ -117,3 +131,28 @@ def remove_others(folder: Path, current: set[Path]) -> None:
     noted = _read(folder)
     others = (path for path in noted if path.suffix in (".png", ".csv") and path not in current)
     remove(folder, *(p for p in others if noted[p] is None or _is_as_written(p, noted)))
+
+
+def _signed(png: bytes) -> bytes:
+    """With a text chunk before its last, which holds the digest of all that precedes it."""
+    body = png[:-_PNG_END]
+    chunk = b"tEXtonnxbench\0" + hashlib.sha256(body).hexdigest().encode()
+    framed = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+    return body + framed + png[-_PNG_END:]
+
+
+def sign_figure(path: Path) -> None:
+    """A figure outside the results folder carries its receipt within it."""
+    records.write_bytes(path, _signed(path.read_bytes()))
+
+
+def place_for_figure(wanted: Path) -> Path:
+    """This path, or a numbered one if a file lies there that is not a figure as we signed it."""
+    path, number = wanted, 1
+    while os.path.lexists(path):
+        png = path.read_bytes() if path.is_file() and not path.is_symlink() else b""
+        if png == _signed(png[: -len(_signed(b"")) - _PNG_END] + png[-_PNG_END:]):
+            break
+        number += 1
+        path = wanted.with_suffix(f".{number}.png")
+    return path

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from onnxbench.errors import Refused
-from onnxbench.store import cache, layout
+from onnxbench.store import cache, layout, pseudonyms
 
 
 def require_writable(*folders: str | Path) -> None:
@@ -38,3 +38,4 @@ def make(directory: Path = Path()) -> None:
         _follow_results(results, work)
     require_writable(work, directory / layout.STATE)
     (work / ".gitignore").write_text("*\n")
+    pseudonyms.keep_key(str(directory))

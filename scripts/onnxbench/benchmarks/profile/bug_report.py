@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from onnxbench import records
 from onnxbench.analysis import wording
@@ -17,10 +17,17 @@ from onnxbench.analysis.rows import Results
 from onnxbench.benchmarks.profile import reading, regions, sentences
 from onnxbench.benchmarks.profile.regions import LineUp, Region, Rival
 from onnxbench.runs import archive
-from onnxbench.store import layout
+from onnxbench.store import layout, receipts
 
 if TYPE_CHECKING:
+    from onnxbench.benchmarks.profile.survey import Survey
     from onnxbench.contracts.manifest import Draft, Settings
+
+_HOW = (
+    "model.onnx is that region with its real weights, and inputs.npz has what it was given.\n"
+    "To measure it, run this here. While this folder lies in results/, add --directory with a "
+    "folder outside it."
+)
 
 
 @dataclass(frozen=True)
@@ -34,14 +41,16 @@ class Report:
     entries: Mapping[str, Settings]
     """The config of those rivals that are not built in as they are."""
 
-    def command(self) -> str:
-        """To be run in the report's folder."""
+    def command(self, folder: str = "") -> str:
+        """`folder` leads to the report's files, from where the command is to be run."""
         names = list(dict.fromkeys(rival.implementation for rival in self.rivals))
         threads = sorted({rival.threads for rival in self.rivals})
-        words = ["onnxbench", "run", "model.onnx", "--inputs", "inputs.npz"]
+        words = ["onnxbench", "run", f"{folder}model.onnx", "--inputs", f"{folder}inputs.npz"]
         words += ["--benchmarks", "inference", "--implementations", ",".join(names)]
         words += ["--baseline", names[0], "--threads", ",".join(map(str, threads))]
-        return shlex.join(words + ["--configfile", "config.yaml"] * bool(self.entries))
+        if self.entries:
+            words += ["--configfile", f"{folder}config.yaml"]
+        return shlex.join(words)
 
     def _about(self) -> str:
         times = (
@@ -57,41 +66,64 @@ class Report:
         )
 
     def sentence(self) -> str:
-        place = f"{layout.RESULTS}/{self.folder}"
-        return f"{self._about()} To measure it alone, run `cd {place} && {self.command()}`."
+        """That run gets a folder of its own, or its working files would lie in the results."""
+        command = self.command(f"{layout.RESULTS}/{self.folder}/")
+        return f"{self._about()} To measure it alone, run `{command} --directory region`."
 
-    def _cut(self, results: Path, target: Path) -> str | None:
+    def _survey(self) -> Survey | None:
+        """None if the whole model is not at hand, as in an archive or a copy of the results."""
+        step = layout.reference_path(os.path.basename(self.comparison.survey))
+        found: Survey | None = records.read_json(step) if os.path.exists(step) else None
+        return found if found and os.path.exists(found["staged"]) else None
+
+    def _cut(self, target: Path) -> str | None:
         """Write the model and its inputs, or say why not."""
         from onnxbench.benchmarks.profile import cutting, survey
 
-        step = layout.reference_path(os.path.basename(self.comparison.survey))
-        with contextlib.chdir(results.parent):
-            if not os.path.exists(step) or not os.path.exists(records.read_json(step)["staged"]):
-                return "The whole model is not here, as in an archive."
-            try:
-                cutting.save(
-                    records.read_json(step), [n["node"] for n in self.region.nodes], target
-                )
-            except survey.NotComputed as error:
-                return f"Its inputs could not be computed: {error}"
+        if not (found := self._survey()):
+            return "The whole model is not here, as in an archive."
+        try:
+            cutting.save(found, [node["node"] for node in self.region.nodes], target)
+        except survey.NotComputed as error:
+            return f"Its inputs could not be computed: {error}"
         return None
 
-    def save(self, results: Path) -> None:
-        target = results.absolute() / self.folder
+    def _is_saved(self, target: Path) -> bool:
+        about = target / "README.txt"
+        return about.is_file() and about.read_bytes().startswith(self._about().encode())
+
+    def _write(self, results: Path) -> None:
+        target = results / self.folder
         target.mkdir(parents=True, exist_ok=True)
-        for name in ("model.onnx", "inputs.npz", "config.yaml"):
-            (target / name).unlink(missing_ok=True)
-        if problem := self._cut(results.absolute(), target):
-            text = f"It was not saved as a model. {problem}"
+        paths = [
+            target / name for name in ("config.yaml", "README.txt", "model.onnx", "inputs.npz")
+        ]
+        if not self._survey() and self._is_saved(target):  # it could not be made again
+            paths = [path for path in paths[:1] if not path.exists()]
         else:
-            text = (
-                "model.onnx is that region with its real weights, and inputs.npz has what it was "
-                f"given.\nTo measure it, run this here:\n\n{self.command()}"
-            )
-            if self.entries:
-                config = archive.config_text({"implementations": self.entries})
-                (target / "config.yaml").write_text(config, encoding="utf-8")
-        (target / "README.txt").write_text(f"{self._about()}\n{text}\n", encoding="utf-8")
+            receipts.remove(results, *paths)
+            if problem := self._cut(target):
+                text = f"It was not saved as a model. {problem}"
+            else:
+                text = f"{_HOW}\n\n{self.command()}"
+            paths[1].write_text(f"{self._about()}\n{text}\n", encoding="utf-8")
+        if paths and self.entries and (target / "model.onnx").exists():
+            config = archive.config_text({"implementations": _two_folders_down(self.entries)})
+            paths[0].write_text(config, encoding="utf-8")
+        receipts.note(results, *filter(Path.exists, paths))
+
+    def save(self, results: Path) -> None:
+        with contextlib.chdir(results.parent):
+            self._write(Path(results.name))
+
+
+def _two_folders_down(value: Any) -> Any:
+    """The paths in the manifest's config start from the results folder."""
+    if isinstance(value, dict):
+        return {key: _two_folders_down(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_two_folders_down, value))
+    return f"../../{value}" if isinstance(value, str) and value.startswith("../") else value
 
 
 def planned(comparisons: Sequence[LineUp], manifest: Draft) -> Iterator[Report]:

@@ -18,6 +18,7 @@ from onnxbench.definition import Definition, Metric, OnModels, Point, unlisted
 from onnxbench.report import figures
 from onnxbench.report.outputs import BenchmarkOutput, Files, Plot, Table
 from onnxbench.runs.outline import BenchmarkPlan
+from onnxbench.store import pseudonyms
 from onnxbench.workloads.planned import Feed, Model, Step, Workloads
 
 _HERE = "onnxbench.benchmarks.profile"
@@ -66,6 +67,8 @@ def _survey(
         "reference_file": feed.step.output,
         "phase": phase,
         "worker": {**worker, "timeout_s": max(workloads.timeout_s, 300)},
+        # The step's key is published, so it must not serve to try a guess at a secret.
+        "secrets": [*map(pseudonyms.digest, worker.get("secrets", ()))],
     }
     needs = staged.step, feed.step
     return workloads.own_step(model, f"{_HERE}.survey", spec, *needs, uses=f"{_HERE}.probe")
