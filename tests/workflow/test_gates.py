@@ -149,7 +149,11 @@ def test_a_run_in_a_folder_of_format_1_keeps_its_records(stored):
     with zipfile.ZipFile(stored.folder / "format-1.zip") as archive:
         archive.extractall(stored.results)
     assert len(onnxbench.load(stored.results).summary) == 262
-    assert len(stored.added_by(lambda: stored.configure(kernels("numpy")).run(*TABLE_ONLY))) == 1
+    before = stored.raw()
+    stored.configure(kernels("numpy")).run(*TABLE_ONLY)
+    assert (before.keys() < stored.raw().keys(), len(stored.raw())) == (True, len(before) + 1)
+    originals = stored.folder / ".onnxbench/earlier"
+    assert all((originals / path).read_bytes() == content for path, content in before.items())
 
 
 @pytest.mark.parametrize(

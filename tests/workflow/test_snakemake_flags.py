@@ -85,7 +85,7 @@ def test_forcing_makes_a_new_attempt_and_deleting_outputs_spares_records(project
         assert float(project.row()["median"]) == record["metrics"]["latency"]["value"]
     assert project.added_by(lambda: project.snakemake("--delete-all-output", *GIVEN)) == []
     assert not (project.results / "summary.csv").exists()
-    assert len(list(project.results.glob("models/*/*/model.onnx"))) == 1
+    assert len(list(project.folder.glob(".onnxbench/models/*/*/model.onnx"))) == 1
 
 
 def test_a_look_works_beside_a_live_run_whose_waiting_rival_dies_with_it(project):

@@ -72,9 +72,8 @@ def test_a_run_off_sample_that_the_machine_cut_short_is_taken_again(here):
 
     first = run_off()
     killed = Path("results", first[3])
-    records.write_json(
-        killed, {**records.read_json(killed), "cut_short": {"by": "machine", "limit": None}}
-    )
+    cut_short = {**records.read_json(killed), "cut_short": {"by": "machine", "limit": None}}
+    records.write_json(killed, records.sealed(cut_short))
     second = run_off()
     assert killed.exists() and len(second) == len(first)
     assert set(first) - set(second) == {first[3]}

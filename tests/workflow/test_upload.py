@@ -147,7 +147,7 @@ def test_a_copy_of_the_results_alone_serves_every_command(ran):
     copy = Project(ran.folder.with_name("copy"))
     shutil.copytree(ran.results, copy.results, ignore=shutil.ignore_patterns(".*"))
     shutil.copy(ran.folder / "config.yaml", copy.folder)
-    assert len(onnxbench.load(copy.results).summary) == len(ran.rows())
+    assert len(onnxbench.load(copy.results).summary.query("benchmark == 'own'")) == 5
     assert "0 superseded" in copy.cli("prune")
 
     def reports():

@@ -51,9 +51,10 @@ class Source:
 
 def _identity(document: records.Json) -> object:
     """What tells one manifest or record from another, however well it was screened."""
-    values = [entry.get("value") for entry in document.get("metrics", {}).values()]
-    keys = ("digest", "records_digest", "created_at", "run_id", "fingerprint", "started_at")
-    return [*map(document.get, keys), values]
+    if "comparisons" in document:
+        return [document.get(key) for key in ("digest", "records_digest", "created_at")]
+    values = [entry.get("value") for entry in document["metrics"].values()]
+    return [*map(document.get, ("run_id", "fingerprint", "started_at")), values]
 
 
 def results_folder(path: Path) -> Path:

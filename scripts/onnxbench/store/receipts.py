@@ -79,7 +79,7 @@ def require_ours(folder: Path, paths: Iterable[Path]) -> None:
     for path in filter(os.path.lexists, paths):
         if path not in noted or path.is_symlink() or not path.is_file():
             raise Refused(
-                f"{path.absolute()} does not come from onnxbench, and would be overwritten. "
+                f"{path.absolute()} does not come from onnxbench, and a run could overwrite it. "
                 "Move it away, or use another folder with --directory."
             )
 
