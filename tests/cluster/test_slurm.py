@@ -7,6 +7,7 @@ from collections import defaultdict
 import pytest
 
 from support.project import ROOT, clocked, faulty, kernels, wait_until
+from support.published import leaks
 
 pytestmark = pytest.mark.cluster
 PROFILE = ("--profile", str(ROOT / "profiles" / "slurm"))
@@ -35,8 +36,10 @@ def test_comparisons_spread_over_nodes_and_each_keeps_to_its_own(project):
     project.configure(config)
     project.snakemake(*PROFILE, "--configfile", "config.yaml")
     assert all(len(nodes) == 1 for nodes in nodes_by_size(project).values())
-    assert set.union(*nodes_by_size(project).values()) == {"node1", "node2"}
-    for node in ("node1", "node2"):
+    nodes = set.union(*nodes_by_size(project).values())
+    assert len(nodes) == 2
+    assert leaks(r"node[12]\b", project.results / "raw", project.results / "manifest.json") == {}
+    for node in nodes:
         own = [record for record in project.records() if record["host"]["node"] == node]
         assert all(a["ended_at"] < b["started_at"] for a, b in itertools.pairwise(own))
         assert [record["round"] for record in own] == [0, 0, 1, 1, 2, 2] * (len(own) // 6)
