@@ -5,52 +5,14 @@ import onnx.defs
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from onnxbench.adapters import Request, Unsupported
-from onnxbench.adapters import numpy as numpy_adapter
-from onnxbench.benchmarks.kernels import from_model, model, named, selection, steps, trial
-from onnxbench.benchmarks.kernels.case import BYTES, OperatorCase, exp_or_log
-from onnxbench.benchmarks.kernels.settings import Entry
-from onnxbench.worker import values
-from onnxbench.worker.agreement import Agreement, Mismatch
+from onnxbench.benchmarks.kernels import from_model, named, selection
+from onnxbench.benchmarks.kernels.case import BITS, exp_or_log
+from onnxbench.worker.agreement import Mismatch
+from support.operator_case import Prepared, written
 
 BY_NAME = sorted(filter(onnx.defs.has, named.BY_NAME))
 # onnxruntime 1.32 cannot run these.
 TOO_NEW = {"Expm1", "Log1p", "GeGLU", "SwiGLU", "LogCumSumExp"}
-
-
-class Prepared:
-    def __init__(self, case, folder, elements=0):
-        self.node, self.path = OperatorCase.from_text(case.to_text()).node, f"{folder}/model.onnx"
-        model.write(self.node, 1, self.path)
-        self.reference = steps.write_reference(self.node, 1, elements, str(folder))
-        self.feeds = values.load(f"{folder}/inputs")["feeds"]
-        assert not self.reference["missing"]
-        self.expected = values.load(f"{folder}/outputs")
-
-    def check(self, outputs):
-        agreement = Agreement(self.reference["tolerance"])
-        for got, wanted, declared in zip(outputs, self.expected, self.node.outputs, strict=True):
-            assert got.dtype == declared.dtype
-            agreement.compare("Y", got, wanted)
-        assert agreement.unchecked == []
-
-    def by_onnxruntime(self):
-        return trial.adapter().open(self.path, trial.PLAIN).run(self.feeds)
-
-    def by_numpy(self):
-        request = Request(signature=self.reference["signature"], operator=self.node.op)
-        return numpy_adapter.Adapter({}).open(self.path, request).run(self.feeds)
-
-    def check_numpy(self):
-        try:
-            self.check(self.by_numpy())
-        except Unsupported:
-            return False
-        return True
-
-
-def written(**entry):
-    return selection.of_entry(Entry.model_validate(entry), None)
 
 
 @pytest.mark.parametrize("op", BY_NAME)
@@ -110,7 +72,7 @@ def test_exp_and_log_are_as_they_were_released(tmp_path):
 
 
 def test_types_are_those_that_the_schema_has():
-    assert [c.dtype for c in selection.of_name("tanh", list(BYTES))] == list(BYTES)[:4]
+    assert [c.dtype for c in selection.of_name("tanh", list(BITS))] == list(BITS)[:4]
     assert [c.dtype for c in selection.of_name("and", ["float32", "float16"])] == ["bool"]
     assert [c.node.opset for c in selection.of_name("Sin", ["float32", "bfloat16"])] == [20, 22]
     assert [c.dtype for c in selection.of_name("Pow", ["int8", "int32"])] == ["int32"]
@@ -254,7 +216,7 @@ def test_a_model_gives_its_costly_cases_with_their_counts(tmp_path):
     proto = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
     onnx.save(proto, tmp_path / "own.onnx", save_as_external_data=True)
     feeds = {"x": random.normal(size=(256, 512)).astype("float32"), "tiny": np.ones(1, "float32")}
-    cases = from_model.cases(str(tmp_path / "own.onnx"), feeds)
+    cases = from_model.cases(str(tmp_path / "own.onnx"), feeds, str(tmp_path))
     assert {(c.node.op, c.variant, c.size, c.count) for c in cases} == {
         ("MatMul", "constant=1", "256x512,512x512", 3),
         ("MatMul", "constant=1", "256x512,512x768", 2),
@@ -269,6 +231,7 @@ def test_a_model_gives_its_costly_cases_with_their_counts(tmp_path):
         {"op": "BatchNormalization", "inputs": [[2, 3, 4, 4], [3], [3], [3], [3]], "opset": 9},
         {"op": "Softmax", "inputs": [[2, 3, 4]], "opset": 11},
         {"op": "Hardmax", "inputs": [[2, 3, 4]], "opset": 11},
+        {"op": "LogSoftmax", "inputs": [[2, 3, 4]], "opset": 12},
         {"op": "LRN", "inputs": [[1, 8, 4, 4]], "attributes": {"size": 3, "alpha": 1}},
     ],
     ids=lambda entry: entry["op"],

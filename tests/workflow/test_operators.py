@@ -118,3 +118,13 @@ def test_bfloat16_goes_in_and_comes_out():
         assert (row["status"], {"unchecked", "casts"} & set(row["flags"])) == ("ok", set())
     assert measured.row(implementation="onnxruntime", workload="Transpose")["max_error"] == 0
     assert {row["status"] for row in measured.rows(implementation="numpy")} == {"unsupported"}
+
+
+def test_four_bits_are_timed_where_a_runtime_has_them_and_convict_nobody():
+    widen = {"op": "DequantizeLinear", "inputs": [[8, 8], []], "dtypes": "int4"}
+    narrow = {"op": "Cast", "inputs": [[64]], "attributes": {"to": "int4"}}
+    measured = measure(**config(cases=[widen, narrow]) | {"only": "onnxruntime,tract,numpy"})
+    row = measured.row(implementation="onnxruntime", workload="DequantizeLinear")
+    assert (row["status"], row["variant"]) == ("ok", "int4,constant=0")
+    assert "unchecked" not in row["flags"]
+    assert {row["status"] for row in measured.rows()} == {"ok", "unsupported"}

@@ -9,9 +9,8 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 
-from onnxbench.benchmarks.kernels import model as operator_model
+from onnxbench.benchmarks.kernels import steps as operator_steps
 from onnxbench.benchmarks.kernels.case import exp_or_log
-from onnxbench.benchmarks.kernels.steps import write_reference
 from onnxbench.contracts.case import Case, Worker
 from onnxbench.contracts.record import Entry
 from onnxbench.libraries.implementations import Implementation, Implementations
@@ -36,11 +35,11 @@ def _tiny_models() -> tuple[Case, Case]:
         parameters={"layout": "2-file", "repeats": 0},
         metrics={"load": "ms", "save": "ms"},
     )
-    exp = exp_or_log("Exp").node
-    operator_model.write(exp, 0, "exp.onnx")
+    exp = {"operator": exp_or_log("Exp").node.to_text(), "seed": 0}
+    operator_steps.build("exp.onnx", exp)
     running = Case(
         model_path="exp.onnx",
-        reference=write_reference(exp, 0, 1024, "."),
+        reference=operator_steps.make({**exp, "elements": 1024, "folder": "."}),
         operator="Exp",
         parameters={"repeats": 0},
         metrics={"first_run": "ms"},

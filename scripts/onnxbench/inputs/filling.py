@@ -172,10 +172,10 @@ class Filler:
 
         def tensor() -> Array:
             if bounds:
-                items = drawing.within(bounds, value, shape, random)
+                items = drawing.within(self._evaluator, bounds, value, shape, random)
             else:
                 items = (
-                    drawing.draw(self.graph, value, shape, random, past)
+                    drawing.draw(self._evaluator, value, shape, random, past)
                     if chosen is None
                     else chosen
                 )

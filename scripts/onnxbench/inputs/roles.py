@@ -22,6 +22,7 @@ _ROLES: dict[str, dict[int, str]] = {
     "QAttention": {5: "mask"},
     "MultiHeadAttention": {4: "mask", 8: "past"},
     "EmbedLayerNormalization": {7: "mask"},
+    "QEmbedLayerNormalization": {7: "mask"},
     "GroupQueryAttention": {5: "last", 6: "total", 9: "position"},
     "RotaryEmbedding": {3: "position"},
     "com.microsoft.RotaryEmbedding": {1: "position"},
@@ -55,6 +56,31 @@ _ROLES: dict[str, dict[int, str]] = {
     **dict.fromkeys(("BeamSearch", "GreedySearch", "Sampling", "WhisperBeamSearch"), _SEARCH),
     "Dropout": {2: "off"},
 }
+# Operator -> position -> what the data there is, for places.py.
+_DATA_ROLES: dict[str, dict[int, str]] = {
+    **{name: {1: "index"} for name in LOOKUPS},
+    **{f"{name}Loss": {1: "index"} for name in ("NegativeLogLikelihood", "SoftmaxCrossEntropy")},
+    "OneHot": {0: "index"},
+    "TensorScatter": {2: "index"},
+    "EmbedLayerNormalization": {0: "index", 1: "index", 8: "count"},
+    "QEmbedLayerNormalization": {0: "index", 1: "index"},
+    "GroupQueryAttention": {9: "count"},
+    "RotaryEmbedding": {3: "count"},
+    "com.microsoft.RotaryEmbedding": {1: "count"},
+    "Scatter": {1: "destination"},
+    "ScatterElements": {1: "destination"},
+    "GatherND": {1: "coordinates"},
+    "ScatterND": {1: "coordinates"},
+    "RoiAlign": {1: "boxes", 2: "index"},
+    "CropAndResize": {1: "boxes", 2: "index"},
+    "MaxRoiPool": {1: "boxes"},
+    "NonMaxSuppression": {0: "boxes", 1: "scores"},
+    "GridSample": {1: "grid"},
+    "Where": {0: "condition"},
+    "Unique": {0: "keys"},
+    "QLinearConv": {8: "bias"},
+    "QGemm": {6: "bias"},
+}
 _KEYS = ("keys_strings", "cats_strings", "string_vocabulary", "pool_strings")
 _INTEGER_KEYS = ("keys_int64s", "cats_int64s", "int64_vocabulary")
 _DECIDERS = COMPARISONS | {"TopK", "ArgMax", "ArgMin", "NonMaxSuppression", "Unique"}
@@ -79,7 +105,21 @@ class InputReach:
         return self.node.input(1 - self.position)
 
 
-def _role(node: FlatNode, position: int) -> str:
+def of_data(node: FlatNode, position: int) -> str:
+    """What the data at this input of a node is, or "" if it is only numbers to compute on."""
+    roles = _DATA_ROLES.get(f"{node.domain}.{node.op}") or _DATA_ROLES.get(node.op, {})
+    return roles.get(position, "")
+
+
+def steers(node: FlatNode, position: int) -> bool:
+    """Whether other values at this input, in the same shape, can be another amount of work."""
+    if of_data(node, position) in ("boxes", "scores", "condition", "keys"):
+        return True
+    return of_setting(node, position) not in ("", "comparison", "position", "unknown")
+
+
+def of_setting(node: FlatNode, position: int) -> str:
+    """What this input of a node sets, or "" if it is data."""
     if node.op in COMPARISONS:
         return "comparison"
     roles = _ROLES.get(f"{node.domain}.{node.op}") or _ROLES.get(node.op)
@@ -97,10 +137,10 @@ def reaches(graph: Graph, name: str, past_decisions: bool = True) -> list[InputR
             return table is not None and math.prod(table) <= _LARGEST_TABLE_OF_SETTINGS
         if not past_decisions and node.op in _DECIDERS:
             return False
-        is_setting = _role(node, position) not in ("", "comparison")
+        is_setting = of_setting(node, position) not in ("", "comparison")
         return node.reads_values(position) and not node.is_layer and not is_setting
 
-    return [InputReach(*use, _role(*use)) for use in graph.uses(name, through)]
+    return [InputReach(*use, of_setting(*use)) for use in graph.uses(name, through)]
 
 
 def is_mask(graph: Graph, value: Value) -> bool:
@@ -109,13 +149,11 @@ def is_mask(graph: Graph, value: Value) -> bool:
         return True
     if value.is_float or len(value.declared or ()) < 2 or table_rows(graph, value.name):
         return False
-    return (
-        any(
-            reach.role in ("mask", "last") or reach.node.op == "Softmax"
-            for reach in reaches(graph, value.name)
-        )
-        and (value.declared or [1])[-1] != 1
-    )
+    found = reaches(graph, value.name)
+    if any(reach.role == "mask" and reach.name == value.name for reach in found):
+        return True
+    is_hidden = any(r.role in ("mask", "last") or r.node.op == "Softmax" for r in found)
+    return is_hidden and (value.declared or [1])[-1] != 1
 
 
 def table_rows(graph: Graph, name: str) -> int | None:
@@ -153,8 +191,8 @@ def likely_rank(graph: Graph, name: str) -> int:
             return len(graph.weights[node.input(1)])
         if node.op in RECURRENT:
             return 1 if position == 4 else 3
-        if _role(node, position) in ("branch", "trips") or node.op == "Range":
+        if of_setting(node, position) in ("branch", "trips") or node.op == "Range":
             return 0
-        if _role(node, position) not in ("", "comparison", "mask", "position", "selection"):
+        if of_setting(node, position) not in ("", "comparison", "mask", "position", "selection"):
             return 1
     return 2

@@ -15,7 +15,7 @@ import numpy as np
 
 from onnxbench.graph.flat import WHILE
 from onnxbench.graph.folding import Evaluator
-from onnxbench.graph.joins import BROADCASTERS
+from onnxbench.graph.joins import BROADCASTERS, CACHES
 from onnxbench.graph.shapes import FedShapes
 from onnxbench.graph.signature import Value
 from onnxbench.graph.walk import subgraphs
@@ -97,11 +97,19 @@ class _Chooser:
         """The size of the axis that a length counts."""
         node, size = reach.node, self.evaluator.size
         if node.op == "GroupQueryAttention":
+            is_last = reach.role == "last"
+            # The last position and the total length must agree, and one may be set already.
+            if (other := self.evaluator.value(node.input(6 if is_last else 5))) is not None:
+                return int(other.max(initial=0)) + (-1 if is_last else 1)
             new, past = size(node.input(0), 1), size(node.input(3), 2) or 0
-            return new and new + past - (reach.role == "last")
+            return new and new + past - is_last
         if "Attention" in node.op:
             keys = node.input(0 if node.domain and node.op != "MultiHeadAttention" else 1)
-            return size(keys or node.input(0), -2)
+            keys = keys or node.input(0)
+            is_packed = size(keys, 4) is not None  # as [batch, length, heads, 2 or 3, width]
+            new = size(keys, 1 if is_packed else -2)
+            caches = filter(None, map(node.input, CACHES.get((node.domain, node.op), ())))
+            return new and new + max((size(cache, -2) or 0 for cache in caches), default=0)
         return size(node.input(0), node.attribute("time_axis", node.attribute("layout", 0)))
 
     def _fitting(self, start: str) -> SteeringValue | None:
@@ -199,8 +207,12 @@ class _Chooser:
 
     def _at(self, reach: InputReach) -> SteeringValue | None:
         role = reach.role
-        if role in ("length", "last", "total") or (role == "mask" and len(self.shape) == 1):
+        if role in ("length", "last", "total"):
             return self._reaching(reach, self._counted(reach))
+        if role == "mask" and len(self.shape) == 1:
+            # A vector that is longer than the batch also holds starts, or running sums.
+            batch = self.evaluator.size(reach.node.input(0), 0) if reach.node.domain else None
+            return self._reaching(reach, self._counted(reach), batch in (None, self.shape[0]))
         if role == "selection":
             return self._selecting(reach)
         if role in ("", "mask", "position") or (role == "unknown" and self.value.is_float):

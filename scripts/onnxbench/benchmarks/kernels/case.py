@@ -11,16 +11,19 @@ ELEMENTS = "N"
 """The one dimension that a model leaves free, so that it serves a whole sweep of sizes."""
 USUAL_OPSET = 20
 """Every runtime reads it. A case gets another only if its operator needs that."""
-BYTES = {
-    "float32": 4,
-    "float16": 2,
-    "bfloat16": 2,
-    "float64": 8,
-    **{f"{sign}int{bits}": bits // 8 for bits in (32, 64, 8, 16) for sign in ("", "u")},
-    "bool": 1,
+FOUR_BITS = ("int4", "uint4", "float4_e2m1fn")
+"""Few runtimes take these from NumPy, so such an input is always stored in the model."""
+BITS = {
+    "float32": 32,
+    "float16": 16,
+    "bfloat16": 16,
+    "float64": 64,
+    **{f"{sign}int{bits}": bits for bits in (32, 64, 8, 16) for sign in ("", "u")},
+    "bool": 8,
+    **dict.fromkeys(FOUR_BITS, 4),
 }
 """The types that a case may have, by NumPy's names, and the size of an element of each."""
-_ONNX_NAMES = {"float32": "float", "float64": "double"}
+_ONNX_NAMES = {"float32": "float", "float64": "double", "float4_e2m1fn": "float4e2m1"}
 
 Attribute = int | float | str | list[int] | list[float] | list[str]
 ATTRIBUTE_KINDS = ("INT", "FLOAT", "STRING", "INTS", "FLOATS", "STRINGS")
@@ -47,14 +50,21 @@ class Operand:
     """Its name in the operator's schema."""
     constant: bool = False
     values: list[int | float] | None = None
-    """Its very elements, where they steer the operator. Otherwise they are drawn at random."""
+    """Its very elements, where the case spells them out. Labels and the manifest show them."""
     bounds: list[float] | None = None
+    density: float | None = None
+    """The share of its elements that are not zero."""
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the case says what it holds."""
+        return self.values is not None or self.bounds is not None or self.density is not None
 
     def sized(self, elements: int) -> list[int]:
         return [elements if isinstance(n, str) else 1 if n is None else n for n in self.shape or ()]
 
     def nbytes(self, elements: int) -> int:
-        return math.prod(self.sized(elements)) * BYTES[self.dtype]
+        return (math.prod(self.sized(elements)) * BITS[self.dtype] + 7) // 8
 
 
 @dataclass(frozen=True)
@@ -95,6 +105,15 @@ class Node:
 
 
 @dataclass(frozen=True)
+class SeenValues:
+    """Where the values lie that a node got inside the user's model."""
+
+    node_index: int
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True)
 class OperatorCase:
     """A node, and how the tables name it."""
 
@@ -107,14 +126,16 @@ class OperatorCase:
     """How many nodes of the user's model it stands for."""
     dimensions: dict[str, int] = dataclasses.field(default_factory=dict)
     """The named sizes that `size` shows."""
+    seen: SeenValues | None = None
 
     def to_text(self) -> str:
-        return json.dumps({**vars(self), "node": self.node.to_text()})
+        return json.dumps({**dataclasses.asdict(self), "node": self.node.to_text()})
 
     @classmethod
     def from_text(cls, text: str) -> OperatorCase:
         fields = json.loads(text)
-        return cls(**{**fields, "node": Node.from_text(fields["node"])})
+        seen = fields["seen"] and SeenValues(**fields["seen"])
+        return cls(**{**fields, "node": Node.from_text(fields["node"]), "seen": seen})
 
 
 def exp_or_log(op: str) -> OperatorCase:
@@ -136,7 +157,12 @@ def details(node: Node) -> list[str]:
         for name, value in sorted(attributes.items())
     ]
     weights = [i for i, o in enumerate(node.inputs) if o and o.constant and o.values is None]
-    return said + [f"constant={_listed(weights)}"] * bool(weights)
+    if weights:
+        said.append(f"constant={_listed(weights)}")
+    densities = [o.density for o in node.named_inputs().values() if o.density is not None]
+    if densities:
+        said.append(f"density={_listed(densities)}")
+    return said
 
 
 def shapes(node: Node) -> str:

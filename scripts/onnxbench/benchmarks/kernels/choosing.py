@@ -41,9 +41,14 @@ def _of_model(name: str, workloads: Workloads) -> list[OperatorCase]:
     return list(map(OperatorCase.from_text, found["cases"]))
 
 
+def _identity(case: OperatorCase) -> str:
+    """Two nodes of a model can differ only in the values that they see, which no label shows."""
+    return case.node.to_text() + (str(case.seen.node_index) if case.seen else "")
+
+
 def _told_apart(cases: list[OperatorCase]) -> list[OperatorCase]:
     """Without repeats. Different nodes that would have one label get a digest in their variant."""
-    distinct = {(case.node.to_text(), case.size): case for case in cases}
+    distinct = {(_identity(case), case.size): case for case in cases}
     labels = Counter((case.node.op, case.variant, case.size) for case in distinct.values())
     return [
         dataclasses.replace(case, variant=f"{case.variant} #{digests.of_value(text)[:6]}".strip())

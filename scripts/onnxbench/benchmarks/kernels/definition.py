@@ -16,6 +16,7 @@ from onnxbench.benchmarks.kernels.case import OperatorCase
 from onnxbench.benchmarks.kernels.settings import Settings
 from onnxbench.benchmarks.kernels.work import Work
 from onnxbench.contracts.case import Parameters
+from onnxbench.contracts.model import Recipe
 from onnxbench.definition import Definition, Metric, Point, unlisted
 from onnxbench.records import FLOOR
 from onnxbench.report import lines
@@ -70,9 +71,11 @@ class Benchmark(Definition[Settings, CasePoint]):
 
     def _points(self, case: OperatorCase, workloads: Workloads) -> Iterator[CasePoint]:
         node = case.node
-        recipe = {"operator": node.to_text(), "seed": workloads.seed}
+        published: Recipe = {"operator": node.to_text(), "seed": workloads.seed}
+        recipe = {**published, "seen": dataclasses.asdict(case.seen)} if case.seen else published
         weights = sum(o.nbytes(0) for o in node.named_inputs().values() if o.constant)
         model = workloads.own_model(node.op, _STEPS, recipe, 2 * weights)
+        model = dataclasses.replace(model, provenance=published)
         for elements in (0,) if case.size else self.settings.sizes:
             with workloads.at("sizes"):
                 limits.check_size(node, elements)

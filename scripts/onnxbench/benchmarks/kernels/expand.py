@@ -13,10 +13,20 @@ from collections.abc import Mapping
 import onnx
 from pydantic import JsonValue
 
-from onnxbench.benchmarks.kernels import case, draws, expected, limits, model, named, schemas, trial
+from onnxbench.benchmarks.kernels import (
+    case,
+    expected,
+    limits,
+    model,
+    named,
+    operands,
+    schemas,
+    trial,
+)
 from onnxbench.benchmarks.kernels.case import (
-    BYTES,
+    BITS,
     ELEMENTS,
+    FOUR_BITS,
     Attribute,
     Node,
     Operand,
@@ -27,11 +37,9 @@ from onnxbench.benchmarks.kernels.settings import Entry, Input, dtype_named
 from onnxbench.config import spelling
 from onnxbench.inputs import sizes
 
-_STEERING = {"shape", "axes", "axis", "starts", "ends", "steps", "pads", "repeats", "split"}
-_STEERING |= {"sizes", "K", "k", "depth"}
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 # For an input that cannot have the case's type: indices, packed weights, scales, conditions.
-_OTHERWISE = ("int64", "uint8", "float32", *BYTES)
+_OTHERWISE = ("int64", "uint8", "float32", *BITS)
 
 Dimensions = Mapping[str, int]
 
@@ -91,7 +99,8 @@ def _types(entry: Entry, schema: Schema, dtype: str) -> dict[str, str]:
         if each.dtype and chosen.setdefault(parameter.group, each.dtype) != each.dtype:
             raise ValueError(f"input '{parameter.name}' must be {chosen[parameter.group]} too")
     # Where an operator computes, an index or a condition does not make the type of the case.
-    data = [p for p, _ in given if p.name not in (*_STEERING, "indices", "condition")]
+    data = [p for p, _ in given if p.name not in ("depth", "indices", "condition")]
+    data = [p for p in data if not p.is_setting] or data
     for parameter, _ in given:
         choices = [dtype] * (parameter in data) + list(_OTHERWISE)
         if not (possible := [choice for choice in choices if choice in parameter.dtypes]):
@@ -100,7 +109,7 @@ def _types(entry: Entry, schema: Schema, dtype: str) -> dict[str, str]:
     # A case's type is that of its first input or, beside quantized values, that of their scales.
     is_quantized = data and "float32" not in data[0].dtypes and "float" in dtype
     if dtype not in (chosen[p.group] for p in (data if is_quantized else data[:1])):
-        takes = [name for name in BYTES if data and name in data[0].dtypes]
+        takes = [name for name in BITS if data and name in data[0].dtypes]
         raise LacksType(f"it is not defined for {dtype} here; it takes {', '.join(takes)}")
     return chosen
 
@@ -110,21 +119,32 @@ def _operand(each: Input, role: str, dtype: str, constant: bool, known: Dimensio
     shape = [_size(size, known) for size in written]
     if min(shape, default=0) < 0:
         raise ValueError(f"input '{role}' has a negative dimension")
-    if each.values is None and role in _STEERING and "int" in dtype and not each.range:
-        raise ValueError(f"input '{role}' steers the operator; write it as {{values: [...]}}")
     if each.values is not None and len(each.values) != math.prod(shape):
         raise ValueError(f"input '{role}' has {len(each.values)} values, but the shape {shape}")
     limits.check_values(role, dtype, each)
     values, bounds = (None if given is None else [*given] for given in (each.values, each.range))
-    constant = constant or values is not None
-    return Operand(dtype, list(shape), role, constant, values, bounds)
+    constant = constant or values is not None or dtype in FOUR_BITS
+    return Operand(dtype, list(shape), role, constant, values, bounds, each.density)
+
+
+def _check_fit(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions) -> None:
+    """Raise what another opset might not object to: the inputs, the attributes and the types."""
+    names = ", ".join(parameter.name for parameter in schema.inputs)
+    if not schema.least_inputs <= len(entry.inputs) <= schema.most_inputs:
+        raise ValueError(f"its inputs are {names or 'none'}, but {len(entry.inputs)} are given")
+    for index, each in enumerate(entry.inputs):
+        if not each and not schema.parameter(index).optional:
+            raise ValueError(f"input '{schema.parameter(index).name}' cannot be left out")
+    attributes = _attributes(entry, schema, dimensions)
+    possible = {model.element_type(name) for name in schema.output_dtypes & BITS.keys()}
+    for name in _TYPE_ATTRIBUTES:
+        if attributes.get(name) and attributes[name] not in possible:
+            raise ValueError(f"attribute '{name}': the operator cannot give this type")
+    _types(entry, schema, dtype)
 
 
 def _node(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions) -> Node:
     """The node, with outputs that are yet to be found."""
-    names = ", ".join(parameter.name for parameter in schema.inputs)
-    if not schema.least_inputs <= len(entry.inputs) <= schema.most_inputs:
-        raise ValueError(f"its inputs are {names or 'none'}, but {len(entry.inputs)} are given")
     for index in entry.constant:
         if not (0 <= index < len(entry.inputs) and entry.inputs[index]):
             raise ValueError(f"`constant` counts from 0, and there is no input {index}")
@@ -132,12 +152,13 @@ def _node(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions) -> N
     inputs: list[Operand | None] = []
     for index, each in enumerate(entry.inputs):
         parameter, constant = schema.parameter(index), index in entry.constant
-        if not each and not parameter.optional:
-            raise ValueError(f"input '{parameter.name}' cannot be left out")
         own = types.get(parameter.group, "")
         inputs.append(_operand(each, parameter.name, own, constant, dimensions) if each else None)
     if all(operand.constant for operand in inputs if operand):
-        raise ValueError("every input is constant, so a runtime would fold the operator away")
+        raise ValueError(
+            "every input is constant, so a runtime would fold the operator away. An input with "
+            "`values` or of a 4-bit type always is; leave another one out of `constant`"
+        )
     count = entry.outputs or attributes.get("num_outputs") or schema.least_outputs
     outputs = [Operand(dtype, [])] * int(str(count))
     return Node(schema.op, schema.domain, schema.opset, attributes, inputs, outputs)
@@ -145,7 +166,7 @@ def _node(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions) -> N
 
 def inferred(node: Node) -> Node:
     """A standard node with the outputs that ONNX infers for it."""
-    proto = model.proto(node, draws.literals(node), typed=False)
+    proto = model.proto(node, model.literals(node), typed=False)
     context = onnx.checker.C.CheckerContext()
     context.ir_version, context.opset_imports = proto.ir_version, {"": node.opset}
     try:
@@ -156,8 +177,8 @@ def inferred(node: Node) -> Node:
     outputs = []
     for tensor in (output.type.tensor_type for output in graph.output):
         dtype = case.dtype_of(onnx.TensorProto.DataType.Name(tensor.elem_type))
-        if dtype not in BYTES:
-            raise ValueError(f"an output is no tensor of {', '.join(BYTES)}")
+        if dtype not in BITS:
+            raise ValueError(f"an output is no tensor of {', '.join(BITS)}")
         shape = [
             d.dim_value
             if d.HasField("dim_value")
@@ -177,7 +198,7 @@ def _tried(node: Node, dtype: str) -> Node:
 
     Floats are tried as float32, which every kernel has.
     """
-    arrays = {**draws.constants(node, 0), **draws.feeds(node, 0, 0)}
+    arrays = operands.Rules(node).arrays(node.named_inputs(), 0)
     try:
         given = trial.run(*expected.widened(node, arrays, "float32"))
     except trial.Declined as error:
@@ -217,13 +238,18 @@ def _fitted(entry: Entry, dtype: str, dimensions: Dimensions) -> Node:
     objections = []
     for schema in _candidates(entry):
         try:
-            node = _node(entry, schema, dtype, dimensions)
+            _check_fit(entry, schema, dtype, dimensions)
         except ValueError as error:
             objections.append(error)
             continue
+        node = _node(entry, schema, dtype, dimensions)
         limits.check_size(node, 0)
         node = node if node.domain else inferred(node)
         limits.check_size(node, 0)
+        rules = operands.Rules(node)
+        for index, name in enumerate(node.input_names()):
+            if name:
+                rules.require_known(name, schema.parameter(index).is_setting)
         return node
     raise next((o for o in objections if isinstance(o, LacksType)), objections[0])
 

@@ -8,17 +8,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from onnxbench.benchmarks.kernels import model, named, trial, work
-from onnxbench.benchmarks.kernels.case import Node, Operand
-from onnxbench.benchmarks.kernels.draws import Array
+from onnxbench.benchmarks.kernels import model, named, schemas, trial, work
+from onnxbench.benchmarks.kernels.case import FOUR_BITS, Node, Operand
 from onnxbench.contracts.reference import Tolerance
+from onnxbench.graph.signature import Array
+from onnxbench.workloads import tolerances
 
 _NOT_BY_EVALUATOR = (
     *("MaxPool", "AveragePool", "LpPool", "ConvTranspose", "Resize"),  # it loops in Python
+    *("GridSample", "NonMaxSuppression"),  # and here too
     *("LRN", "LSTM", "GRU", "RNN"),  # it departs from the definition, or ignores attributes
 )
-# It does not follow the older definitions of these, which held before this opset.
-_BY_EVALUATOR_FROM = {"BatchNormalization": 14, "Softmax": 13, "LogSoftmax": 13, "Hardmax": 13}
 _ROUNDING = ("QuantizeLinear", "DynamicQuantizeLinear", "QLinearMatMul", "QLinearConv")
 # For each type, from the coarsest: one operation on each element, and many that accumulate.
 _TOLERANCES: dict[str, tuple[Tolerance, Tolerance]] = {
@@ -33,7 +33,16 @@ class NoReference(Exception):
     """Nothing here can compute the operator."""
 
 
-def tolerance(node: Node) -> Tolerance:
+def _may_saturate(node: Node, arrays: Mapping[str, Array]) -> bool:
+    """Without VNNI, runtimes add products of bytes in 16 bits, which a real weight can overflow."""
+    signed = (array for array in arrays.values() if array.dtype == np.int8 and array.ndim > 1)
+    is_wide = any(array.max(initial=0) > 64 or array.min(initial=0) < -64 for array in signed)
+    return is_wide and work.product(node, node.outputs[0].sized(0)) is not None
+
+
+def tolerance(node: Node, arrays: Mapping[str, Array]) -> Tolerance:
+    if _may_saturate(node, arrays):
+        return {"relative_l2": tolerances.TOLERANCES["quantized"]["relative_l2"]}
     dtypes = {operand.dtype for operand in (*node.named_inputs().values(), *node.outputs)}
     coarsest = next((dtype for dtype in _TOLERANCES if dtype in dtypes), "float32")
     if node.op in ("Exp", "Log") and coarsest == "float32":
@@ -49,7 +58,8 @@ def tolerance(node: Node) -> Tolerance:
 
 def widened(node: Node, arrays: Mapping[str, Array], wide: str) -> tuple[Node, dict[str, Array]]:
     def widen(operand: Operand) -> Operand:
-        return dataclasses.replace(operand, dtype=wide) if "float" in operand.dtype else operand
+        is_widened = "float" in operand.dtype and operand.dtype not in FOUR_BITS
+        return dataclasses.replace(operand, dtype=wide) if is_widened else operand
 
     inputs = [operand and widen(operand) for operand in node.inputs]
     if node.op == "Resize":
@@ -92,26 +102,51 @@ def can_evaluate(node: Node, arrays: Mapping[str, Array]) -> bool:
     return True
 
 
-def _computed(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], str]:
-    exact = widened(node, arrays, "float64")
-    if node.op in ("Exp", "Log"):  # the evaluator would do the same, after a second of imports
-        return [getattr(np, node.op.lower())(exact[1]["X"])], "NumPy in float64"
-    if node.op == "MatMulNBits" and "X4" not in arrays:
-        return _matmul_nbits(*exact), "NumPy in float64"
-    is_known = not node.domain and node.opset >= _BY_EVALUATOR_FROM.get(node.op, 1)
-    if is_known and node.op not in _NOT_BY_EVALUATOR:
-        try:
-            return _by_evaluator(*exact), "onnx's evaluator in float64"
-        except Exception:  # it lacks operators and attributes, and says so in many ways
-            pass
+def _by_onnxruntime(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], str]:
     has_floats = any("float" in operand.dtype for operand in node.named_inputs().values())
     for wide in ("float64", "float32"):
-        by = "onnxruntime, unoptimized" + f", in {wide}" * has_floats
+        by = f"onnxruntime, unoptimized, in {wide}" if has_floats else "onnxruntime, unoptimized"
         try:
             return trial.run(*widened(node, arrays, wide)), by
         except trial.Declined as error:
             reason = str(error)
-    raise NoReference(f"neither onnx's evaluator nor onnxruntime could run it: {reason}")
+    raise NoReference(f"onnx's evaluator cannot serve, and onnxruntime could not run it: {reason}")
+
+
+def _evaluated(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], str] | None:
+    if node.domain or node.op in _NOT_BY_EVALUATOR:
+        return None
+    try:
+        return _by_evaluator(*widened(node, arrays, "float64")), "onnx's evaluator in float64"
+    except Exception:  # it lacks operators and attributes, and says so in many ways
+        return None
+
+
+def _has_older_code(node: Node) -> bool:
+    """Whether the evaluator runs this opset with other code than the newest."""
+    from onnx.defs import onnx_opset_version
+    from onnx.reference.ops import load_op
+
+    try:
+        return load_op("", node.op, node.opset) is not load_op("", node.op, onnx_opset_version())
+    except Exception:  # it has no code of its own for the operator
+        return False
+
+
+def _computed(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], str]:
+    if node.op in ("Exp", "Log"):  # the evaluator would do the same, after a second of imports
+        return [getattr(np, node.op.lower())(arrays["X"].astype(np.float64))], "NumPy in float64"
+    if node.op == "MatMulNBits" and "X4" not in arrays:
+        return _matmul_nbits(*widened(node, arrays, "float64")), "NumPy in float64"
+    if node.domain or not schemas.was_redefined(node.op, node.opset):
+        return _evaluated(node, arrays) or _by_onnxruntime(node, arrays)
+    # The evaluator mostly applies an operator's newest definition, whatever the opset.
+    try:
+        return _by_onnxruntime(node, arrays)
+    except NoReference:
+        if _has_older_code(node) and (evaluated := _evaluated(node, arrays)):
+            return evaluated
+        raise
 
 
 def outputs(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], str]:
@@ -119,7 +154,8 @@ def outputs(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], str]:
     with np.errstate(all="ignore"):
         computed, by = _computed(node, arrays)
     # Floats, and only floats, are compared with a tolerance.
+    is_inexact = node.op in _ROUNDING or _may_saturate(node, arrays)
     return [
-        np.asarray(array, np.float64 if "float" in o.dtype or node.op in _ROUNDING else o.dtype)
+        np.asarray(array, np.float64 if "float" in o.dtype or is_inexact else o.dtype)
         for array, o in zip(computed, node.outputs, strict=True)
     ], by

@@ -2,28 +2,40 @@
 
 from __future__ import annotations
 
-import dataclasses
+import hashlib
 import json
 import statistics
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import onnx
 from onnx import helper
 
 from onnxbench.adapters import onnxruntime_trace
-from onnxbench.benchmarks.kernels import case, limits, named, schemas, trial
-from onnxbench.benchmarks.kernels.case import BYTES, Attribute, Node, Operand, OperatorCase
-from onnxbench.benchmarks.kernels.draws import Array
+from onnxbench.benchmarks.kernels import case, limits, named, schemas, seen, trial
+from onnxbench.benchmarks.kernels.case import (
+    BITS,
+    FOUR_BITS,
+    Attribute,
+    Node,
+    Operand,
+    OperatorCase,
+    SeenValues,
+)
+from onnxbench.benchmarks.kernels.schemas import Parameter
 from onnxbench.graph import editing, walk
+from onnxbench.graph.flat import FlatNode
+from onnxbench.graph.signature import Array
+from onnxbench.inputs import roles
+from onnxbench.store import digests
 
 COVERED = 0.95
 _RUNS = 5
 _FEW = 8
-"""A tensor of no more elements may steer an operator, so a case keeps its values."""
-_STEERED_BY_FLOATS = ("Pow", "Resize", "Range")
+"""A constant setting of no more elements, such as an axis, is shown like an attribute."""
+_FLOAT_SETTINGS = {("Pow", "Y"), ("Resize", "scales")}
 _REMOVED = ("Constant", "Cast")
 """These may vanish from the profile, with nothing in their place."""
 _OF_NO_WORK = ("Shape", "Size")
@@ -58,32 +70,23 @@ def _times_us(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) 
 
 
 def _tensors(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) -> dict[str, Array]:
-    """Every tensor of one run. A weight of more than a few elements has only its shape and type."""
+    """Every tensor of one run, with the weights."""
     editing.add_outputs(model.graph, (name for n in model.graph.node for name in n.output if name))
     editing.write(model, f"{folder}/exposed.onnx")
     outputs = trial.adapter().open(f"{folder}/exposed.onnx", trial.PLAIN).run(feeds)
     found = dict(zip((value.name for value in model.graph.output), outputs, strict=True))
     for tensor in model.graph.initializer:
-        dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
-        is_read = np.prod(tensor.dims) <= _FEW or dtype in (np.int32, np.int64)
-        found[tensor.name] = (
-            onnx.numpy_helper.to_array(tensor, folder)
-            if is_read
-            else np.broadcast_to(np.zeros((), dtype), tensor.dims)
-        )
+        found[tensor.name] = onnx.numpy_helper.to_array(tensor, folder)
     return {name: a for name, a in {**found, **feeds}.items() if isinstance(a, np.ndarray)}
 
 
-def _operand(array: Array, role: str, is_first: bool, constant: bool) -> Operand:
-    dtype, shape = array.dtype.name, [*array.shape]
-    is_index = dtype in ("int32", "int64")
-    if array.size <= _FEW and (constant or (is_index and not is_first)):
+def _operand(array: Array, op: str, parameter: Parameter, constant: bool) -> Operand:
+    """It is published, so it has the values of no input, activation or weight."""
+    dtype, values = array.dtype.name, None
+    is_setting = parameter.is_setting or (op, parameter.name) in _FLOAT_SETTINGS
+    if constant and is_setting and array.size <= _FEW:
         values = array.reshape(-1).astype(float if "float" in dtype else int).tolist()
-        return Operand(dtype, shape, role, True, values)
-    bounds = [array.min().item(), array.max().item()] if array.size else None
-    # Indices must stay inside their table, and a variance or a scale above zero.
-    keeps = bounds and (is_index or ("float" in dtype and 0 < bounds[0] <= bounds[1] < 1e4))
-    return Operand(dtype, shape, role, constant, None, bounds if keeps else None)
+    return Operand(dtype, [*array.shape], parameter.name, constant or dtype in FOUR_BITS, values)
 
 
 def _attributes(node: onnx.NodeProto, opset: int) -> dict[str, Attribute]:
@@ -111,14 +114,12 @@ def _node(
         raise ValueError("it is random, or neither a standard nor a contrib operator")
     attributes = _attributes(node, opset)
     for name in filter(None, (*node.input, *node.output)):
-        if name not in tensors or tensors[name].dtype.name not in BYTES:
+        if name not in tensors or tensors[name].dtype.name not in BITS:
             raise ValueError("it takes or gives something other than tensors of plain numbers")
     op = node.op_type
     schema = schemas.contrib()[op] if node.domain else schemas.standard(op, opset)[0]
     inputs = [
-        _operand(tensors[name], schema.parameter(index).name, index == 0, name in constants)
-        if name
-        else None
+        _operand(tensors[name], op, schema.parameter(index), name in constants) if name else None
         for index, name in enumerate(node.input)
     ]
     if all(operand.constant for operand in inputs if operand):
@@ -131,24 +132,35 @@ def _node(
     return made
 
 
-def _kind(node: Node) -> str:
-    """What nodes that do the same work have in common: not their weights, scales or ranges."""
+def _steering(node: onnx.NodeProto, tensors: Mapping[str, Array]) -> str:
+    """A digest of the values that decide how much work the node does."""
+    digest, flat = hashlib.sha256(), FlatNode(node)
+    for position, name in enumerate(node.input):
+        if name and roles.steers(flat, position):
+            digest.update(tensors[name].tobytes())
+    return digest.hexdigest()
 
-    def plain(operand: Operand) -> Operand:
-        steers = operand.dtype in ("int32", "int64") or node.op in _STEERED_BY_FLOATS
-        return dataclasses.replace(operand, bounds=None, values=operand.values if steers else None)
 
-    return dataclasses.replace(node, inputs=[o and plain(o) for o in node.inputs]).to_text()
-
-
-def _case(node: Node, count: int) -> OperatorCase:
+def _case(node: Node, count: int, values: SeenValues) -> OperatorCase:
     dtypes = [o.dtype for o in node.named_inputs().values() if o.role != "condition"]
     variant = case.variant(dtypes[0], *case.details(node))
-    return OperatorCase(node, dtypes[0], variant, case.shapes(Node.from_text(_kind(node))), count)
+    return OperatorCase(node, dtypes[0], variant, case.shapes(node), count, seen=values)
 
 
-def cases(path: str, feeds: Mapping[str, object]) -> list[OperatorCase]:
-    """From the costliest down, until they hold `COVERED` of the time."""
+def _stored(
+    node: Node, index: int, names: Sequence[str], tensors: Mapping[str, Array], folder: str
+) -> SeenValues:
+    path = f"{folder}/node{index}.npz"
+    pairs = zip(node.input_names(), names, strict=True)
+    seen.save(path, {ours: tensors[theirs] for ours, theirs in pairs if ours})
+    return SeenValues(index, path, digests.of_file(path))
+
+
+def cases(path: str, feeds: Mapping[str, object], values_folder: str) -> list[OperatorCase]:
+    """From the costliest down, until they hold `COVERED` of the time.
+
+    Nodes that do the same work are one case, which gets the values of the first.
+    """
     with tempfile.TemporaryDirectory() as folder:
         try:
             model = _staged(path, folder)
@@ -157,9 +169,9 @@ def cases(path: str, feeds: Mapping[str, object]) -> list[OperatorCase]:
             raise ValueError(f"onnxruntime cannot run it: {' '.join(str(error).split())}") from None
     opset = next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), 1)
     constants = {tensor.name for tensor in model.graph.initializer} - set(feeds)
-    kinds: dict[str, list[tuple[Node, float]]] = defaultdict(list)
+    kinds: dict[tuple[str, str], list[int]] = defaultdict(list)
     left_out_us: dict[str, float] = defaultdict(float)
-    for node, time_us in zip(model.graph.node, times_us, strict=True):
+    for index, node in enumerate(model.graph.node):
         node.domain = "" if node.domain == "ai.onnx" else node.domain
         has_body = bool(walk.subgraphs(node))
         if node.op_type in _OF_NO_WORK or (constants >= {*node.input} - {""} and not has_body):
@@ -167,17 +179,19 @@ def cases(path: str, feeds: Mapping[str, object]) -> list[OperatorCase]:
             continue
         try:
             made = _node(node, opset, tensors, constants)
-            kinds[_kind(made)].append((made, time_us))
+            kinds[made.to_text(), _steering(node, tensors)].append(index)
         except ValueError as error:
-            left_out_us[f"{node.op_type}, which cannot be a case: {error}"] += time_us
-    totals_us = {kind: sum(time_us for _, time_us in nodes) for kind, nodes in kinds.items()}
+            left_out_us[f"{node.op_type}, which cannot be a case: {error}"] += times_us[index]
+    totals_us = {kind: sum(times_us[index] for index in nodes) for kind, nodes in kinds.items()}
     whole_us = sum(totals_us.values()) + sum(left_out_us.values())
     if not whole_us:
         raise ValueError("no operator in it takes any time")
     found: list[OperatorCase] = []
     held_us = 0.0
     for kind in sorted(kinds, key=lambda kind: -totals_us[kind]):
-        found.append(_case(kinds[kind][0][0], len(kinds[kind])))
+        made, first = Node.from_text(kind[0]), kinds[kind][0]
+        values = _stored(made, first, model.graph.node[first].input, tensors, values_folder)
+        found.append(_case(made, len(kinds[kind]), values))
         held_us += totals_us[kind]
         if held_us >= COVERED * whole_us:
             return found

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import math
 
-from onnxbench.benchmarks.kernels.case import BYTES, Node
+from onnxbench.benchmarks.kernels.case import BITS, Node
 from onnxbench.benchmarks.kernels.settings import Input
 
 _GIB = 2**30
-_LARGEST_FLOAT = {"float16": 65504.0, "bfloat16": 3.38e38, "float32": 3.4028235e38}
+_LARGEST_FLOAT = {
+    "float4_e2m1fn": 6.0,
+    "float16": 65504.0,
+    "bfloat16": 3.38e38,
+    "float32": 3.4028235e38,
+}
 
 
 def check_size(node: Node, elements: int) -> None:
@@ -32,7 +37,7 @@ def check_values(role: str, dtype: str, given: Input) -> None:
     if "float" in dtype:
         fits = all(abs(number) <= _LARGEST_FLOAT.get(dtype, 8e307) for number in numbers)
     else:
-        count = 2 if dtype == "bool" else 256 ** BYTES[dtype]
+        count = 2 if dtype == "bool" else 2 ** BITS[dtype]
         low = -count // 2 if dtype.startswith("int") else 0
         fits = all(low <= number < low + count for number in numbers)
         fits &= all(value == int(value) for value in given.values or ())

@@ -8,6 +8,7 @@ from onnxbench.worker.sample import Failure
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from onnxbench.benchmarks.kernels.work import Work
     from onnxbench.worker.sample import Sample
@@ -21,6 +22,14 @@ def _runs_through_casts(sample: Sample, executed: list[str]) -> bool:
     return executed.count("Cast") >= (2 if output["dtype"] == dtype else 1)
 
 
+def _require_four_bits(sample: Sample, outputs: Any) -> None:
+    """A runtime that gives a 4-bit output as packed bytes is not wrong, but cannot be checked."""
+    for declared, output in zip(sample.case["reference"]["signature"]["outputs"], outputs):  # noqa: B905
+        dtype = declared["dtype"]
+        if dtype.endswith(("int4", "e2m1fn")) and str(getattr(output, "dtype", "")) != dtype:
+            raise Failure("unsupported", f"it cannot give {dtype} values to NumPy", spoils=True)
+
+
 def measure(sample: Sample) -> None:
     session, inputs = steady.start(sample)
     from onnxbench.worker import running
@@ -28,6 +37,7 @@ def measure(sample: Sample) -> None:
     feeds = inputs["feeds"]
     steady.time_latency(sample, session, feeds)
     outputs, _ = running.run_once(sample, session, feeds, "run")
+    _require_four_bits(sample, outputs)
     if hasattr(session, "settings"):
         with sample.library("settings", spoils=True):
             effective = session.settings(feeds)

@@ -34,6 +34,8 @@ class CaseQuery(TypedDict, total=False):
     """Whether a case may be tried on onnxruntime."""
     model_path: str
     reference_file: str
+    folder: str
+    """Where the values go that the model's nodes see."""
 
 
 def _cases(query: CaseQuery) -> Iterator[OperatorCase]:
@@ -51,7 +53,7 @@ def _cases(query: CaseQuery) -> Iterator[OperatorCase]:
         if reason := reference.get("unavailable") or reference.get("no_inputs"):
             raise ValueError(reason)
         feeds = values.load(f"{reference['folder']}/inputs")["feeds"]
-        yield from from_model.cases(query["model_path"], feeds)
+        yield from from_model.cases(query["model_path"], feeds, query["folder"])
 
 
 def main(arguments: list[str]) -> int:
@@ -82,7 +84,11 @@ def resolve(query: CaseQuery) -> list[str]:
 def make(spec: Json) -> Json:
     """The job `inspect_model`: find the cases that hold most of a model's time."""
     try:
-        query = CaseQuery(model_path=spec["model_path"], reference_file=spec["reference_file"])
+        query = CaseQuery(
+            model_path=spec["model_path"],
+            reference_file=spec["reference_file"],
+            folder=spec["folder"],
+        )
         return {"cases": resolve(query)}
     except ValueError as error:
         return {"unavailable": str(error)}

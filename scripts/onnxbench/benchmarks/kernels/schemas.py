@@ -21,6 +21,11 @@ class Parameter:
     dtypes: frozenset[str]
     optional: bool
 
+    @property
+    def is_setting(self) -> bool:
+        """Whether it takes only int32 or int64, as a size, an axis or an index does."""
+        return self.dtypes <= {"int32", "int64"}
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -35,6 +40,7 @@ class Schema:
     attributes: dict[str, str]
     """The kind of each: INT, FLOATS and so on."""
     required: list[str]
+    output_dtypes: frozenset[str]
 
     def parameter(self, index: int) -> Parameter:
         return self.inputs[min(index, len(self.inputs) - 1)]
@@ -56,6 +62,7 @@ def _read(found: Any, opset: int) -> Schema:
         *(found.min_input, found.max_input, max(found.min_output, 1)),
         attributes={name: each.type.name for name, each in found.attributes.items()},
         required=[name for name, each in found.attributes.items() if each.required],
+        output_dtypes=frozenset(dtype_of(t) for each in found.outputs for t in each.types),
     )
 
 
@@ -75,6 +82,20 @@ def standard(op: str, opset: int | None = None) -> list[Schema]:
     if not (schemas := [_read(each, n) for each, n in found if not each.deprecated]):
         raise ValueError(f"opset {opset} has no {op}")
     return schemas
+
+
+def _interface(op: str, opset: int) -> object:
+    schema = onnx.defs.get_schema(op, opset)
+    defaults = {name: each.default_value for name, each in schema.attributes.items()}
+    return [each.name for each in (*schema.inputs, *schema.outputs)], defaults
+
+
+def was_redefined(op: str, opset: int) -> bool:
+    """Whether a later opset changes a standard operator's inputs, outputs, attributes or defaults.
+
+    Most new versions of an operator only add types.
+    """
+    return _interface(op, opset) != _interface(op, onnx.defs.onnx_opset_version())
 
 
 @functools.cache

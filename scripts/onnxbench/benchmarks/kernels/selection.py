@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from onnxbench.benchmarks.kernels import expand, named, schemas
-from onnxbench.benchmarks.kernels.case import BYTES, OperatorCase
+from onnxbench.benchmarks.kernels.case import BITS, OperatorCase
 from onnxbench.benchmarks.kernels.expand import LacksType
 from onnxbench.benchmarks.kernels.settings import Entry
 from onnxbench.config import spelling
@@ -41,7 +41,7 @@ def _in_own_type(
 ) -> list[OperatorCase]:
     """The cases in float32, or in the first type that the operator has, such as bool for And."""
     objections = []
-    for dtype in (*first, "float32", "int32", "uint8", *BYTES):
+    for dtype in (*first, "float32", "int32", "uint8", *BITS):
         try:
             return make(dtype)
         except LacksType as error:

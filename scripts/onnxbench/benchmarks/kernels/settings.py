@@ -6,9 +6,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
-from onnxbench.benchmarks.kernels.case import BYTES, dtype_of
+from onnxbench.benchmarks.kernels.case import BITS, dtype_of
 from onnxbench.config import spelling
 from onnxbench.config.fields import (
+    Amount,
     ByKey,
     Count,
     Listed,
@@ -22,11 +23,12 @@ from onnxbench.config.fields import (
 from onnxbench.config.settings import Steady
 
 _SHORT = {"fp32": "float32", "fp16": "float16", "half": "float16", "bf16": "bfloat16"}
+_SHORT |= {"fp4": "float4_e2m1fn", "float4": "float4_e2m1fn"}
 
 
 def dtype_named(value: object) -> str:
     name = dtype_of(spelling.text(value))
-    return spelling.choose("type", _SHORT.get(name, name), BYTES)
+    return spelling.choose("type", _SHORT.get(name, name), BITS)
 
 
 def _exact(value: object) -> int | float:
@@ -62,6 +64,7 @@ class Input(Section, frozen=True):
     dtype: Dtype | None = None
     values: Listed[Exact] | None = None
     range: Annotated[Listed[Exact], Field(min_length=2, max_length=2)] | None = None
+    density: Annotated[Amount, Field(le=1)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -76,6 +79,8 @@ class Input(Section, frozen=True):
             raise ValueError("an input needs a `shape` or `values`")
         if self.range and (self.values is not None or self.range[0] > self.range[1]):
             raise ValueError("`range` is [lowest, highest], and excludes `values`")
+        if self.density is not None and self.values is not None:
+            raise ValueError("give either `density` or `values`")
         return self
 
 

@@ -9,7 +9,7 @@ from onnxbench.adapters import Request
 from onnxbench.adapters.onnxruntime import Adapter
 from onnxbench.benchmarks.kernels import model
 from onnxbench.benchmarks.kernels.case import Node
-from onnxbench.benchmarks.kernels.draws import Array
+from onnxbench.graph.signature import Array
 from onnxbench.measure.variables import NO_TELEMETRY
 
 PLAIN = Request(threads=1, optimize=False)
