@@ -14,6 +14,7 @@ from onnx import helper
 from onnxbench.engine import reporting
 from onnxbench.store import layout
 from support import awkward_models as make
+from support import misleading_answers
 from support.direct import measure
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -197,6 +198,14 @@ def test_tract_is_lined_up_with_onnxruntime_through_a_subgraph():
         assert sorted(own["y"]["operators"].split(";")) == ["Cos", "If", "Sin"]
         assert min(row["median_ms"] for row in own.values()) > 0
         assert sum(row["share"] for row in own.values()) == pytest.approx(1)
+
+
+def test_a_file_that_cannot_be_opened_as_it_is_gets_no_figure(here):
+    misleading_answers.two_nodes_of_one_name(here)
+    measured = measure(models={"m": "model.onnx"}, only="onnxruntime,tract", run="profile")
+    assert {(row["status"], row["median"]) for row in measured.rows()} == {("unsupported", None)}
+    assert all("dense" in row["reason"] for row in measured.rows())
+    assert measured.summary["tables"]["profile"]["rows"] == []
 
 
 def test_a_functions_kernels_go_to_its_calls():

@@ -134,8 +134,9 @@ class Adapter:
 
         if not request.operator:
             raise Unsupported("NumPy stands in for the one-operator models of `kernels` only")
-        if any(each["dtype"] == "bfloat16" for each in (*request.inputs, *request.outputs)):
-            raise Unsupported("NumPy has no bfloat16")
+        for each in (*request.inputs, *request.outputs):
+            if each["dtype"] in ("bfloat16", "int4", "uint4", "float4_e2m1fn"):
+                raise Unsupported(f"NumPy has no {each['dtype']}")
         with self.load(os.path.join(os.path.dirname(path), "operator.npz")) as stored:
             names = stored["inputs"].tolist()
             constants = {name: stored[name] for name in names if name in stored}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
@@ -47,14 +47,12 @@ def _staged(workloads: Workloads, model: Model) -> Model:
     if not model.step:
         return model
     recipe = {"source": model.path, "facts": model.step.output}
-    copy = workloads.own_model(model.name, f"{_HERE}.staging", recipe, model.nbytes, model.step)
-    return replace(copy, provenance=model.provenance)
+    return workloads.own_model(model.name, f"{_HERE}.staging", recipe, model.nbytes, model.step)
 
 
 def _survey(
     workloads: Workloads, model: Model, staged: Model, feed: Feed, phase: str | None
 ) -> Step:
-
     assert staged.step
     assert feed.step
     references = feed.step.spec.get("references")
@@ -95,10 +93,11 @@ class Benchmark(Definition[Settings, Call]):
             for feed in workloads.feeds(model, *tokens, contexts):
                 for phase in ("prefill", "step") if feed.decoder else (None,):
                     more = {}
-                    if feed.step:
+                    if feed.step and staged.step:
+                        more["staged"] = staged.step
                         more["survey"] = _survey(workloads, model, staged, feed, phase)
                     yield Call(
-                        model=staged,
+                        model=model,
                         feed=feed,
                         other_references=more,
                         phase=phase,

@@ -1,4 +1,8 @@
-"""One process's profile: the plain call, then the profiled one, placed in the model's graph."""
+"""One process's profile: the plain call, then the profiled one, placed in the model's graph.
+
+The plain call is on the user's file, so a runtime that cannot open that gets no figure. Only the
+profiler is given the copy with other names.
+"""
 
 from __future__ import annotations
 
@@ -71,12 +75,12 @@ def measure(sample: Sample) -> None:
     del session, loop, outputs
     gc.collect()
     tempfile.tempdir = os.path.abspath(sample.case["scratch"])
+    survey: dict[str, str] = sample.case["other_references"]["survey"]  # type: ignore[assignment]
     with sample.library("profile"):
         request = Request(sample.threads, True, sample.case["reference"]["signature"])
-        profile = sample.adapter.profile(sample.path, request, feeds, seconds)
-    survey = sample.case["other_references"]["survey"]["folder"]
-    sample.table("survey", [{"key": os.path.basename(survey)}])
-    with open(f"{survey}/nodes.json", encoding="utf-8") as file:
+        profile = sample.adapter.profile(survey["staged"], request, feeds, seconds)
+    sample.table("survey", [{"key": os.path.basename(survey["folder"])}])
+    with open(f"{survey['folder']}/nodes.json", encoding="utf-8") as file:
         sample.table("profile", table(json.load(file)["nodes"], profile["kernels"]))
     # Profilers give means, so the plain call is a mean too.
     sample.report("plain_call", sum(timings_ns) / len(timings_ns))
