@@ -26,11 +26,12 @@ def test_accelerated_kernel_is_proved_and_its_speedup_reported():
     assert record["effective"] == {
         "threads": 2,
         "kernels": ["onnx_light_cpu::Exp"],
+        "kernel_paths": [],
         "simd_level": "AVX2",
     }
     fallback = measured.row(implementation="onnx_light_cpu", workload="Log")
     assert (fallback["status"], fallback["median"]) == ("unsupported", None)
-    assert "onnx_light_cpu::Log did not run" in fallback["reason"]
+    assert "has no kernel for Log" in fallback["reason"]
 
 
 def test_mapped_load_is_an_option():

@@ -37,7 +37,7 @@ class Session:
     def client(self) -> Session:
         """An evaluator keeps a run's tensors in its one context, so each client has its own.
 
-        They share the model's weights and the pool of threads.
+        They share the loaded model and the pool of threads, but each prepacks weights for itself.
         """
         return Session(self.evaluator_class, self.model, self.request)
 

@@ -11,26 +11,72 @@ if TYPE_CHECKING:
     from onnxbench.adapters.protocols import Effective, Feeds
 
 _PREFIX = "onnx_light_cpu::"
+_HANDED_OVER = ".builtin"
+"""How the path ends that a kernel records when it calls onnx-light's own, as in `Cast.builtin`."""
+_TYPE_NAMES = {"float32": "FLOAT", "float64": "DOUBLE", "float4_e2m1fn": "FLOAT4E2M1"}
 
 
 class Session(onnx_light.Session):
     def __init__(self, evaluator_class: Any, model: Any, request: Request, cpu: Any) -> None:
         super().__init__(evaluator_class, model, request)
-        self.cpu, self.operator = cpu, request.operator
+        self.cpu = cpu
 
-    def settings(self, feeds: Feeds) -> Effective:
-        """Run once more with recording on. Kernels were fixed at the first run, so this tells."""
+    def _recorded(self, feeds: Feeds) -> list[str]:
+        """Run once more with recording on. Kernels were fixed at the first run, so this tells.
+
+        Newer releases list the path that each kernel took beside its name.
+        """
+        read = getattr(self.cpu, "used_kernel_paths", self.cpu.used_kernel_names)
         self.cpu.set_kernel_usage_recording(self.evaluator, True)
         self.cpu.clear_used_kernel_names(self.evaluator)
         self.run(feeds)
-        used = sorted({str(name) for name in self.cpu.used_kernel_names(self.evaluator)})
+        recorded = list(map(str, read(self.evaluator)))
         self.cpu.set_kernel_usage_recording(self.evaluator, False)
-        if self.operator and _PREFIX + self.operator not in used:
-            raise Unsupported(f"the accelerated kernel {_PREFIX}{self.operator} did not run")
-        if not any(name.startswith(_PREFIX) for name in used):
+        return recorded
+
+    def _input_types(self) -> set[str]:
+        from onnx_light.onnx.numpy_helper import to_array
+
+        weights = self.model.graph.initializer
+        dtypes = [each["dtype"] for each in self.request.inputs]
+        dtypes += [to_array(weights[index]).dtype.name for index in range(len(weights))]
+        return {_TYPE_NAMES.get(dtype, dtype.upper()) for dtype in dtypes}
+
+    def _require_own_kernel(self, registered: list[Any], accelerated: set[str]) -> None:
+        """For an operator case. A kernel's name does not follow from its operator's."""
+        operator, domain = self.request.operator, str(self.model.graph.node[0].domain) or "ai.onnx"
+        own = [k for k in registered if (k.domain or "ai.onnx", k.op_type) == (domain, operator)]
+        if not own:
+            raise Unsupported(f"onnx-light-cpu has no kernel for {operator} of {domain}")
+        # A kernel may hand a type that it is not registered for to onnx-light, and record no path.
+        types = self._input_types()
+        fitting = [kernel for kernel in own if types.intersection(kernel.types)]
+        if not fitting:
+            raise Unsupported(f"{own[0].kernel_name} accelerates only {', '.join(own[0].types)}")
+        if not any(kernel.kernel_name in accelerated for kernel in fitting):
+            raise Unsupported(
+                f"{fitting[0].kernel_name} did not run, or handed over to the built-in one"
+            )
+
+    def settings(self, feeds: Feeds) -> Effective:
+        """A kernel records its name even when it hands the work over, so those calls count out."""
+        recorded, registered = self._recorded(feeds), list(self.cpu.registered_kernels())
+        names = {kernel.kernel_name for kernel in registered}
+        accelerated = {
+            name
+            for name in names
+            if recorded.count(name) > recorded.count(name.removeprefix(_PREFIX) + _HANDED_OVER)
+        }
+        if self.request.operator:
+            self._require_own_kernel(registered, accelerated)
+        if not accelerated:
             raise Unsupported("no accelerated kernel ran on this model")
-        level = self.cpu.detect_simd_level()
-        return {**super().settings(feeds), "kernels": used, "simd_level": level.name}
+        return {
+            **super().settings(feeds),
+            "kernels": sorted(accelerated),
+            "kernel_paths": sorted(set(recorded) - names),
+            "simd_level": self.cpu.detect_simd_level().name,
+        }
 
 
 class Adapter(onnx_light.Adapter):

@@ -15,7 +15,10 @@ _KEYS = {
     "cpu_set",
     "allow_nested_parallelism",
 }
-registered = set()
+registered = {}
+"""(Domain, operator) -> a function from a node to what its accelerated kernel records."""
+contrib = []
+"""The evaluator's classes for the contrib operators that are registered."""
 
 
 class ReferenceEvaluator:
@@ -80,11 +83,16 @@ class ReferenceEvaluator:
 
     def _run(self, output_names, feed_inputs):
         if self.plan is None:
-            self.plan = reference.ReferenceEvaluator(self.proto.inner)
-            self.accelerated = {node.op_type for node in self.proto.graph.node} & registered
+            self.plan = reference.ReferenceEvaluator(self.proto.inner, new_ops=contrib)
+            self.records = [
+                record
+                for node in self.proto.graph.node
+                if (node.domain, node.op_type) in registered
+                for record in registered[node.domain, node.op_type](node)
+            ]
             for index, node in enumerate(self.plan.rt_nodes_ if self.events_enabled else ()):
                 self._record(index, node)
         self.log = []
         if self.recording:
-            self.used += [f"onnx_light_cpu::{name}" for name in self.accelerated]
+            self.used += self.records
         return self.plan.run(output_names, feed_inputs)
