@@ -215,7 +215,8 @@ def test_a_four_bit_weight_is_stored_packed(fed, dtype, tmp_path):
     assert fed("GatherBlockQuantized", *table, **blocks)[1].max() > 90
 
 
-def test_four_bits_hold_no_more():
+def test_four_bits_hold_no_more_and_are_left_out_where_nothing_would_be_fed():
+    assert [case.dtype for case in selection.of_name("Cast", ["int8", "int4"])] == ["int8"]
     with pytest.raises(ValueError, match="cannot hold"):
         written(op="DequantizeLinear", inputs=[of_type("int4", 8) | {"range": [0, 8]}, []])
 

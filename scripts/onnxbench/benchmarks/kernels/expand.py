@@ -155,10 +155,10 @@ def _node(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions) -> N
         own = types.get(parameter.group, "")
         inputs.append(_operand(each, parameter.name, own, constant, dimensions) if each else None)
     if all(operand.constant for operand in inputs if operand):
-        raise ValueError(
-            "every input is constant, so a runtime would fold the operator away. An input with "
-            "`values` or of a 4-bit type always is; leave another one out of `constant`"
-        )
+        problem = "every input is constant, so a runtime would fold the operator away"
+        if dtype in FOUR_BITS:
+            raise LacksType(f"{problem}. An input of {dtype} always is, so another must be fed")
+        raise ValueError(problem)
     count = entry.outputs or attributes.get("num_outputs") or schema.least_outputs
     outputs = [Operand(dtype, [])] * int(str(count))
     return Node(schema.op, schema.domain, schema.opset, attributes, inputs, outputs)
