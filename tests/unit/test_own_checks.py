@@ -113,7 +113,8 @@ def test_a_mask_of_ones_that_hides_everything_is_inverted():
 
 def test_integers_are_not_set_to_one_unannounced():
     ints = [value(name, [64], TensorProto.INT64) for name in "aby"]
-    net = make.model([node("Div", ["a", "b"], ["y"])], ints[:2], ints[2:])
+    nodes = [node("Abs", ["b"], ["divisor"]), node("Div", ["a", "divisor"], ["y"])]
+    net = make.model(nodes, ints[:2], ints[2:])
     assert checked(net)["guessed_values"] == {"a": "1", "b": "1"}
 
 
