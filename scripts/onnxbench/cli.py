@@ -43,6 +43,8 @@ _VALUED = {
     "--candidates": ("candidates", "A,B", "what a gate holds against the baseline"),
     "--margin": ("margin", "PERCENT", "gate: pass only if a larger slowdown is ruled out"),
     "--metrics": ("metrics", "A,B", "the metrics that a gate tests"),
+    "--max-error": ("max_error", "RELATIVE_L2", "the largest error that a variant may have"),
+    "--min-agreement": ("min_agreement", "SHARE", "the least top-1 agreement, such as 0.95"),
 }
 _REPEATED = {
     "--dim": ("dims", "NAME=SIZE", "set, or sweep with 32,128"),

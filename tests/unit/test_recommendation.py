@@ -21,6 +21,8 @@ _PLACES = itertools.count()
 
 
 def _records(model, rate, p95, calls=300, slowest=99, status="ok", checked=True, **load):
+    error, inputs = load.pop("error", {"relative_l2": 0.25}), load.pop("inputs", None)
+    load = {"slowest_ms": slowest, "requests": calls, **load}
     place = next(_PLACES) / 1000
     values = dict.fromkeys(METRICS, 1) | {"request_rate": rate, "latency_p95": p95}
     entry = {"status": status, "reason": "", "checked": checked, "single_calls": calls}
@@ -28,10 +30,10 @@ def _records(model, rate, p95, calls=300, slowest=99, status="ok", checked=True,
         f"{place}/{round_}": {
             "fingerprint": str(place),
             "metrics": {name: {**entry, "value": v * noise} for name, v in values.items()},
-            "tables": {"load": [{"slowest_ms": slowest, **load}], "error": [{"relative_l2": 0.25}]},
+            "tables": {"load": [load], "error": [error]},
             "settings": {"original": "net"},
             "model_sha256": model,
-            "inputs": None,
+            "inputs": inputs,
             "round": round_,
             "run_id": "one",
             "started_at": round_ + place,
@@ -87,12 +89,64 @@ def decided(*cases):
 
 
 def test_the_finalists_are_the_two_fastest_inside_the_budget():
-    cases = [case("slow", 10, 1), case("late", 900, 11), case("best", 300, 9), case("next", 200, 5)]
+    cases = [case("slow", 10, 1), case("late", 900, 11), case("best", 300, 9), case("next", 200, 4)]
     cases += [case("wrong", 999, 1, status="wrong_output"), case("control", 400, 1)]
     finalists = BENCHMARK.run_off()(results(cases))
     assert [series.implementation for series in finalists] == ["best", "next"]
-    assert "No fresh samples confirm it" in decided(*cases)
-    assert "Left out for wrong outputs: net on wrong" in decided(*cases)
+    assert "none is confirmed" in decided(*cases)
+    assert "Left out: net on wrong, because it has no figures (wrong_output)" in decided(*cases)
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ({"error": {"relative_l2": None, "finite": False}}, "it gives NaN"),
+        ({"error": {"relative_l2": 0.6}}, "its relative L2 error is 0.6, above the limit of 0.25"),
+        ({"error": {"top1_agreement": 0.5}}, "its top-1 agreement is 50.0%, below"),
+        ({"error": {"problem": "it lacks 'boxes'"}}, "it lacks 'boxes'"),
+        ({"error": {}}, "its error against the first model is not known"),
+        ({"checked": False}, "its outputs are unchecked"),
+    ],
+)
+def test_a_faulty_variant_is_no_finalist_and_never_wins(fault, reason):
+    cases = [case("a", 100, 5, (100, 5)), case("a", 900, 1, (900, 1), model="bad", **fault)]
+    assert [each.subject.workload for each in BENCHMARK.run_off()(results(cases))] == ["net"]
+    said = decided(*cases)
+    assert "run net on a" in said and f"Left out: bad on a, because {reason}" in said
+    assert "at most 0.25 (--max-error)" in said
+    assert "nothing is recommended" in decided(cases[1])
+
+
+def last_fresh(made):
+    comparison, records = made
+    return records[comparison["cases"][0]["run_off"][-1]]
+
+
+def test_a_single_fresh_sample_can_undo_a_finalist():
+    late, wrong = (case(name, 300, 5, (300, 5), model="int8") for name in "ab")
+    last_fresh(late)["metrics"]["latency_p95"]["value"] = 11
+    last_fresh(wrong)["tables"]["error"] = [{"finite": False}]
+    said = decided(late, wrong)
+    assert "none is confirmed" in said and "at worst 11.0 ms" in said and "gives NaN" in said
+
+
+def test_one_with_plain_room_is_measured_again_too():
+    cases = [case("a", 300, 9, (300, 12)), case("b", 200, 9, (200, 11)), case("c", 150, 8)]
+    cases.append(case("d", 100, 2, (100, 2)))
+    assert [each.implementation for each in BENCHMARK.run_off()(results(cases))] == [*"abd"]
+    assert "run net on d" in decided(*cases)
+
+
+def test_no_budget_is_promised_on_a_guess_or_on_an_earlier_release_s_short_loads():
+    guessed = case("a", 300, 1, (300, 1), inputs={"guessed_values": {"steps": "1"}})
+    assert "be promised, as a guessed input steers the work. Give --value steps=" in decided(
+        guessed
+    )
+    load = {"offered": 100, "backlog": 0, "utilization": 0.9, "point": {"arrival_rate": 36}}
+    short = case("a", 36, 5, (36, 5), **load)
+    assert "no latency budget can be promised, as an earlier release" in decided(short)
+    flagged = [row.metric for row in results([short]).rows if "short_load" in row.flags]
+    assert flagged == ["latency", "latency_p95", "latency_p99"]
 
 
 @pytest.mark.parametrize(
@@ -128,23 +182,29 @@ def test_too_few_requests_are_held_to_their_slowest():
     said = decided(case("a", 30, 5, calls=20, slowest=11))
     assert "none fits" in said
     assert "Raise `max_measure_s`" in said
-    assert "a slowest request of 7.00 ms" in decided(case("a", 30, 5, calls=20, slowest=7))
+    said = decided(case("a", 30, 5, (30, 5), calls=20, slowest=7))
+    assert "run net on a" in said and "a slowest request of 7.00 ms" in said
+    assert "judged on 14 requests" in decided(case("a", 30, 5, (30, 5), calls=2, slowest=7))
+    assert "run net on a" in decided(case("a", 30, 3, (30, 3), calls=2, slowest=4))
 
 
 def test_at_an_arrival_rate_it_must_be_sustained_and_latency_breaks_the_tie():
-    def at(name, rate, p95, utilization):
-        load = {"offered": 300, "backlog": 0, "utilization": utilization}
+    def at(name, rate, p95, utilization, worst=7):
+        load = {"offered": 300, "backlog": 0, "utilization": utilization, "worst_p95_ms": worst}
         return case(name, rate, p95, (rate, p95), point={"arrival_rate": round(rate, -2)}, **load)
 
     said = decided(at("a", 390, 5, 1.02), at("b", 201, 6, 0.5), at("c", 199, 3, 0.3))
     assert "run net on c" in said
     assert "confirm its lead in latency over the runner-up, b with" in said
     assert "no case sustains" in decided(at("a", 390, 5, 1.02))
+    said = decided(at("a", 390, 8, 0.9, worst=19), at("b", 201, 6, 0.5))
+    assert "run net on b" in said
+    assert "may not keep the budget, with a p95 latency of 8.00 ms (at worst 19.0 ms)" in said
 
 
 def test_doubts_and_a_variant_s_error_are_said():
-    said = decided(case("a", 100, 5), case("a", 300, 5, model="int8", checked=False, loop_share=1))
-    for words in ("run int8 on a", "Against net it has a relative L2 error of 0.25", "unchecked"):
+    said = decided(case("a", 100, 5), case("a", 300, 5, (300, 5), model="int8", loop_share=1))
+    for words in ("run int8 on a", "Against net it has a relative L2 error of 0.25"):
         assert words in said
     assert "Python clients" in said
 

@@ -103,7 +103,7 @@ def _lacking_evidence(series: Series, baseline: Series, standard: Standard) -> s
         return "its samples met different hardware or inputs"
     if len(series.values) != len(baseline.values) and standard.is_paired:
         return "some of its rounds are missing"
-    if guessed := (series.newest.get("inputs") or {}).get("guessed_values"):
+    if guessed := series.guessed_values:
         name = min(guessed)
         return f"the input {name} steers the work, and was guessed; give --value {name}=VALUE"
     if series.is_memory and any(record.get("uncounted_memory") for record in series.records):

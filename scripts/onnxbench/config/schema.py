@@ -79,6 +79,10 @@ def _percent(value: Any) -> float:
     return spelling.number(spelling.text(value).removesuffix("%"))
 
 
+def _share(value: Any) -> float:
+    return _percent(value) / 100 if spelling.text(value).endswith("%") else spelling.number(value)
+
+
 class Tolerance(Section, frozen=True):
     rtol: Amount | None = None
     atol: Amount | None = None
@@ -151,6 +155,8 @@ class Top(Shared, Feeding, frozen=True):
     again: Truth = False
     retry_failed: Truth = False
     variants: Truth = False
+    max_error: Amount | None = None
+    min_agreement: Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)] | None = None
     fail_on_worse: Truth = False
     candidates: Several[Text] | None = None
     margin: Annotated[float, Field(gt=0, le=1e4), BeforeValidator(_percent)] | None = None

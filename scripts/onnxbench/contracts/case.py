@@ -86,6 +86,7 @@ class Case(Worker, total=False):
     reach: Reach
     memory_limit_mib: int | None
     identity: Identity
+    seed: int
     run_id: str
     needs: list[str]
 
@@ -93,6 +94,9 @@ class Case(Worker, total=False):
     model: ModelFacts
     reference: Reference
     other_references: dict[str, Reference]
+    round: int
+    stage: str
+    """Empty, unless the sample belongs to a later stage, such as a run-off."""
     scratch: str
     spawned_ns: int
     started_at: float

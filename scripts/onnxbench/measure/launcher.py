@@ -23,8 +23,10 @@ if TYPE_CHECKING:
     from onnxbench.contracts.slot import Slot
 
 
-def _read_case(key: str) -> Case:
+def _read_case(slot: Slot) -> Case:
+    key = slot["case"]
     case: Case = records.read_json(layout.spec_path(key))
+    case["round"], case["stage"] = slot["round"], slot["stage"]
     case["model"] = records.read_json(case["model_file"]) if case["model_file"] else {}
     case["reference"] = records.read_json(case["reference_file"]) if case["reference_file"] else {}
     case["other_references"] = {n: records.read_json(p) for n, p in case["other_files"].items()}
@@ -90,7 +92,7 @@ def _record(slot: Slot, job: str, case: Case, result: Result) -> Record:
 def take(slots: list[Slot], job: str) -> None:
     """Take these samples, in turns if they are several. `job` is the running job's output."""
     slots = [slot for slot in slots if not os.path.exists(slot["path"])]
-    cases = {slot["path"]: _read_case(slot["case"]) for slot in slots}
+    cases = {slot["path"]: _read_case(slot) for slot in slots}
     if not slots:
         return
     for case in cases.values():

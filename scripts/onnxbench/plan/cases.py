@@ -222,6 +222,7 @@ class Expander:
             "timeout_s": self.config.top.timeout_s,
             "memory_limit_mib": self.config.top.memory_limit_mib,
             "identity": identity,
+            "seed": self.config.top.seed,
         }
         place = keys.slug(*list(comparison.label.values())[1:]) or "x"
         folder = f"{layout.RAW}/{benchmark.name}/{place}/{key}"

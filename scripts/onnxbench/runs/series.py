@@ -105,6 +105,11 @@ class Series:
         return all(entry["checked"] for entry in self.entries)
 
     @property
+    def guessed_values(self) -> Mapping[str, str]:
+        """The inputs that steer the work and got a guessed value."""
+        return (self.newest.get("inputs") or {}).get("guessed_values", {})
+
+    @property
     def newest(self) -> Record:
         return self.records[-1]
 

@@ -7,8 +7,10 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from onnxbench.analysis import comparing, wording
+from onnxbench.analysis import comparing, eligibility, wording
+from onnxbench.analysis.eligibility import ROUNDING, ErrorLimits, OutputError
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.intervals import Ratio
 from onnxbench.analysis.rows import Comparisons, Results, Row
@@ -20,9 +22,8 @@ COLUMNS = [
     *("workload", "size", "implementation", "threads", "latency_ms", "ratio", "ratio_low"),
     *("ratio_high", "verdict", "relative_l2", "cosine", "peak_rss_mib", "model_mib", "dominated"),
     *("top1_agreement", "memory_ratio", "size_ratio", "inputs", "status", "reason"),
+    "left_out",
 ]
-ROUNDING = 1e-5
-"""Errors below this are those of float32 itself, and count as equal."""
 # The factors within which two choices are equal in error, and in memory or size.
 _SAME_ERROR, _SAME_SIZE = 1.1, 1.02
 _CLEAR_WITHOUT_A_VERDICT = 1.25
@@ -43,11 +44,9 @@ class VariantChoice:
     def workload(self) -> str:
         return self.latency.subject.workload
 
-    @property
-    def error(self) -> TableRow:
-        """The worst of its samples."""
-        rows = [row for r in self.latency.records for row in r.get("tables", {}).get("error", ())]
-        return max(rows, key=lambda row: (not row["finite"], row["relative_l2"] or 0), default={})
+    @cached_property
+    def error(self) -> OutputError:
+        return OutputError.of(self.latency)
 
     @property
     def peak_rss_mib(self) -> float | None:
@@ -102,12 +101,14 @@ def _original(choice: VariantChoice, contest: list[VariantChoice]) -> VariantCho
 
 def _beats(one: VariantChoice, other: VariantChoice) -> bool:
     """No worse in time, error, memory and size, with no more threads; and better in one."""
-    errors = [choice.error.get("relative_l2") for choice in (one, other)]
+    errors = [choice.error.relative_l2 for choice in (one, other)]
+    agreements = [choice.error.top1_agreement for choice in (one, other)]
     is_alike = comparing.are_alike(one.latency, other.latency, same_model=False)
     if one.latency.threads > other.latency.threads or None in errors or not is_alike:
         return False
     counts = [
         (max(errors[0] or 0, ROUNDING), max(errors[1] or 0, ROUNDING), _SAME_ERROR),
+        (*(0 if share is None else 1 - share for share in agreements), _SAME_ERROR),
         (one.peak_rss_mib or 0, other.peak_rss_mib or 0, _SAME_SIZE),
         (one.model_mib, other.model_mib, _SAME_SIZE),
     ]
@@ -130,8 +131,13 @@ def _against(choice: VariantChoice, first: VariantChoice | None) -> Ratio | None
     return comparing.compare(first.latency, choice.latency)
 
 
-def _row(choice: VariantChoice, contest: list[VariantChoice]) -> TableRow:
+def _eligible(contest: list[VariantChoice], limits: ErrorLimits) -> list[VariantChoice]:
+    return [choice for choice in contest if not eligibility.objection(choice.latency, limits)]
+
+
+def _row(choice: VariantChoice, contest: list[VariantChoice], limits: ErrorLimits) -> TableRow:
     latency = choice.latency
+    objection = eligibility.objection(latency, limits)
     row: dict[str, object] = {
         **dict.fromkeys(COLUMNS),
         "workload": choice.workload,
@@ -140,6 +146,7 @@ def _row(choice: VariantChoice, contest: list[VariantChoice]) -> TableRow:
         "threads": latency.threads,
         "status": latency.status,
         "reason": latency.reason,
+        "left_out": str(objection) if objection else None,
     }
     if not latency.values:
         return row
@@ -149,20 +156,24 @@ def _row(choice: VariantChoice, contest: list[VariantChoice]) -> TableRow:
         row["size_ratio"] = choice.model_mib / first.model_mib
         if choice.peak_rss_mib and first.peak_rss_mib:
             row["memory_ratio"] = choice.peak_rss_mib / first.peak_rss_mib
-    others = (other for other in contest if other is not choice and other.latency.values)
+    if any(_beats(other, choice) for other in _eligible(contest, limits) if other is not choice):
+        row["dominated"] = True
+    elif not objection:  # one that is left out must not pass for one of the best
+        row["dominated"] = False
     return row | {
-        **{key: choice.error.get(key) for key in ("relative_l2", "cosine", "top1_agreement")},
+        "relative_l2": choice.error.relative_l2,
+        "cosine": choice.error.cosine,
+        "top1_agreement": choice.error.top1_agreement,
         "latency_ms": latency.median,
         "peak_rss_mib": choice.peak_rss_mib,
         "model_mib": choice.model_mib,
-        "dominated": any(_beats(other, choice) for other in others),
         "inputs": "given" if choice.has_real_inputs else "generated",
     }
 
 
 def table(results: Results) -> list[TableRow]:
-    found = contests(results.comparisons)
-    return [_row(choice, contest) for contest in found for choice in contest]
+    found, limits = contests(results.comparisons), ErrorLimits.of(results.run.manifest["config"])
+    return [_row(choice, contest, limits) for contest in found for choice in contest]
 
 
 def _decision(text: str, rows: Sequence[Row] = ()) -> Finding:
@@ -183,36 +194,52 @@ def _speed(choice: VariantChoice, first: VariantChoice | None) -> str:
 
 
 def _error(choice: VariantChoice) -> str:
-    error = choice.error
-    if not error.get("finite", True):
-        return "it gives NaN or infinity where the first model does not"
-    parts = []
-    if error.get("relative_l2") is not None:
-        parts.append(f"relative L2 error {error['relative_l2']:.2g}, cosine {error['cosine']:.6f}")
-    if error.get("top1_agreement") is not None:
-        parts.append(f"top-1 agreement {error['top1_agreement']:.1%}")
-    return ", ".join(parts) or "its error is not known, as no output can be compared"
+    error, parts = choice.error, []
+    if error.relative_l2 is not None:
+        parts.append(f"relative L2 error {error.relative_l2:.2g}")
+    if error.cosine is not None:
+        parts.append(f"cosine {error.cosine:.6f}")
+    if error.top1_agreement is not None:
+        parts.append(f"top-1 agreement {error.top1_agreement:.1%}")
+    return ", ".join(parts)
 
 
-def findings(comparisons: Comparisons) -> Iterator[Finding]:
-    """Each variant at its fastest, the fastest first."""
-    measured = [[c for c in contest if c.latency.values] for contest in contests(comparisons)]
-    for contest in measured[:_MOST_SIZES]:
-        ordered = sorted(contest, key=lambda choice: choice.latency.median)
-        fastest = {choice.workload: choice for choice in reversed(ordered)}
-        for choice in (choice for choice in ordered if fastest[choice.workload] is choice):
-            size, first = choice.latency.subject.size, _original(choice, contest)
-            start = f"{size}: " * bool(size) + f"{choice} takes {number(choice.latency.median)} ms"
-            room = f"{number(choice.model_mib)} MiB on disk"
-            room += f", {number(choice.peak_rss_mib)} MiB of memory" * bool(choice.peak_rss_mib)
-            if first is choice:
-                yield _decision(f"{start}, as the first model; {room}.", [choice.latency])
-            else:
-                said = f"{start}{_speed(choice, first)}; {_error(choice)}; {room}."
-                yield _decision(said, [c.latency for c in (choice, first) if c])
-    if len(measured) > _MOST_SIZES:
-        yield _decision(f"{NAME}.csv has all {len(measured)} sizes.")
-    if any(not choice.has_real_inputs for contest in measured for choice in contest):
+def _of_size(contest: list[VariantChoice], limits: ErrorLimits) -> Iterator[Finding]:
+    """Each variant that may win at its fastest, the fastest first. Then those that may not."""
+    size = contest[0].latency.subject.size
+    opening = f"{size}: " if size else ""
+    ordered = sorted(_eligible(contest, limits), key=lambda choice: choice.latency.median)
+    fastest = {choice.workload: choice for choice in reversed(ordered)}
+    for choice in (choice for choice in ordered if fastest[choice.workload] is choice):
+        first = _original(choice, contest)
+        start = f"{opening}{choice} takes {number(choice.latency.median)} ms"
+        room = f"{number(choice.model_mib)} MiB on disk"
+        if choice.peak_rss_mib:
+            room += f", {number(choice.peak_rss_mib)} MiB of memory"
+        if first is choice:
+            yield _decision(f"{start}, as the first model; {room}.", [choice.latency])
+        else:
+            said = f"{start}{_speed(choice, first)}; {_error(choice)}; {room}."
+            yield _decision(said, [c.latency for c in (choice, first) if c])
+    for said in eligibility.left_out({str(choice): choice.latency for choice in contest}, limits):
+        yield _decision(opening + said)
+
+
+def findings(results: Results) -> Iterator[Finding]:
+    limits, found = ErrorLimits.of(results.run.manifest["config"]), contests(results.comparisons)
+    found = [contest for contest in found if any(choice.latency.values for choice in contest)]
+    for contest in found[:_MOST_SIZES]:
+        yield from _of_size(contest, limits)
+    if len(found) > _MOST_SIZES:
+        rest = (choice.latency for contest in found[_MOST_SIZES:] for choice in contest)
+        out = [s.subject.workload for s in rest if s.values and eligibility.objection(s, limits)]
+        more = f" Left out at some of the others: {wording.listing(out)}." if out else ""
+        yield _decision(f"{NAME}.csv has all {len(found)} sizes.{more}")
+    if found:
+        yield _decision(f"A variant needs {limits}.")
+    if any(
+        not choice.has_real_inputs for each in found for choice in each if choice.latency.values
+    ):
         yield _decision(
             "These errors are on generated inputs, so they are only a hint: give real --inputs."
         )

@@ -125,7 +125,7 @@ class Benchmark(Definition[Settings, Call]):
         yield from answers.threads(results)
         yield from break_even.findings(results.comparisons)
         if _most_values(results.plan, "original"):
-            yield from choices.findings(results.comparisons)
+            yield from choices.findings(results)
         else:
             yield from choices.hint(results.comparisons)
 

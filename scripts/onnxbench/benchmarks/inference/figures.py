@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from onnxbench.analysis import wording
+from onnxbench.analysis.eligibility import ROUNDING
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.benchmarks.inference import choices
 from onnxbench.contracts.record import TableRow
@@ -102,10 +103,10 @@ def _scatter(axes: Axes, rows: list[TableRow], colours: dict[str, str]) -> None:
     several = len({row["threads"] for row in rows}) > 1
     for row in rows:
         place, colour = (
-            (row["latency_ms"], max(row["relative_l2"], choices.ROUNDING)),
+            (row["latency_ms"], max(row["relative_l2"], ROUNDING)),
             colours[row["implementation"]],
         )
-        face = "none" if row["dominated"] else colour
+        face = "none" if row["dominated"] or row["left_out"] else colour
         axes.plot(*place, markers[row["workload"]], ms=9, mec=colour, mfc=face, mew=1.5)
         if several:
             axes.annotate(
@@ -118,7 +119,7 @@ def _scatter(axes: Axes, rows: list[TableRow], colours: dict[str, str]) -> None:
     ]
     names = dict.fromkeys(row["implementation"] for row in rows)
     keys += [(style.shortened(name), "h", colours[name], colours[name]) for name in names]
-    keys.append(("hollow: another choice beats it", "h", "#444444", "none"))
+    keys.append(("hollow: beaten, or left out", "h", "#444444", "none"))
     handles = [
         Line2D([], [], label=label, marker=marker, ls="", ms=8, mec=edge, mfc=face)
         for label, marker, edge, face in keys
@@ -127,7 +128,7 @@ def _scatter(axes: Axes, rows: list[TableRow], colours: dict[str, str]) -> None:
     axes.set(xscale="log", yscale="log", xlabel="latency in ms, lower is better")
     axes.set_ylabel("relative L2 error, lower is better")
     axes.margins(0.12)
-    axes.set_ylim(bottom=choices.ROUNDING / 2)
+    axes.set_ylim(bottom=ROUNDING / 2)
     low, high = axes.get_xlim()
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 5 * low else "all"))
     axes.xaxis.set_major_formatter(_PLAIN)
@@ -141,8 +142,9 @@ def speed_against_error(results: Results) -> Figure:
     rows = [r for r in choices.table(results) if r["relative_l2"] is not None]
     sizes = list(dict.fromkeys(row["size"] for row in rows))[:_MOST_PANELS]
     notes = [
-        "A hollow choice is beaten: with no more threads, another is no worse in time, error, "
-        f"memory and size, and better in one. Errors below {choices.ROUNDING:g} are drawn there."
+        "A hollow choice is left out or beaten: with no more threads, another is no worse in "
+        "time, error, memory and size, and better in one. "
+        f"Errors below {ROUNDING:g} are drawn there."
         + " Numbers are threads." * (len({row["threads"] for row in rows}) > 1)
         + " The inputs were generated, so the errors are only a hint."
         * any(row["inputs"] == "generated" for row in rows)

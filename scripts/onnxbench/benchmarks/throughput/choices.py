@@ -18,7 +18,7 @@ from onnxbench.runs.outline import Subject
 from onnxbench.runs.series import Series
 
 S = TypeVar("S", bound=Series, covariant=True)
-_SATURATED = 0.98
+_SATURATED, _NEAR_CAPACITY = 0.98, 0.8
 _LOOP_SHARE = 0.01
 """Python takes several times as long as our loop to pass a request's arguments and outputs."""
 _LOCK_SHARE = 0.5
@@ -37,6 +37,15 @@ def _falls_behind(found: Facts) -> bool:
     return found["utilization"] >= _SATURATED or found["backlog"] > by_chance
 
 
+def _is_near_capacity(found: Facts) -> bool:
+    return found.get("utilization", 0) >= _NEAR_CAPACITY and not _falls_behind(found)
+
+
+def _is_short(found: Facts) -> bool:
+    """Earlier releases stored the latencies of the short load itself."""
+    return "offered" in found and "worst_p95_ms" not in found
+
+
 def _is_client_bound(found: Facts) -> bool:
     return (
         found.get("loop_share", 0) > _LOOP_SHARE
@@ -48,7 +57,12 @@ def _is_client_bound(found: Facts) -> bool:
 def load_flags(series: Series) -> list[str]:
     """Those that at least half of the samples call for."""
     found = [facts(record) for record in series.records if "tables" in record]
-    tests = {"unsustained": _falls_behind, "client_bound": _is_client_bound}
+    tests = {
+        "unsustained": _falls_behind,
+        "client_bound": _is_client_bound,
+        "near_capacity": _is_near_capacity,
+        "short_load": _is_short,
+    }
     return [flag for flag, test in tests.items() if 2 * sum(map(test, found)) >= len(found) > 0]
 
 
@@ -94,16 +108,33 @@ class Serving(Generic[S]):
 
     @cached_property
     def tail(self) -> Series:
-        """The latency that a budget holds: p95, or the slowest request if they are too few."""
+        """Each sample's p95, or its slowest request if they are too few and that is higher."""
         p95 = self.by_metric["latency_p95"]
-        return slowest(p95) if p95.has_few_calls else p95
+        if not p95.has_few_calls:
+            return p95
+        return p95.with_values(list(map(max, p95.values.values(), slowest(p95).values.values())))
+
+    @cached_property
+    def worst_ms(self) -> float:
+        """What a budget must hold: the highest tail of any sample, and of any of their replays."""
+        replayed = (facts(record).get("worst_p95_ms", 0) for record in self.rate.records)
+        return max(*self.tail.values.values(), *replayed)
+
+    @property
+    def requests(self) -> int:
+        return sum(facts(record)["requests"] for record in self.rate.records)
+
+    @property
+    def evidence(self) -> S:
+        """The series that says whether it may win: one without figures, if it has such."""
+        return next((each for each in self.by_metric.values() if not each.values), self.rate)
 
     @property
     def is_sustained(self) -> bool:
         return "unsustained" not in load_flags(self.rate)
 
     def fits(self, budget_ms: float) -> bool:
-        return self.has_figures and self.is_sustained and self.tail.median <= budget_ms
+        return self.has_figures and self.is_sustained and self.worst_ms <= budget_ms
 
     @cached_property
     def fresh(self) -> Serving[Series] | None:
@@ -146,11 +177,10 @@ class Serving(Generic[S]):
 
     @property
     def latency(self) -> str:
+        typical, worst = number(self.tail.median), f"at worst {number(self.worst_ms)} ms"
         if self.by_metric["latency_p95"].has_few_calls:
-            return (
-                f"a slowest request of {number(self.tail.median)} ms (too few requests for a p95)"
-            )
-        return f"a p95 latency of {number(self.tail.median)} ms"
+            return f"a slowest request of {typical} ms ({worst}; too few requests for a p95)"
+        return f"a p95 latency of {typical} ms ({worst})"
 
 
 def of(comparisons: Comparisons) -> Iterator[Serving[Row]]:

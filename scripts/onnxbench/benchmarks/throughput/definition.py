@@ -24,6 +24,7 @@ from onnxbench.runs.series import Series
 from onnxbench.workloads.planned import Workloads
 
 _BUDGET = "throughput-budget"
+_OF_LATENCIES = ("near_capacity", "short_load")
 
 
 class Settings(OnModels, frozen=True):
@@ -62,7 +63,7 @@ class Benchmark(Definition[Settings, LoadPoint]):
     question = "How many requests can it serve, and how long do they take?"
     metrics = {
         "request_rate": Metric("requests/s", "Requests answered in a second, over all clients."),
-        "latency": Metric("ms", "The median request, from when it was due to its answer."),
+        "latency": Metric("ms", "The median request of a long load, from when it was due."),
         "latency_p95": Metric("ms", "The 95th percentile of the same.", fewest_calls=59),
         "latency_p99": Metric("ms", "The 99th percentile of the same.", fewest_calls=299),
         "cpu_per_request": Metric("ms", "The process's CPU time under load, over its requests."),
@@ -84,6 +85,10 @@ class Benchmark(Definition[Settings, LoadPoint]):
         "capacity, and latencies would grow with the length of the load. Lower `arrival_rate`.",
         "client_bound": "The Python clients were the limit, not the runtime: by their own loop, "
         "by waking late, or by waiting for the interpreter's lock. A native server may do better.",
+        "near_capacity": "Requests arrive at 80% of the capacity or more. There a few percent "
+        "more load, or a slightly slower machine, multiplies the latencies. Lower `arrival_rate`.",
+        "short_load": "An earlier release took these latencies from a short load, so near the "
+        "capacity they are several times too low. Measure again.",
     }
 
     def points(self, workloads: Workloads) -> Iterator[LoadPoint]:
@@ -116,7 +121,9 @@ class Benchmark(Definition[Settings, LoadPoint]):
         return {}
 
     def raised(self, series: Series) -> list[str]:
-        return [] if series.is_memory else choices.load_flags(series)
+        raised = [] if series.is_memory else choices.load_flags(series)
+        is_latency = series.metric in ("latency", "latency_p95", "latency_p99")
+        return [flag for flag in raised if is_latency or flag not in _OF_LATENCIES]
 
     def findings(self, results: Results) -> Iterator[Finding]:
         if self.settings.latency_budget:

@@ -24,9 +24,16 @@ class Facts(TypedDict, total=False):
     # At an arrival rate
     offered: int
     seed: int
+    """Of the arrivals."""
+    capacity_per_s: float
+    """The request rate of the same clients, back to back."""
+    observed_p95_ms: float
+    """Of the short load itself. The metrics are those of a long one."""
+    worst_p95_ms: float
+    """The highest p95 among the long loads that were replayed."""
     backlog: int
     """By how many requests the answers had fallen behind when the last was due."""
     utilization: float
-    """The work that arrives, over what the clients can do. From 1, the queue only grows."""
+    """The work that arrives, over what the session can do. From 1, the queue only grows."""
     lateness_share: float
     """How late a sleeping client wakes, over the latency. Both are medians."""

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from onnxbench.analysis import eligibility
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.records import CONTROL
 from onnxbench.report import cells, figures, style
@@ -103,13 +104,18 @@ def _draw_choices(axes: Any, pairs: list[tuple[Row, Row]], colours: Mapping[str,
 
 
 def against_latency(budget_ms: float, results: Results) -> Figure:
+    limits = eligibility.ErrorLimits.of(results.run.manifest["config"])
     rows = [r for r in results.rows if r.implementation != CONTROL]
+    eligible = [row for row in rows if not eligibility.objection(row, limits)]
     rates, tails = (
-        {(r.subject, cells.who(r)): r for r in rows if (r.metric, r.status) == (m, "ok")}
+        {(r.subject, cells.who(r)): r for r in eligible if r.metric == m}
         for m in ("request_rate", "latency_p95")
     )
     pairs = [(rate, tails[key]) for key, rate in rates.items() if key in tails]
-    note = f"Medians, without the fresh samples. Numbers are concurrencies. {_MARKS}"
+    note = (
+        "Medians, without the fresh samples and the choices that are left out. The budget must "
+        f"hold a choice's worst sample too. Numbers are concurrencies. {_MARKS}"
+    )
     figure, (part,) = style.framed(
         f"{results.plan.name}: What serves the most within {budget_ms:,.12g} ms?",
         [5.0],

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import random
+import zlib
 from array import array
 from itertools import accumulate
 from types import SimpleNamespace
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from onnxbench.benchmarks.inference import error
-from onnxbench.benchmarks.throughput import facts
+from onnxbench.benchmarks.throughput import facts, long_load
 from onnxbench.benchmarks.throughput.clients import NEVER_NS, Client, Stop, Traffic
 from onnxbench.benchmarks.throughput.outputs import Kept
 from onnxbench.worker import memory, running, steady
@@ -48,6 +48,12 @@ def _stop(sample: Sample, rate: float) -> Stop:
     most_s = max(sample.point.max_measure_s, limits["measure_s"])
     wanted = _FOR_P99 if rate * most_s >= _FOR_P99 else _FOR_P95
     return Stop(limits["measure_s"], most_s, max(wanted, least), limits["measure_calls"])
+
+
+def _arrival_seed(sample: Sample) -> int:
+    """The rivals of a round meet the same arrivals. Other rounds, and a run-off, meet others."""
+    case = sample.case
+    return zlib.crc32(repr((case["seed"], case["round"], bool(case["stage"]))).encode())
 
 
 def _schedule_ns(rate: float, stop: Stop, seed: int) -> array[int]:
@@ -100,17 +106,30 @@ def _cross_check(clients: list[Client], kept: Kept) -> None:
         show_all(client.last)
 
 
-def _report(sample: Sample, traffic: Traffic, span_ns: float, found: facts.Facts) -> None:
-    ordered = np.sort(np.concatenate([np.asarray(each.latencies_ns) for each in traffic.clients]))
-    count = len(ordered)
-    sample.report("request_rate", count * 1e9 / span_ns)
-    sample.report("latency", max(float(np.median(ordered)), 1))
-    for percent in (95, 99):  # by nearest rank
-        tail_ns = max(int(ordered[(percent * count - 1) // 100]), 1)
-        sample.report(f"latency_p{percent}", tail_ns, single_calls=count)
-    sample.report("cpu_per_request", max(traffic.cpu_ns / count, 1))
-    found |= {"requests": count, "seconds": span_ns / 1e9, "slowest_ms": int(ordered[-1]) / 1e6}
-    sample.table(facts.TABLE, [found])
+def _latencies_ns(traffic: Traffic) -> Any:
+    return np.concatenate([np.asarray(each.latencies_ns) for each in traffic.clients])
+
+
+def _report_latencies(sample: Sample, tails: long_load.Tails, count: int) -> None:
+    sample.report("latency", max(tails.median_ns, 1))
+    sample.report("latency_p95", max(tails.p95_ns, 1), single_calls=count)
+    sample.report("latency_p99", max(tails.p99_ns, 1), single_calls=count)
+
+
+def _report_long_load(
+    sample: Sample, traffic: Traffic, schedule_ns: array[int], stop: Stop, found: facts.Facts
+) -> None:
+    """Find the capacity back to back, and report the latencies of a long load at the same rate."""
+    rate, latencies_ns = sample.point.arrival_rate, _latencies_ns(traffic)
+    saturated = Traffic(traffic.clients, lambda outputs: NEVER_NS)
+    saturated.back_to_back(stop, NEVER_NS)
+    paces_ns = long_load.pace_ns([client.latencies_ns for client in saturated.clients])
+    long = long_load.estimate(schedule_ns, latencies_ns, paces_ns, rate, found["seed"])
+    _report_latencies(sample, long.typical, len(latencies_ns))
+    found["capacity_per_s"] = 1e9 / max(float(paces_ns.mean()), 1)
+    found["utilization"] = max(found["utilization"], rate / found["capacity_per_s"])
+    found["observed_p95_ms"] = long_load.tails(latencies_ns).p95_ns / 1e6
+    found["worst_p95_ms"] = long.worst_p95_ns / 1e6
 
 
 def _at_rate(traffic: Traffic, schedule_ns: array[int], seed: int) -> tuple[float, facts.Facts]:
@@ -148,7 +167,7 @@ def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> N
     """Warm up, run the load, and report all its figures."""
     rate, estimate = sample.point.arrival_rate, _warm_up(sample, clients, kept)
     stop, warm_bytes = _stop(sample, rate or estimate), memory.read()["peak_bytes"]
-    traffic, seed = Traffic(clients, kept.show), int.from_bytes(os.urandom(4), "little")
+    traffic, seed = Traffic(clients, kept.show), _arrival_seed(sample)
     pause_ns = kept.pause_ns if checks else NEVER_NS
     schedule_ns = _schedule_ns(rate, stop, seed) if rate else array("q")
     if rate:
@@ -170,7 +189,15 @@ def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> N
             found["lock_share"] = traffic.looks_at_held_lock / traffic.looks
     shown = sum(client.shown for client in clients) + len(lasts)
     found["outputs_checked"] = min(shown, traffic.count()) if checks else 0
-    _report(sample, traffic, span_ns, found)
+    count, slowest_ms = traffic.count(), int(_latencies_ns(traffic).max()) / 1e6
+    found |= {"requests": count, "seconds": span_ns / 1e9, "slowest_ms": slowest_ms}
+    sample.report("request_rate", count * 1e9 / span_ns)
+    sample.report("cpu_per_request", max(traffic.cpu_ns / count, 1))
+    if rate:
+        _report_long_load(sample, traffic, schedule_ns, _stop(sample, estimate), found)
+    else:
+        _report_latencies(sample, long_load.tails(_latencies_ns(traffic)), count)
+    sample.table(facts.TABLE, [found])
 
 
 def measure(sample: Sample) -> None:
