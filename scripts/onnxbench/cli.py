@@ -35,7 +35,7 @@ _VALUED = {
     "--samples": ("samples", "N", "processes for each case, or auto; verdicts take 6"),
     "--time-budget": ("time_budget", "SECONDS", "when `--samples auto` stops measuring"),
     "--interleave": ("interleave", "HOW", "rounds, or turns for sharper steady-state verdicts"),
-    "--seed": ("seed", "N", "of models, inputs and order"),
+    "--seed": ("seed", "N", "of models, inputs, arrivals and order"),
     "--cache": ("cache", "STATE", "warm, evicted, or both"),
     "--timeout": ("timeout_s", "SECONDS", "the limit for one sample"),
     "--inputs": ("inputs", "PATH", "real inputs: an .npz, or a folder of .npy or .pb files"),

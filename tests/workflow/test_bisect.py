@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from onnxbench import cli
-from onnxbench.bisection import builds, search, slowdowns
+from onnxbench.bisection import builds, search
 from onnxbench.bisection.history import History, git
 from support import awkward_models as make
 from support.project import ROOT
@@ -58,7 +58,8 @@ def test_a_planted_slowdown_is_found_past_a_commit_that_does_not_build(project):
     (repository / "mylib.py").write_text("COST_US = 1  # not committed")
     make.write(project.folder / "mine.py", ADAPTER.encode())
     shutil.copy(ROOT / "tests/support/clocked.py", project.folder)
-    project.configure({"preset": "smoke", "benchmarks": {"kernels": {"ops": "Exp", "sizes": 64}}})
+    kernels = {"ops": "Exp", "sizes": 64}
+    project.configure({"preset": "smoke", "margin": 20, "benchmarks": {"kernels": kernels}})
 
     def state():
         return {path: path.read_bytes() for path in repository.rglob("*") if path.is_file()}
@@ -91,7 +92,7 @@ def test_any_culprit_is_found_and_a_broken_neighbour_gives_a_range(merged):
     history, commits = merged
 
     def narrowed(culprit, broken=None):
-        def is_slow(each, _):
+        def is_slow(each, *_):
             return None if each == broken else each == culprit or history.precedes(culprit, each)
 
         return search.narrow(history, commits[0], commits[-1], is_slow)
@@ -111,22 +112,6 @@ def test_a_build_command_runs_once_and_a_failure_says_why(tmp_path):
     assert builds.requirements(history, head, command, home) == [wheel]
     with pytest.raises(builds.DoesNotBuild, match=r"status 3 \(no compiler\)"):
         builds.requirements(history, head, "echo no compiler; exit 3", home)
-
-
-@pytest.mark.parametrize(
-    ("interval", "margin", "judged"),
-    [
-        ((1.9, 2.0, 2.1), None, True),
-        ((1.05, 1.06, 1.07), None, False),
-        ((1.05, 1.06, 1.07), 3, True),
-        ((0.9, 1.5, 2.4), None, None),
-        ((0.5, 1.0, 2.2), None, None),
-    ],
-)
-def test_a_commit_is_judged_by_its_interval(interval, margin, judged):
-    low, ratio, high = interval
-    ends, found = (slowdowns.Slowdown((), *n, "") for n in ((2, 1.9, 2.1), (ratio, low, high)))
-    assert slowdowns.is_slow(found, ends, margin) is judged
 
 
 @pytest.mark.parametrize(

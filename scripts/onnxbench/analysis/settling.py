@@ -32,9 +32,9 @@ def _is_open(test: gate.Test[Series], has_margin: bool) -> bool:
 
 def is_settled(outline: Outline, contest: Contest) -> bool:
     """In a gate, only what is gated counts."""
-    if outline.gate:
-        has_margin = bool(outline.gate.margin_percent)
-        return not any(_is_open(t, has_margin) for t in gate.judge(outline.gate, contest).tests)
+    if held_to := outline.gate or outline.margin_to_decide:
+        has_margin = bool(held_to.margin_percent)
+        return not any(_is_open(t, has_margin) for t in gate.judge(held_to, contest).tests)
     return all(
         sequential.is_settled(comparing.compare(other, series))
         for other, series in _pairs(outline, contest)

@@ -46,12 +46,14 @@ def benchmarks(config: Config, has_models: bool) -> list[str]:
 
 
 def metrics(config: Config) -> list[str]:
-    """Those of `metrics`, or else each benchmark's headline."""
+    """Those of `metrics`, or else each benchmark's headline and the mean, which has the stalls."""
     each = config.benchmarks.values()
     known = dict.fromkeys(metric for one in each for metric in one.metrics)
     with config.at("metrics"):
         chosen = [spelling.choose("metric", name, known) for name in config.top.metrics or ()]
-    usual = (metric for one in each for metric in one.headline or list(one.metrics)[:1])
+    usual = [metric for one in each for metric in one.headline or list(one.metrics)[:1]]
+    if "latency_mean" in known:
+        usual.append("latency_mean")
     return chosen or list(dict.fromkeys(usual))
 
 
@@ -60,4 +62,4 @@ def sharp(config: Config) -> dict[str, object]:
     wished = {"samples": AUTO, "interleave": "turns"}
     sections = [(), *(("benchmarks", name) for name in config.benchmarks)]
     unsaid = {k: v for k, v in wished.items() if not any(config.said(*s, k) for s in sections)}
-    return {**unsaid, "floor": False, "control": False, "together": True, "fail_on_worse": False}
+    return {**unsaid, "floor": False, "control": False, "together": True}

@@ -1,14 +1,17 @@
-"""Read from a summary how much slower one implementation is than its baseline."""
+"""Read from a run whether a commit is slower than its baseline. The gate's own test says so."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import math
+import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from onnxbench.analysis import wording
-from onnxbench.analysis.rows import Row
-from onnxbench.report.summary import Summary
-from onnxbench.runs.outline import Subject
+from onnxbench.analysis import gate, wording
+from onnxbench.analysis.gate import State
+from onnxbench.runs.outline import Gate, Subject
+from onnxbench.runs.run import Run
+from onnxbench.runs.series import Series
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,10 @@ class Place:
     threads: int
     metric: str
 
+    def __str__(self) -> str:
+        threads = wording.count(self.threads, "thread")
+        return f"{self.subject.benchmark} {self.subject}, {threads}, {self.metric}"
+
 
 @dataclass(frozen=True)
 class Slowdown:
@@ -28,47 +35,56 @@ class Slowdown:
     ratio: float
     low: float
     high: float
-    verdict: str
+    is_slow: bool | None
+    """Whether it lies beyond the margin. None if its interval allows both."""
+    baseline_cost: float
+    blind_spot: str
+    """Why not even the baseline's own code could be called fast here, if it could not."""
 
     def __str__(self) -> str:
         return f"{self.ratio:.2f}x ({wording.interval(self.low, self.high)})"
 
-    @property
-    def where(self) -> str:
-        subject, threads = self.place.subject, wording.count(self.place.threads, "thread")
-        return f"{subject.benchmark} {subject}, {threads}, {self.place.metric}"
+    def leaning(self, margin_percent: float) -> bool | None:
+        """The side of the margin that its ratio is on, if its interval rules the other end out.
+
+        The two ends are 1 and the whole slowdown, of which the margin is a third.
+        """
+        limit = 1 + margin_percent / 100
+        if self.ratio > limit:
+            return True if self.low > 1 else None
+        return False if self.high < limit**3 else None
 
 
-def _place(row: Row) -> Place:
-    return Place(row.subject, row.threads, row.metric)
+def _place(series: Series) -> Place:
+    return Place(series.subject, series.threads, series.metric)
 
 
-def of(summary: Summary, name: str, metrics: Collection[str]) -> dict[Place, Slowdown]:
-    """Return an implementation's slowdowns that have an interval and a verdict."""
-    found = {}
-    for row in summary.rows:
-        ratio, low, high = row.ratio, row.ratio_low, row.ratio_high
-        is_wanted = row.implementation == name and row.metric in metrics
-        if is_wanted and ratio and low and high and row.verdict:
-            if row.higher_is_better:
-                ratio, low, high = 1 / ratio, 1 / high, 1 / low
-            found[_place(row)] = Slowdown(_place(row), ratio, low, high, row.verdict)
-    return found
+def _slowdown(test: gate.Test[Series], metrics: Sequence[str]) -> Slowdown | str:
+    cost, baseline = test.cost, test.baseline
+    if test.state is State.OPEN and not (cost and cost.low):
+        return "too few samples for a verdict; give more --samples or a longer --time-budget"
+    if test.reason or not (cost and cost.low and cost.high):
+        return test.reason
+    is_slow = {State.REGRESSION: True, State.CLEAR: False}.get(test.state)
+    lenient = gate.Standard(1, lambda _: math.inf, metrics=metrics)
+    blind_spot = gate.judge_pair(baseline, baseline, lenient).reason
+    baseline_cost = statistics.median(baseline.costs.values())
+    place = _place(test.series)
+    return Slowdown(place, cost.ratio, cost.low, cost.high, is_slow, baseline_cost, blind_spot)
 
 
-def failure(summary: Summary, name: str, place: Place | None = None) -> str | None:
+def of(
+    run: Run, name: str, metrics: Sequence[str], margin_percent: float | None
+) -> dict[Place, Slowdown | str]:
+    """Return an implementation's slowdown at each place, or why it cannot be judged there."""
+    tests = gate.judge(Gate([name], 1, margin_percent, metrics), run.comparisons).tests
+    return {_place(test.series): _slowdown(test, metrics) for test in tests}
+
+
+def failure(run: Run, name: str, place: Place | None = None) -> str | None:
     """Say why it has no figure at that place, or else none at all."""
-    rows = [r for r in summary.rows if r.implementation == name and place in (None, _place(r))]
-    if rows and all(row.status != "ok" for row in rows):
-        return f"{rows[0].status}: {rows[0].reason}"
+    own = [series for among in run.comparisons for series in among if series.implementation == name]
+    own = [series for series in own if place in (None, _place(series))]
+    if own and all(series.status != "ok" for series in own):
+        return f"{own[0].status}: {own[0].reason}"
     return None
-
-
-def is_slow(found: Slowdown, ends: Slowdown, margin: float | None) -> bool | None:
-    """Whether a commit has the slowdown of the two ends. None if its interval allows both.
-
-    Without a margin it must have a third of it, so that a small drift does not take the blame.
-    """
-    if found.ratio > (1 + margin / 100 if margin else ends.ratio ** (1 / 3)):
-        return True if found.low > 1 else None
-    return False if found.high < ends.ratio else None

@@ -6,9 +6,9 @@ import json
 import os
 import shlex
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from onnxbench import files
 from onnxbench.contracts.manifest import Settings
@@ -31,6 +31,8 @@ class Handover(TypedDict):
     configfiles: list[str]
     command: str
     answer_file: str
+    bisection_margin: NotRequired[float | None]
+    """Only from `bisect`: the margin of this comparison, whatever the config says."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,11 @@ def resolve(asked: Handover, paths: list[Path], *more: Layer) -> resolved.Config
     """The folder in which the command is given may be any project's, with a config of its own."""
     flags = Layer(layers.FLAGS, dict(asked["flags"]), Path(asked["folder"]), tuple(asked["files"]))
     folder = Path(asked["directory"]) if asked["directory"] else None
-    return resolved.load([*map(Path, asked["configfiles"]), *paths], *more, flags, folder=folder)
+    config = resolved.load([*map(Path, asked["configfiles"]), *paths], *more, flags, folder=folder)
+    if "bisection_margin" in asked:
+        own = {"margin": asked["bisection_margin"], "fail_on_worse": False}
+        return replace(config, top=config.top.model_copy(update=own), is_bisection=True)
+    return config
 
 
 def _layer(source: str, values: object) -> Layer:

@@ -46,10 +46,12 @@ class Config:
     built_in: schema.Top
     layers: tuple[Layer, ...]
     """The user's."""
+    is_bisection: bool = False
+    """Its margin only tells `samples: auto` when to stop. Unlike a gate, it reuses its samples."""
 
     @property
     def is_gate(self) -> bool:
-        return self.top.fail_on_worse or self.top.margin is not None
+        return not self.is_bisection and (self.top.fail_on_worse or self.top.margin is not None)
 
     def said(self, *keys: str) -> Any:
         """What the user set at this place, or None."""

@@ -87,6 +87,8 @@ class Outline:
     """For each implementation, the plain library that it accelerates."""
     chosen_metrics: Sequence[str] | None
     """The metrics that `samples: auto` waits for, if not all."""
+    margin_to_decide: Gate | None = None
+    """What `samples: auto` waits for in a run that has a margin but is no gate, as in `bisect`."""
 
 
 def subject_of(listed: ListedComparison) -> Subject:
@@ -132,7 +134,7 @@ def _benchmark(name: str, draft: Draft) -> BenchmarkPlan:
 
 
 def of(draft: Draft) -> Outline:
-    gate = draft["gate"]
+    gate, config = draft["gate"], draft["config"]
     return Outline(
         benchmarks={name: _benchmark(name, draft) for name in draft["benchmarks"]},
         gate=Gate(gate["candidates"], gate["tests"], gate["margin"], gate["metrics"])
@@ -141,4 +143,7 @@ def of(draft: Draft) -> Outline:
         releases=draft["config"].get("series") or {},
         accelerates={name: each["accelerates"] for name, each in draft["implementations"].items()},
         chosen_metrics=draft["config"].get("metrics"),
+        margin_to_decide=Gate(config["candidates"], 1, config["margin"], config["metrics"])
+        if config.get("margin") and not gate
+        else None,
     )
