@@ -54,6 +54,11 @@ def test_one_bad_sample_is_enough_to_leave_a_choice_out(last, more, ground):
     assert (found and found.ground) == ground
 
 
+def test_the_reason_for_an_unknown_error_is_passed_on():
+    found = objection(UNKNOWN | {"unknown": "Name a --reference."})
+    assert str(found) == "Its error against the first model is not known. Name a --reference."
+
+
 def save(name, body, declared="float[4, 6] x"):
     header = f'<ir_version: 10, opset_import: ["": 18]> g ({declared}) => (float[?, 6] y)'
     onnx.save(onnx.parser.parse_model(f"{header} {{ {body} }}"), f"{name}.onnx")
@@ -95,14 +100,14 @@ def test_a_fast_variant_that_is_wrong_neither_wins_nor_dominates(here):
     assert [row["dominated"] for row in rows.values()] == [False, False, None, None]
     assert [bool(row["left_out"]) for row in rows.values()] == [False, False, True, True]
     assert said[0].startswith("sound on onnxruntime with 1 thread takes")
-    assert "Left out: coarse on onnxruntime, because its relative L2 error is 1, above" in said[2]
-    assert said[3].startswith("Left out: nan on onnxruntime, because")
+    assert "Left out: coarse on onnxruntime. Its relative L2 error is 1, above" in said[2]
+    assert said[3].startswith("Left out: nan on onnxruntime. ")
     assert "at most 0.25 (--max-error)" in said[4] and "at least 90%" in said[4]
     assert judged(max_error=2)[1][0].startswith("coarse on")
     assert judged(max_error=0.5)[0]["net"]["dominated"] is False
-    rows, said = judged(UNKNOWN | {"problem": "it lacks the output 'boxes'"})
+    rows, said = judged(UNKNOWN | {"problem": "It lacks the output 'boxes'."})
     assert said[0].startswith("net on") and rows["sound"]["relative_l2"] is None
-    assert "Left out: sound on onnxruntime, because it lacks the output 'boxes'." in said
+    assert "Left out: sound on onnxruntime. It lacks the output 'boxes'." in said
 
 
 def test_no_budget_is_promised_on_a_guessed_loop_count(here):

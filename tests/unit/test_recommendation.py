@@ -94,25 +94,25 @@ def test_the_finalists_are_the_two_fastest_inside_the_budget():
     finalists = BENCHMARK.run_off()(results(cases))
     assert [series.implementation for series in finalists] == ["best", "next"]
     assert "none is confirmed" in decided(*cases)
-    assert "Left out: net on wrong, because it has no figures (wrong_output)" in decided(*cases)
+    assert "Left out: net on wrong. It has no figures (wrong_output)" in decided(*cases)
 
 
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
-        ({"error": {"relative_l2": None, "finite": False}}, "it gives NaN"),
-        ({"error": {"relative_l2": 0.6}}, "its relative L2 error is 0.6, above the limit of 0.25"),
-        ({"error": {"top1_agreement": 0.5}}, "its top-1 agreement is 50.0%, below"),
-        ({"error": {"problem": "it lacks 'boxes'"}}, "it lacks 'boxes'"),
-        ({"error": {}}, "its error against the first model is not known"),
-        ({"checked": False}, "its outputs are unchecked"),
+        ({"error": {"relative_l2": None, "finite": False}}, "It gives NaN"),
+        ({"error": {"relative_l2": 0.6}}, "Its relative L2 error is 0.6, above the limit of 0.25"),
+        ({"error": {"top1_agreement": 0.5}}, "Its top-1 agreement is 50.0%, below"),
+        ({"error": {"problem": "It lacks 'boxes'"}}, "It lacks 'boxes'"),
+        ({"error": {}}, "Its error against the first model is not known"),
+        ({"checked": False}, "Its outputs are unchecked"),
     ],
 )
 def test_a_faulty_variant_is_no_finalist_and_never_wins(fault, reason):
     cases = [case("a", 100, 5, (100, 5)), case("a", 900, 1, (900, 1), model="bad", **fault)]
     assert [each.subject.workload for each in BENCHMARK.run_off()(results(cases))] == ["net"]
     said = decided(*cases)
-    assert "run net on a" in said and f"Left out: bad on a, because {reason}" in said
+    assert "run net on a" in said and f"Left out: bad on a. {reason}" in said
     assert "at most 0.25 (--max-error)" in said
     assert "nothing is recommended" in decided(cases[1])
 

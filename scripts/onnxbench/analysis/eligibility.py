@@ -44,6 +44,8 @@ class OutputError:
     is_finite: bool = True
     problem: str | None = None
     """Why it cannot stand in for the first model at all."""
+    unknown: str = ""
+    """Why it has no figures, where that is no fault of its own."""
 
     @classmethod
     def of(cls, series: Series) -> OutputError:
@@ -54,6 +56,7 @@ class OutputError:
         tables = (record.get("tables", {}).get("error") or [{}] for record in series.records)
         rows = [row for table in tables for row in table]
         problem = next((row["problem"] for row in rows if row.get("problem")), None)
+        unknown = next((row["unknown"] for row in rows if row.get("unknown")), "")
         figures = [
             [row[key] for row in rows if row.get(key) is not None]
             for key in ("relative_l2", "cosine", "top1_agreement")
@@ -61,8 +64,9 @@ class OutputError:
         is_finite = all(row.get("finite", True) for row in rows) and all(
             math.isfinite(figure) for found in figures for figure in found
         )
-        if problem or not is_finite or any(0 < len(found) < len(rows) for found in figures):
-            return cls(is_finite=is_finite, problem=problem)
+        is_partial = any(0 < len(found) < len(rows) for found in figures)
+        if problem or unknown or is_partial or not is_finite:
+            return cls(is_finite=is_finite, problem=problem, unknown=unknown)
         distances, cosines, agreements = figures
         return cls(
             max(distances, default=None), min(cosines, default=None), min(agreements, default=None)
@@ -89,22 +93,23 @@ class Objection:
 
     ground: Ground
     detail: str = ""
-    """The status, the problem or the gap in the check."""
+    """The status, the gap in the check, or what the record says of the error."""
     found: float = 0
     limit: float = 0
 
     def __str__(self) -> str:
-        return {
-            Ground.NO_FIGURES: f"it has no figures ({self.detail})",
-            Ground.CANNOT_STAND_IN: self.detail.removesuffix("."),
-            Ground.NOT_FINITE: "it gives NaN or infinity where the first model does not",
-            Ground.TOO_MUCH_ERROR: f"its relative L2 error is {self.found:.3g}, "
+        said = {
+            Ground.NO_FIGURES: f"It has no figures ({self.detail})",
+            Ground.CANNOT_STAND_IN: self.detail,
+            Ground.NOT_FINITE: "It gives NaN or infinity where the first model does not",
+            Ground.TOO_MUCH_ERROR: f"Its relative L2 error is {self.found:.3g}, "
             f"above the limit of {self.limit:g}",
-            Ground.TOO_LITTLE_AGREEMENT: f"its top-1 agreement is {self.found:.1%}, "
+            Ground.TOO_LITTLE_AGREEMENT: f"Its top-1 agreement is {self.found:.1%}, "
             f"below the limit of {100 * self.limit:g}%",
-            Ground.UNCHECKED: f"its outputs are unchecked ({self.detail})",
-            Ground.UNKNOWN_ERROR: "its error against the first model is not known",
+            Ground.UNCHECKED: f"Its outputs are unchecked ({self.detail})",
+            Ground.UNKNOWN_ERROR: f"Its error against the first model is not known. {self.detail}",
         }[self.ground]
+        return f"{said.rstrip('. ')}."
 
 
 def original_of(series: Series) -> str | None:
@@ -134,7 +139,7 @@ def objection(series: Series, limits: ErrorLimits) -> Objection | None:
         gap = min(Checks.of(series).gaps, default="no reference was compared")
         return Objection(Ground.UNCHECKED, gap)
     if original_of(series) and not error.is_known:
-        return Objection(Ground.UNKNOWN_ERROR)
+        return Objection(Ground.UNKNOWN_ERROR, error.unknown)
     return None
 
 
@@ -154,5 +159,5 @@ def left_out(rivals: Mapping[str, Series], limits: ErrorLimits) -> list[str]:
     for group in alike.values():
         names = (name if places[name] in still_in else " on ".join(places[name]) for name in group)
         nearest = min(group.values(), key=lambda each: abs(each.found - each.limit))
-        sentences.append(f"Left out: {wording.listing(names, most=3)}, because {nearest}.")
+        sentences.append(f"Left out: {wording.listing(names, most=3)}. {nearest}")
     return sentences

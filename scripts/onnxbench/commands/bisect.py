@@ -209,7 +209,10 @@ class _Bisection:
             _say(f"  Not confirmed: it costs {found}. The slowdown may have come in small steps.")
             return False
         _say(f"  Confirmed: it costs {found} in {found.place}.")
-        if found.high < ends.low:
+        has_good = self.history.precedes(
+            self.good, culprit
+        )  # or else its ratio is on another scale
+        if has_good and found.high < ends.low:
             _say(
                 f"  That is a part of the {ends.ratio:.2f}x between the ends. Others add the rest."
             )

@@ -93,7 +93,7 @@ def _error(choice: Serving[Series]) -> str:
 def _why_not(fresh: Serving[Series], field: Field, budget_ms: float) -> str | None:
     """Say how a finalist's fresh samples fail to confirm it, if they do."""
     if objection := eligibility.objection(fresh.evidence, field.limits):
-        return f"dropped out, because {objection}"
+        return f"was left out ({str(objection).removesuffix('.')})"
     if not fresh.is_sustained:
         return f"did not sustain its arrival rate, with {fresh.speed}"
     if not fresh.fits(budget_ms):
