@@ -11,7 +11,11 @@ import pytest
 
 from onnxbench.bisection import builds
 from onnxbench.bisection.history import History, git
+from onnxbench.engine import request
 from onnxbench.errors import Refused
+from onnxbench.runs import outline
+from support import direct
+from support.project import clocked, kernels
 from support.replayed_bisection import bisect, commit, merge
 
 
@@ -35,6 +39,16 @@ def test_a_slowdown_is_measured_until_the_margin_is_decided(repository):
     for seed in range(6):
         noise = noisy(seed, 0.06)
         assert blamed(repository, commits[0], "--margin", "20", noise=noise) == commits[2]
+
+
+def test_a_comparison_s_plan_waits_for_its_margin_but_is_no_gate(here):
+    flags = kernels("old", "new", samples="auto", baseline="old", candidates="new", margin=5)
+    flags |= {"implementations": {"old": clocked(1), "new": clocked(2)}, "metrics": "latency"}
+    asked = {"flags": flags, "folder": here, "files": [], "directory": None, "configfiles": []}
+    _, made = direct.plan(request.resolve(asked | {"bisection_margin": 20}, []))
+    planned = outline.of(made.ledger.draft)
+    assert planned.gate is None
+    assert planned.margin_to_decide == outline.Gate(["new"], 1, 20, ["latency"])
 
 
 def test_a_margin_that_is_not_decided_is_not_denied(repository):
