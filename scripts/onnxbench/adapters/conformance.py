@@ -35,6 +35,13 @@ RUNTIMES: list[type[protocols.Runtime]] = [
 VERSIONED: list[type[protocols.Versioned]] = [onnx_light.Adapter, tract.Adapter]
 CHECK_OPTIONS: list[type[protocols.ChecksOptions]] = [onnxruntime.Adapter, tract.Adapter]
 IMPORT_RUNTIME: list[type[protocols.ImportsRuntime]] = [onnx_light.Adapter, onnx_light_cpu.Adapter]
+TELL_OPTIMIZER: list[type[protocols.TellsOptimizer]] = [
+    onnx_light.Adapter,
+    onnxruntime.Adapter,
+    opencv.Adapter,
+    openvino.Adapter,
+    tract.Adapter,
+]
 FALL_BACK: list[type[protocols.FallsBack]] = [tract.Adapter]
 PROFILE: list[type[protocols.Profiles]] = [
     onnx_light.Adapter,

@@ -123,6 +123,11 @@ class Adapter:
             ) from None
         self.evaluator_class = ReferenceEvaluator
 
+    @staticmethod
+    def optimizes(options: object, requested: bool) -> bool:
+        """Its evaluator runs the graph as it is, node by node."""
+        return False
+
     def open(self, path: str, request: Request) -> Session:
         return Session(self.evaluator_class, self.load(path, request.threads), request)
 

@@ -37,6 +37,10 @@ def _switched(entries: dict[str, str]) -> dict[str, str]:
     return {key: _SWITCHES.get(value.lower(), value) for key, value in entries.items()}
 
 
+def _level(options: Options, requested: bool) -> str:
+    return options.get("graph_optimization") or ("all" if requested else "disabled")
+
+
 def _with_words(ort: Any, session: Any, request: Request) -> Run:
     """bfloat16 passes only as an OrtValue. Neither way is a tensor copied."""
     import ctypes
@@ -83,6 +87,7 @@ class Session:
             "threads": options.intra_op_num_threads,
             "inter_op_threads": options.inter_op_num_threads,
             "graph_optimization": next((k for k, v in _LEVELS.items() if v == level), level),
+            "optimized": level != _LEVELS["disabled"],
             "providers": self.session.get_providers(),
             "nodes_by_provider": self.placement,
             "session_entries": {k: options.get_session_config_entry(k) for k in adapter.entries},
@@ -179,6 +184,10 @@ class Adapter:
         if options.get("session_entries"):
             _check_entries(os.path.dirname(onnxruntime.__file__), options["session_entries"])
 
+    @staticmethod
+    def optimizes(options: Options, requested: bool) -> bool:
+        return _level(options, requested) != "disabled"
+
     def session_options(self, request: Request, trace_in: str = "") -> Any:
         options = self.ort.SessionOptions()
         if trace_in:
@@ -186,7 +195,7 @@ class Adapter:
         options.intra_op_num_threads = request.threads
         options.inter_op_num_threads = 1
         options.execution_mode = self.ort.ExecutionMode.ORT_SEQUENTIAL
-        level = self.chosen.get("graph_optimization") or ("all" if request.optimize else "disabled")
+        level = _level(self.chosen, request.optimize)
         options.graph_optimization_level = getattr(self.ort.GraphOptimizationLevel, _LEVELS[level])
         options.enable_cpu_mem_arena = self.chosen.get("cpu_arena", True)
         for key, value in self.entries.items():

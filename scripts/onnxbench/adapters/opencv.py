@@ -34,6 +34,11 @@ class Adapter:
     def __init__(self, options: Mapping[str, object]) -> None:
         self.cv2: Any = __import__("cv2")
 
+    @staticmethod
+    def optimizes(options: object, requested: bool) -> bool:
+        """It has no switch: it fuses layers as it lays out its network."""
+        return True
+
     def open(self, path: str, request: Request) -> Session:
         for described in request.inputs:
             if described["shape"] is None or described["dtype"] in ("object", "bfloat16"):

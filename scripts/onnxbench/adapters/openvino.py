@@ -133,6 +133,11 @@ class Adapter:
             # AUTO and the like move between devices, so that a figure would belong to none.
             raise ValueError("`device` must be CPU, GPU or NPU, or a numbered one such as GPU.1")
 
+    @staticmethod
+    def optimizes(options: object, requested: bool) -> bool:
+        """It has no switch: a model is optimized as it is compiled."""
+        return True
+
     def _compile(self, path: str, request: Request, config: dict[str, object]) -> Session:
         core = self.openvino.Core()
         if self.device.startswith("CPU"):

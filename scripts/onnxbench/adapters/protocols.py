@@ -125,6 +125,15 @@ class Runtime(Library, Protocol):
     def open(self, path: str, request: Request) -> Session: ...
 
 
+class TellsOptimizer(Protocol):
+    def optimizes(self, options: Any, requested: bool) -> bool:
+        """A static method. Whether it optimizes the graph if `request.optimize` is `requested`.
+
+        `cold_start` and `session_init` compare only runtimes that give the same answer. It is
+        called before any job. A session that knows better puts `optimized` in its `settings`.
+        """
+
+
 class ImportsRuntime(Protocol):
     def import_runtime(self) -> None:
         """Import what only `open` needs, so that it is charged neither to a load nor to `open`."""

@@ -180,6 +180,11 @@ class Adapter:
             except Unavailable:
                 pass  # the samples will say so
 
+    @staticmethod
+    def optimizes(options: object, requested: bool) -> bool:
+        """It has no switch: a model is optimized as it is made runnable."""
+        return True
+
     def compile_kernels(self) -> None:
         """tract compiles all its CUDA kernels, and keeps them, when it prepares its first model."""
         import tempfile

@@ -11,6 +11,7 @@ from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.analysis.sweeps import Sweep
 from onnxbench.analysis.wording import number
+from onnxbench.runs import optimizer
 
 _CLAUSES = {
     "equivalent": "is within 5% of {}",
@@ -156,17 +157,24 @@ def _swept(sweep: Sweep[_Standing]) -> str:
 def leaders(
     comparisons: Iterable[Sequence[Row]], question: str, metric: str, role: str, words: str
 ) -> Iterator[Finding]:
-    """Say who leads in each comparison, calling the metric `words`. A sweep gets one finding."""
-    found = [
-        (among[0].subject, _Standing.of(rivals))
+    """Say who leads in each comparison, calling the metric `words`. A sweep gets one finding.
+
+    Runtimes are ranked among those whose optimizer was in the same state. Optimizers on come first,
+    unless only one runtime is in that state.
+    """
+    by_state = optimizer.groups(
+        (state, (among[0].subject, _Standing.of(alike)))
         for among in comparisons
         if (rivals := rivals_in(among, metric, role))
-    ]
-    for sweep in sweeps.of(found):
-        standings = [standing for _, standing in sweep.points]
-        said = _swept(sweep) if len(standings) > 1 else _ranking(standings[0])
-        basis = [row for standing in standings for row in standing.basis()]
-        yield Finding(question, f"{sweep.place}, {words}: {said}", basis)
+        for state, alike in optimizer.groups((row.optimizer, row) for row in rivals).items()
+    )
+    for state in sorted(by_state, key=lambda s: not any(each.others for _, each in by_state[s])):
+        for sweep in sweeps.of(by_state[state]):
+            standings = [standing for _, standing in sweep.points]
+            said = _swept(sweep) if len(standings) > 1 else _ranking(standings[0])
+            basis = [row for standing in standings for row in standing.basis()]
+            heading = optimizer.qualified(f"{sweep.place}, {words}", state)
+            yield Finding(question, f"{heading}: {said}", basis)
 
 
 def _thread_pairs(among: Sequence[Row], metrics: Sequence[str]) -> Iterator[tuple[Row, Row]]:

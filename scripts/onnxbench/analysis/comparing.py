@@ -10,7 +10,7 @@ from typing import TypeVar
 from onnxbench.analysis import intervals
 from onnxbench.analysis.intervals import Ratio
 from onnxbench.records import FLOOR
-from onnxbench.runs import moments
+from onnxbench.runs import moments, optimizer
 from onnxbench.runs.series import Series, conditions
 
 S = TypeVar("S", bound=Series)
@@ -32,11 +32,15 @@ def baseline_of(series: Series, among: Sequence[S]) -> S | None:
     if series.role == FLOOR:
         return None
     baselines, crosses = series.plan.baselines, series.is_rival and not series.described.by_role
-    return counterpart(series, among, (crosses and baselines.get("all")) or baselines[series.role])
+    name = (crosses and baselines.get("all")) or baselines[series.role]
+    names = {each.implementation for each in among}
+    return counterpart(series, among, optimizer.stand_in(name, series.optimizer, names))
 
 
 def are_alike(first: Series, second: Series, same_model: bool = True) -> bool:
     """Both have figures, from the same hardware and, unless they are variants, the same work."""
+    if not optimizer.are_alike(first.optimizer, second.optimizer):
+        return False
     for series in (first, second):
         if min(series.values.values(), default=0) <= 0:  # a ratio needs positive values
             return False

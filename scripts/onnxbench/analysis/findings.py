@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from onnxbench.analysis import flags
 from onnxbench.analysis.rows import Row
 
-_SAID_ELSEWHERE = ("unchecked", "fallback", "lazy", "guessed_dims")
+_SAID_ELSEWHERE = ("unchecked", "fallback", "lazy", "unlike_optimizer", "guessed_dims")
 """These stand beside the implementation's name, or under a question of their own."""
 
 

@@ -38,6 +38,9 @@ ADVICE = {
     "with its input sizes fixed. Rivals had no such help. See `fallback` in the records.",
     "lazy": "One side puts work off, so this metric gets no verdict against an eager one. Rank "
     "on `first_result` or `load_touched`.",
+    "unlike_optimizer": "This row has no ratio, because its baseline is not known to have had its "
+    "graph optimizer in the same state. Set `optimize: [true, false]`, or choose another baseline. "
+    "An adapter of your own must define `optimizes`; see docs/adapters.md.",
     "apart": "This row and its baseline were not interleaved, so the ratio is judged against "
     "drift. Run with --together.",
     "other_python": "This row and its baseline ran under different versions of Python.",

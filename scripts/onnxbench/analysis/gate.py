@@ -16,6 +16,7 @@ from onnxbench.analysis import comparing, intervals
 from onnxbench.analysis.checks import Checks
 from onnxbench.analysis.comparing import S
 from onnxbench.analysis.intervals import ALPHA, MIN_ROUNDS, Ratio
+from onnxbench.runs import optimizer
 from onnxbench.runs.outline import Gate
 from onnxbench.runs.series import Series
 
@@ -142,6 +143,9 @@ def judge_pair(series: S, baseline: S, standard: Standard) -> Test[S]:
     """Hold one metric of a candidate against its baseline. Only the last line can clear it."""
     if not (series.values and baseline.values):
         return Test(series, baseline, *_without_figures(series, baseline))
+    if not optimizer.are_alike(baseline.optimizer, series.optimizer):
+        reason = "the two are not known to have had their graph optimizers in the same state"
+        return Test(series, baseline, State.BLIND, reason)
     if worse := _worse_in_kind(series, baseline):
         return Test(series, baseline, State.REGRESSION, worse)
     if not comparing.are_alike(baseline, series):
@@ -184,6 +188,14 @@ def _pairs(among: Sequence[S], candidate: str) -> Iterator[tuple[S, S]]:
             who = baseline.implementation, metric
             theirs = {s.threads: s for s in among if (s.implementation, s.metric) == who}
             yield from ((ours[a], theirs[b]) for a, b in thread_pairs(list(ours), list(theirs)))
+
+
+def _pairs_in_both_states(among: Sequence[S], candidate: str) -> Iterator[tuple[S, S]]:
+    """A candidate with its optimizer off is gated too, if the baseline was measured so."""
+    yield from _pairs(among, candidate)
+    for series, baseline in _pairs(among, optimizer.unoptimized(candidate)):
+        if baseline.optimizer == optimizer.OFF:
+            yield series, baseline
 
 
 def status(tests: Sequence[Test[S]], planned: int = 0) -> int:
@@ -253,7 +265,7 @@ def judge(gate: Gate, comparisons: Sequence[Sequence[S]]) -> Outcome[S]:
         judge_pair(series, baseline, standard)
         for among in comparisons
         for candidate in gate.candidates
-        for series, baseline in _pairs(among, candidate)
+        for series, baseline in _pairs_in_both_states(among, candidate)
         if standard.gates(series.metric) or series.status == "wrong_output"
     ]
     return Outcome(gate, comparisons, tests)

@@ -12,6 +12,7 @@ from onnxbench.analysis import comparing, flags, intervals
 from onnxbench.analysis.intervals import Ratio
 from onnxbench.contracts.case import Parameters
 from onnxbench.records import FLOOR
+from onnxbench.runs import optimizer
 from onnxbench.runs.moments import Moment
 from onnxbench.runs.outline import BenchmarkPlan, Outline
 from onnxbench.runs.run import Run
@@ -146,6 +147,12 @@ def _flags_of_pair(series: Series, baseline: Series) -> list[str]:
 
 def _judged(row: Row, series: Series, among: Sequence[Series], outline: Outline) -> Row:
     baseline = comparing.baseline_of(series, among)
+    if (
+        baseline
+        and baseline.values
+        and not optimizer.are_alike(baseline.optimizer, series.optimizer)
+    ):
+        baseline, row = None, dataclasses.replace(row, flags=[*row.flags, "unlike_optimizer"])
     floor = comparing.counterpart(series, among, FLOOR)
     plain = comparing.counterpart(series, among, outline.accelerates.get(series.implementation))
     has_floor = floor and floor is not series and comparing.are_alike(floor, series)

@@ -12,6 +12,7 @@ from onnxbench.config.fields import (
     Several,
     Text,
     Threads,
+    Truth,
     Whole,
 )
 
@@ -40,6 +41,12 @@ class OnModels(Settings, frozen=True):
     """Those of a benchmark that runs on the config's models. Users' own replace the default."""
 
     models: Several[Text] = ("gemm_chain",)
+
+
+class Opening(OnModels, frozen=True):
+    """Those of a benchmark that times the opening of a model, which includes optimizing it."""
+
+    optimize: Several[Truth] = (True, False)
 
 
 class Steady(Settings, frozen=True):

@@ -43,6 +43,8 @@ class ListedCase(TypedDict):
     threads: int
     metrics: list[str]
     unavailable: str | None
+    optimizer: str
+    """The state of its optimizer, as `runs.optimizer` describes it."""
     records: list[str]
     """Relative to the results folder. A draft has none."""
     run_off: list[str]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import os
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from onnxbench.contracts.case import Options, Worker
@@ -17,6 +17,7 @@ from onnxbench.measure import probe
 from onnxbench.measure.probe import Declared, Question, Reply
 from onnxbench.records import FLOOR
 from onnxbench.resolver.resolved import Config
+from onnxbench.runs import optimizer
 from onnxbench.store import code, digests
 from onnxbench.store.memo import Memo
 
@@ -38,6 +39,8 @@ class Implementation:
     uses: tuple[str, ...] = ()
     """Those of the packages that its library is made of, or depends on."""
     reach: Reach = field(default_factory=lambda: Reach(watched=[], covered=[], search=[]))
+    optimizer: str | None = None
+    """When it optimizes a graph: `always`, `never` or `on_request`. None if it does not tell."""
 
     def worker(self) -> Worker:
         return {"adapter": self.adapter, "options": self.options, "python": self.python}
@@ -133,7 +136,25 @@ class Implementations:
             if not described["locations"][module]:
                 why = "" if python else requirements.why_left_out(module)
                 return self._missing(name, f"{module} is not installed in {where}{why}; {remedy}")
-        return self._with_checked_options(self._identify(name, python, answer))
+        found = self._with_checked_options(self._identify(name, python, answer))
+        return replace(found, optimizer=self._optimizer(found))
+
+    def _optimizer(self, found: Implementation) -> str | None:
+        adapter = found.adapter or ""
+        if found.unavailable or not found.declared["tells_optimizer"]:
+            return None
+        if not adapter.endswith(".py"):
+            return probe.optimizer(adapter, found.options)
+        question = Question(adapters=[adapter], optimizer_with=found.options)
+        key = ["optimizer", found.digest]
+        answer = self.memo.get(key, lambda: probing.ask(found.python, question))
+        if "failed" in answer:
+            self.memo.forget(key)
+            raise self.config.refusal(
+                ("implementations", found.name, "adapter"),
+                f"its static method `optimizes(options, requested)` failed: {answer['failed']}",
+            )
+        return answer["optimizer"]
 
     def _with_checked_options(self, found: Implementation) -> Implementation:
         if not (found.options and found.declared["checks_options"]):
@@ -183,6 +204,14 @@ class Implementations:
         if name not in self.resolved:
             self.resolved[name] = self._floor() if name == FLOOR else self._resolve(name)
         return self.resolved[name]
+
+    def unoptimized(self, name: str) -> Implementation:
+        """Return an implementation that has a switch, set to off and under a name of its own."""
+        second = optimizer.unoptimized(name)
+        if second in self.entries:
+            message = "these rows come by themselves; give your implementation another name"
+            raise self.config.refusal(("implementations", second), message)
+        return self.resolved.setdefault(second, replace(self[name], name=second, optimizer="never"))
 
     def _floor(self) -> Implementation:
         answer = self._probe(None, "")

@@ -28,6 +28,7 @@ class Declared(TypedDict, total=False):
     benchmarks: list[str] | None
     accelerates: str | None
     checks_options: bool
+    tells_optimizer: bool
     options: dict[str, str | list[str]]
     """For each option a type's name, or a list of the allowed words."""
     file_options: list[str]
@@ -49,6 +50,8 @@ class Question(TypedDict, total=False):
     adapters: list[str]
     options: Options
     """Given these, it checks them with the first adapter."""
+    optimizer_with: Options
+    """Given these options, it says when the first adapter optimizes."""
 
 
 class Reply(TypedDict, total=False):
@@ -56,6 +59,7 @@ class Reply(TypedDict, total=False):
     """Why the interpreter gave no answer."""
     problem: str | None
     """With the options."""
+    optimizer: str
     python: str
     search: list[str]
     packages: dict[str, str]
@@ -73,12 +77,22 @@ def declarations(name: str) -> Declared:
         "benchmarks": getattr(adapter, "benchmarks", None),
         "accelerates": getattr(adapter, "accelerates", None),
         "checks_options": hasattr(adapter, "check_options"),
+        "tells_optimizer": hasattr(adapter, "optimizes"),
         "options": {
             option: list(kind) if isinstance(kind, (tuple, list)) else kind.__name__
             for option, kind in getattr(adapter, "options", {}).items()
         },
         "file_options": list(getattr(adapter, "file_options", ())),
     }
+
+
+def optimizer(name: str, options: Options) -> str:
+    """Say when an adapter optimizes with these options: `always`, `never` or `on_request`."""
+    answers = tuple(adapter_class(name).optimizes(options, wish) for wish in (True, False))
+    known = {(True, True): "always", (False, False): "never", (True, False): "on_request"}
+    if answers not in known:
+        raise ValueError(f"it returned {answers[0]!r} for True and {answers[1]!r} for False")
+    return known[answers]
 
 
 def _locate(module: str) -> list[str]:
@@ -120,6 +134,8 @@ def _option_problem(name: str, options: Options) -> str | None:
 def _answer(question: Question) -> Reply:
     if "options" in question:
         return {"problem": _option_problem(question["adapters"][0], question["options"])}
+    if "optimizer_with" in question:
+        return {"optimizer": optimizer(question["adapters"][0], question["optimizer_with"])}
     installed = packages.installed()
     adapters = {name: _describe(name, installed) for name in question["adapters"]}
     return {

@@ -14,7 +14,7 @@ from onnxbench.contracts import case as spec
 from onnxbench.definition import AnyDefinition, Point, Steady
 from onnxbench.libraries.implementations import Implementation, Implementations
 from onnxbench.measure import host, variables
-from onnxbench.plan import rivals
+from onnxbench.plan import optimizers, rivals
 from onnxbench.plan.feeds import Feeds
 from onnxbench.plan.models import Models
 from onnxbench.plan.workloads import PlannedWorkloads
@@ -42,6 +42,7 @@ class PlannedCase:
     spec: spec.Case
     needs: tuple[Step, ...]
     unavailable: str | None
+    optimizer: str
 
 
 @dataclass(frozen=True)
@@ -147,12 +148,13 @@ class Expander:
         in_turns = (
             isinstance(benchmark.settings, Steady) and benchmark.settings.interleave == "turns"
         )
+        optimize, state = optimizers.setting(benchmark, point, rival, role)
         work = spec.Case(
             role=role,
             threads=threads,
             metrics={n: m.unit for n, m in benchmark.metrics.items() if n in names},
             parameters=point.parameters(),
-            optimize=point.optimize,
+            optimize=optimize,
             operator=point.operator,
             cache=point.cache,
             loop=cast(spec.Limits, point.loop.model_dump()) if point.loop else None,
@@ -168,7 +170,7 @@ class Expander:
         ]
         fingerprinted += [self.code[benchmark.name], rival.digest, self.machine]
         key = keys.key(f"{rival.name}-t{threads}", fingerprinted)
-        asked = {"threads": threads, "optimize": point.optimize, "cache": point.cache, "repeats": 0}
+        asked = {"threads": threads, "optimize": optimize, "cache": point.cache, "repeats": 0}
         identity: spec.Identity = {
             **comparison.label,
             "implementation": rival.name,
@@ -203,7 +205,7 @@ class Expander:
         place = keys.slug(*list(comparison.label.values())[1:]) or "x"
         folder = f"{layout.RAW}/{benchmark.name}/{place}/{key}"
         unavailable = rival.unavailable or model.unavailable
-        return PlannedCase(rival.name, role, threads, key, folder, whole, needs, unavailable)
+        return PlannedCase(rival.name, role, threads, key, folder, whole, needs, unavailable, state)
 
     def _add_control(self, comparisons: list[Comparison], baselines: dict[str, str]) -> None:
         """It stays where it was measured before, so that a wider sweep does not move it."""
@@ -228,6 +230,7 @@ class Expander:
         wants_floor = (taken and config.top.floor) or FLOOR in rivals.listed(config, benchmark)
         if benchmark.has_floor and (wants_floor or not benchmark.roles):
             taken[FLOOR] = FLOOR
+        again = optimizers.second_entrants(benchmark, self.implementations, taken, baselines)
         comparisons = []
         for comparison in self._comparisons(benchmark) if taken else ():
             model = comparison.model
@@ -236,6 +239,8 @@ class Expander:
                 comparison.cases.extend(
                     self._cases(comparison, self.implementations[name], taken[name])
                 )
+            for rival in () if model.unavailable else again:
+                comparison.cases.extend(self._cases(comparison, rival, "runtime"))
             comparisons.append(comparison)
             yield comparison
         if baselines and config.top.control and benchmark.ranked:

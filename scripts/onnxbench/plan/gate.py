@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
+from typing import NoReturn
 
 from onnxbench.analysis.gate import fewest_rounds, thread_pairs
 from onnxbench.analysis.wording import listing
@@ -14,6 +15,7 @@ from onnxbench.plan import rivals
 from onnxbench.plan.cases import Comparison, Expander
 from onnxbench.records import CONTROL
 from onnxbench.resolver.resolved import Config
+from onnxbench.runs import optimizer
 
 # With only the fewest rounds, a single disturbed one would hide any regression.
 _SPARE_ROUNDS = 14
@@ -41,6 +43,7 @@ def _check_baseline(expander: Expander, comparison: Comparison, role: str, name:
     """A gate that took the wrong side for its baseline would pass a slower build."""
     config, candidates = expander.config, _candidates(expander.config)
     taking_part = {case.implementation for case in comparison.cases if case.role == role}
+    taking_part -= set(map(optimizer.unoptimized, taking_part))
     others = taking_part - {CONTROL, *rivals.at_top(config, "candidates")}
     is_usual = name == config.top.usual_baselines[role]
     if not (
@@ -56,8 +59,19 @@ def _check_baseline(expander: Expander, comparison: Comparison, role: str, name:
         raise Refused(f"the gate's baseline, {name}, is unavailable: {reason}")
 
 
-def _tests(expander: Expander, comparison: Comparison, candidate: str) -> Counter[str]:
-    """Count a candidate's tests in one comparison, by metric."""
+def _refuse_unlike(comparison: Comparison, candidate: str, baseline: str) -> NoReturn:
+    raise Refused(
+        f"{comparison.benchmark.name} cannot gate {candidate} against {baseline}, because their "
+        "graph optimizers are not known to be in the same state. Define `optimizes` in an adapter "
+        "of your own (see docs/adapters.md), set `optimize: true`, choose another baseline, or "
+        "leave this benchmark out."
+    )
+
+
+def _tests(
+    expander: Expander, comparison: Comparison, candidate: str, metrics: list[str] | None
+) -> Counter[str]:
+    """Count a candidate's gated tests in one comparison, by metric."""
     own = [case for case in comparison.cases if case.implementation == candidate]
     if not (own and comparison.benchmark.ranked):
         return Counter()
@@ -69,12 +83,20 @@ def _tests(expander: Expander, comparison: Comparison, candidate: str) -> Counte
         return [case.threads for case in cases if metric in case.spec["metrics"]]
 
     counts: Counter[str] = Counter()
+    states = {case.implementation: case.optimizer for case in comparison.cases}
+    second = optimizer.unoptimized(candidate)
     for metric, described in comparison.benchmark.metrics.items():
-        baseline = (not described.by_role and baselines.get("all")) or baselines[own[0].role]
-        if baseline != candidate:
-            counts[metric] = len(
-                thread_pairs(threads(candidate, metric), threads(baseline, metric))
-            )
+        chosen = (not described.by_role and baselines.get("all")) or baselines[own[0].role]
+        if chosen == candidate or metric not in (metrics or [metric]):
+            continue
+        baseline = optimizer.stand_in(chosen, states[candidate], states)
+        counts[metric] = len(thread_pairs(threads(candidate, metric), threads(baseline, metric)))
+        are_alike = optimizer.are_alike(states[candidate], states.get(baseline, ""))
+        if counts[metric] and not (are_alike or own[0].unavailable):
+            _refuse_unlike(comparison, candidate, baseline)
+        baseline = optimizer.stand_in(chosen, optimizer.OFF, states)
+        if states.get(baseline) == optimizer.OFF:
+            counts[metric] += len(thread_pairs(threads(second, metric), threads(baseline, metric)))
     return +counts
 
 
@@ -84,11 +106,10 @@ def prepare(expander: Expander, comparisons: list[Comparison]) -> tuple[GatePlan
     counted: Counter[str] = Counter()
     benchmarks, gated = {}, set()
     for comparison, name in itertools.product(comparisons, _candidates(config)):
-        for metric, count in _tests(expander, comparison, name).items():
-            if metric in (metrics or [metric]):
-                counted[metric] += count
-                benchmarks[comparison.benchmark.name] = comparison.benchmark.settings.samples
-                gated.add(name)
+        for metric, count in _tests(expander, comparison, name, metrics).items():
+            counted[metric] += count
+            benchmarks[comparison.benchmark.name] = comparison.benchmark.settings.samples
+            gated.add(name)
     if not (tests := counted.total()):
         raise Refused(
             "the gate has nothing to compare. Define your build under `implementations` or name "

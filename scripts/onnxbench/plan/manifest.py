@@ -65,6 +65,7 @@ def _listed(comparison: Comparison) -> ListedComparison:
                 threads=case.threads,
                 metrics=list(case.spec["metrics"]),
                 unavailable=case.unavailable,
+                optimizer=case.optimizer,
                 records=[],
                 run_off=[],
                 needs=[step.output for step in case.needs],

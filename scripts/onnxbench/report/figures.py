@@ -12,6 +12,7 @@ from onnxbench.analysis.rows import Results, Row
 from onnxbench.records import CONTROL
 from onnxbench.report import bars, provenance, style
 from onnxbench.report.outputs import Plot
+from onnxbench.runs import optimizer
 from onnxbench.runs.outline import BenchmarkPlan, Subject
 from onnxbench.runs.run import Run
 
@@ -86,15 +87,22 @@ class Panels:
     def figure(self, places: list[Subject], results: Results) -> Figure:
         own = [row for row in results.rows if self.place(row.subject) in places]
         measured = [row for row in own if row.status == "ok"]
-        groups = {p: [row for row in measured if self.place(row.subject) == p] for p in places}
-        groups = {place: rows for place, rows in groups.items() if rows} or {places[0]: []}
+        groups = {
+            (place, state): rows
+            for place in places
+            for state, rows in optimizer.groups(
+                (row.optimizer, row) for row in measured if self.place(row.subject) == place
+            ).items()
+            if rows
+        } or {(places[0], ""): []}
         figure, parts = style.framed(
             f"{results.plan.name}: {results.plan.question}",
             [self.inches or bars.inches(rows) for rows in groups.values()],
             notes(results.run, own, self.note or bars.note(measured)),
         )
-        for part, (place, rows) in zip(parts, groups.items(), strict=True):
-            part.suptitle(_heading(place, rows), x=0.005, ha="left", weight="bold", size=10)
+        for part, ((place, state), rows) in zip(parts, groups.items(), strict=True):
+            heading = optimizer.qualified(_heading(place, rows), state)
+            part.suptitle(heading, x=0.005, ha="left", weight="bold", size=10)
             if rows:
                 self.draw(part, rows, style.colours(results.run))
             else:

@@ -10,6 +10,7 @@ from onnxbench.analysis.findings import Caveats
 from onnxbench.analysis.rows import Row
 from onnxbench.report import cells
 from onnxbench.report.summary import Summary
+from onnxbench.runs import optimizer
 
 _MOST_LINES = 10
 _GRAINS: tuple[Callable[[Row], str], ...] = (
@@ -76,7 +77,7 @@ def _score(rows: list[Row], cases: int) -> Score:
     text = ", ".join(parts) + _marks(rows)
     if len(compared or rows) < cases:
         text += f" in {len(compared or rows)} of {cases} cases"
-    if first.threads != first.baseline_threads:
+    if first.threads != (first.baseline_threads or 1):
         text = f"on {wording.count(first.threads, 'thread')}: {text}"
     tone = str(first.verdict) if verdicts in ({"better"}, {"worse"}) else ""
     return Score(first.implementation, text, tone)
@@ -96,6 +97,8 @@ def _line(title: str, rows: list[Row]) -> Line:
     base = [row for row in rows if row.is_baseline]
     figures = f" {_figures(base)}" if base and (cases == 1 or not scores) else ""
     against = f"{cells.against(base[0])}{figures}{_marks(base)}" if base else "no figure"
+    if all("unlike_optimizer" in row.flags for row in rows):
+        against = "no baseline"
     marks = set()
     if any(row.ratio and not row.is_baseline and row.verdict in _UNDECIDED for row in rows):
         marks.add(_NO_VERDICT)
@@ -107,10 +110,10 @@ def _line(title: str, rows: list[Row]) -> Line:
 def _lines(rows: list[Row], grain: Callable[[Row], str]) -> Iterator[Line]:
     groups: dict[tuple[str, ...], list[Row]] = {}
     for row in rows:
-        key = row.plan.name, row.metric, row.baseline_name or "", grain(row)
+        key = row.plan.name, row.metric, row.baseline_name or "", grain(row), row.optimizer
         groups.setdefault(key, []).append(row)
-    for (benchmark, metric, _, case), own in groups.items():
-        title = f"{benchmark} {metric}" + f": {case}" * bool(case)
+    for (benchmark, metric, _, case, state), own in groups.items():
+        title = optimizer.qualified(f"{benchmark} {metric}", state) + f": {case}" * bool(case)
         for threads in _ends({row.baseline_threads or 0 for row in own}):
             yield _line(title, [row for row in own if (row.baseline_threads or 0) == threads])
 

@@ -11,7 +11,8 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from onnxbench.contracts.case import Label
-from onnxbench.records import Json
+from onnxbench.records import CONTROL, Json
+from onnxbench.runs import optimizer
 
 
 class _AnyCase(TypedDict):
@@ -73,6 +74,25 @@ def _comparison(stored: Json) -> Json:
     }
 
 
+def _optimizer(stored: Json, benchmark: str, case: Json) -> str:
+    """Only onnxruntime had a switch, and no user's adapter told whether it optimizes."""
+    if benchmark not in ("cold_start", "session_init") or case["role"] != "runtime":
+        return ""
+    facts, name = stored["benchmarks"][benchmark], case["implementation"]
+    if name == CONTROL:
+        name = facts["baselines"]["runtime"]
+    entry, requested = stored["implementations"].get(name, {}), facts["settings"].get("optimize")
+    adapter, options = entry.get("adapter", ""), entry.get("options", {})
+    if adapter == "onnxruntime":
+        level = options.get("graph_optimization", "all" if requested else "disabled")
+        return optimizer.OFF if level == "disabled" else optimizer.ON
+    if adapter in ("tract", "openvino", "opencv"):
+        return optimizer.ON
+    if adapter == "onnx_light":
+        return optimizer.OFF
+    return optimizer.unknown(adapter, options, requested)
+
+
 def _benchmark(stored: Json) -> Json:
     metrics = {name: {"fewest_calls": 0, **each} for name, each in stored["metrics"].items()}
     return {"caption": "", "headline": [], "ranked": True, **stored, "metrics": metrics}
@@ -84,7 +104,21 @@ def record(stored: Json) -> Json:
     return stored
 
 
+def _with_optimizers(stored: Json) -> Json:
+    def completed(benchmark: str, case: Json) -> Json:
+        if "optimizer" in case:
+            return case
+        return {**case, "optimizer": _optimizer(stored, benchmark, case)}
+
+    comparisons = [
+        {**each, "cases": [completed(each["benchmark"], case) for case in each["cases"]]}
+        for each in stored["comparisons"]
+    ]
+    return {**stored, "comparisons": comparisons}
+
+
 def manifest(stored: Json) -> Json:
+    stored = _with_optimizers(stored)
     if "jobs" in stored:
         return stored
     comparisons = list(map(_comparison, stored["comparisons"]))

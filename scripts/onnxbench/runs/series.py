@@ -11,6 +11,7 @@ from functools import cached_property
 from onnxbench.contracts.manifest import ListedCase, ListedComparison
 from onnxbench.contracts.record import Entry, Record
 from onnxbench.records import CONTROL, FLOOR, STATUSES
+from onnxbench.runs import optimizer
 from onnxbench.runs.metric import Metric
 from onnxbench.runs.moments import Moment
 from onnxbench.runs.outline import BenchmarkPlan, Subject, subject_of
@@ -40,6 +41,8 @@ class Series:
     """Samples from other hardware, or of another model or input, were left out."""
     run_off: Series | None = None
     """The same metric on further, fresh samples, if it was a finalist."""
+    optimizer: str = ""
+    """The state of its optimizer, as `runs.optimizer` describes it."""
 
     @property
     def described(self) -> Metric:
@@ -138,6 +141,14 @@ def _filled(blank: Series, case: ListedCase, found: Sequence[Record]) -> Series:
     return replace(blank, records=alike, mixed=len(alike) < len(taken))
 
 
+def _optimizer(case: ListedCase, found: Sequence[Record]) -> str:
+    """What a session says took effect counts for more than what its adapter foresaw."""
+    for record in found if case["optimizer"] else ():
+        if isinstance(said := record.get("effective", {}).get("optimized"), bool):
+            return optimizer.ON if said else optimizer.OFF
+    return case["optimizer"]
+
+
 def of_comparison(
     listed: ListedComparison, plan: BenchmarkPlan, records: Mapping[str, Record]
 ) -> list[Series]:
@@ -146,8 +157,10 @@ def of_comparison(
     for metric in plan.metrics:
         for case in (case for case in listed["cases"] if metric in case["metrics"]):
             who = case["implementation"], case["role"], case["threads"]
+            found = [records[path] for path in case["records"]]
             blank = Series(plan, subject, *who, metric, listed["alpha"], "ok", "", ())
+            blank = replace(blank, optimizer=_optimizer(case, found))
             if further := [records[path] for path in case["run_off"]]:
                 blank = replace(blank, run_off=_filled(blank, case, further))
-            collected.append(_filled(blank, case, [records[path] for path in case["records"]]))
+            collected.append(_filled(blank, case, found))
     return collected

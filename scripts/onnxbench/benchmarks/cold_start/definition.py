@@ -9,16 +9,16 @@ from functools import partial
 from onnxbench.analysis import answers, questions
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results
-from onnxbench.config.fields import Caches, Layouts, Tokens, Truth
-from onnxbench.definition import Definition, Metric, OnModels, Point
+from onnxbench.config.fields import Caches, Layouts, Tokens
+from onnxbench.config.settings import Opening
+from onnxbench.definition import Definition, Metric, Point
 from onnxbench.runs.series import Series
 from onnxbench.workloads.planned import Workloads
 
 
-class Settings(OnModels, frozen=True):
+class Settings(Opening, frozen=True):
     layouts: Layouts = ("single-file", "2-file")
     cache: Caches = ("warm",)
-    optimize: Truth = False
     prefill_tokens: Tokens = 8
 
 
@@ -51,7 +51,7 @@ class Benchmark(Definition[Settings, Start]):
     settings_type = Settings
     presets = {
         "full": {"layouts": ["single-file", "2-file", "multi-file"]},
-        "files": {"optimize": True},
+        "files": {"optimize": [True]},
     }
     order = 1
     roles = ("loader", "runtime")
@@ -70,13 +70,7 @@ class Benchmark(Definition[Settings, Start]):
             for model in workloads.in_layouts(name, settings.layouts):
                 feed = workloads.first_feed(model, settings.prefill_tokens)
                 for cache in settings.cache:
-                    yield Start(
-                        model=model,
-                        feed=feed,
-                        cache=cache,
-                        optimize=settings.optimize,
-                        layout=model.layout,
-                    )
+                    yield Start(model=model, feed=feed, cache=cache, layout=model.layout)
 
     def operations(self, point: Start, role: str) -> dict[str, list[str]]:
         if role == "floor":

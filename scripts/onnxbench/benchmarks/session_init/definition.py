@@ -9,8 +9,9 @@ from functools import partial
 from onnxbench.analysis import answers, questions
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results
-from onnxbench.config.fields import Caches, Repeats, Several, Text, Tokens, Truth
-from onnxbench.definition import Definition, Metric, OnModels, Point
+from onnxbench.config.fields import Caches, Repeats, Several, Text, Tokens
+from onnxbench.config.settings import Opening
+from onnxbench.definition import Definition, Metric, Point
 from onnxbench.report import bars
 from onnxbench.report.figures import Panels
 from onnxbench.report.outputs import BenchmarkOutput
@@ -18,11 +19,10 @@ from onnxbench.runs.outline import BenchmarkPlan
 from onnxbench.workloads.planned import Workloads
 
 
-class Settings(OnModels, frozen=True):
+class Settings(Opening, frozen=True):
     models: Several[Text] = ("qwen3_float16", "qwen3_float32", "qwen3_onnx_light")
     cache: Caches = ("warm",)
     repeats: Repeats = 0
-    optimize: Truth = False
     prefill_tokens: Tokens = 8
 
 
@@ -49,7 +49,10 @@ class Benchmark(Definition[Settings, Init]):
         "first_result_warm": Metric("ms", "The median of further inits, each with its first run."),
     }
     settings_type = Settings
-    presets = {"smoke": {"models": ["qwen3_float16", "qwen3_float32"]}, "files": {"optimize": True}}
+    presets = {
+        "smoke": {"models": ["qwen3_float16", "qwen3_float32"]},
+        "files": {"optimize": [True]},
+    }
     order = 3
     has_floor = True
     threaded_floor = ("load",)
@@ -61,13 +64,7 @@ class Benchmark(Definition[Settings, Init]):
         for model in workloads.models():
             feed = workloads.first_feed(model, settings.prefill_tokens)
             for cache in settings.cache:
-                yield Init(
-                    model=model,
-                    feed=feed,
-                    cache=cache,
-                    optimize=settings.optimize,
-                    repeats=settings.repeats,
-                )
+                yield Init(model=model, feed=feed, cache=cache, repeats=settings.repeats)
 
     def operations(self, point: Init, role: str) -> dict[str, list[str]]:
         names = [name for name in self.metrics if point.repeats or not name.endswith("_warm")]
