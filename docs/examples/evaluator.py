@@ -19,6 +19,10 @@ class Adapter:
         self.onnx = onnx
         self.check = options.get("check_shapes", False)
 
+    @staticmethod
+    def optimizes(options, requested):
+        return False
+
     def open(self, path, request):
         model = self.onnx.load(path)
         evaluator = self.onnx.reference.ReferenceEvaluator(
