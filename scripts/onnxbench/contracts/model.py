@@ -18,6 +18,10 @@ class ModelFacts(TypedDict, total=False):
     data_files: list[str]
     weights: list[list[str]]
     """The name and the CRC-32 of each weight."""
+    weight_ranges: dict[str, list[list[int]]]
+    """The [start, stop] of the weights' bytes in each data file, and under "" in the model file."""
+    multiplied_ranges: dict[str, list[list[int]]]
+    """The same for the weights that every run reads in full."""
     nodes: int
     has_large_initializers: bool
     unavailable: str

@@ -211,6 +211,22 @@ def edges(path: str) -> dict[str, tuple[list[str], list[str]]]:
     return found
 
 
+def main_graph(path: str) -> tuple[list[tuple[str, list[str], list[str]]], list[str]]:
+    """The operator, inputs and outputs of each of its nodes, and its own outputs."""
+
+    def spans(outer: Iterable[tuple[int, int]], wanted: int) -> list[tuple[int, int]]:
+        fields = (field for span in outer for field in _fields(data, *span))
+        return [(a, b) for number, _, a, b in fields if number == wanted and b is not None]
+
+    def texts(outer: Iterable[tuple[int, int]], wanted: int) -> list[str]:
+        return [data[a:b].decode(errors="replace") for a, b in spans(outer, wanted)]
+
+    with _map(path) as data:
+        graph = spans([(0, len(data))], GRAPH)
+        nodes = [("".join(texts([n], 4)), texts([n], 1), texts([n], 2)) for n in spans(graph, 1)]
+        return nodes, texts(spans(graph, 12), 1)
+
+
 def top_fields(path: str) -> set[int]:
     with _map(path) as data:
         return {number for number, _, _, _ in _fields(data, 0, len(data))}

@@ -8,7 +8,7 @@ import shutil
 from onnxbench import records
 from onnxbench.contracts.model import ModelFacts
 from onnxbench.contracts.model_job import ModelJob
-from onnxbench.graph import modelfile
+from onnxbench.graph import modelfile, weight_ranges
 from onnxbench.process import modules
 from onnxbench.store import digests
 from onnxbench.workloads import steps
@@ -22,12 +22,15 @@ def describe(path: str) -> ModelFacts:
     external = {t.external_range()[0] for t in tensors if t.external is not None}
     data_files = sorted({os.path.normpath(location) for location in external})
     files = digests.model_files(path, data_files)
+    multiplied = weight_ranges.multiplied(path)
     return {
         "sha256": digests.of_model(files),
         "bytes": sum(map(os.path.getsize, files)),
         "weight_bytes": sum(tensor.nbytes for tensor in tensors),
         "data_files": data_files,
         "weights": modelfile.weight_digests(path),
+        "weight_ranges": weight_ranges.of(tensors),
+        "multiplied_ranges": weight_ranges.of(t for t in tensors if t.name in multiplied),
         "nodes": nodes,
         "has_large_initializers": any(
             tensor.initializer and tensor.raw and tensor.nbytes > _LARGE_BYTES for tensor in tensors

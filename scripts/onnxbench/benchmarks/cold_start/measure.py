@@ -43,5 +43,7 @@ def measure(sample: Sample) -> None:
 def floor(sample: Sample) -> None:
     from onnxbench.worker import raw_io
 
-    _views, read_ns = raw_io.read(sample)
-    _finished(sample, _loaded(sample, read_ns))
+    mapped, map_ns = raw_io.map_model(sample)
+    loaded_ns = _loaded(sample, map_ns)
+    touch_ns = raw_io.touch(sample, mapped, sample.case["model"]["multiplied_ranges"])
+    _finished(sample, loaded_ns + touch_ns)

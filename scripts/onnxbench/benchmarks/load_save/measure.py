@@ -123,14 +123,16 @@ def floor(sample: Sample) -> None:
         return
     loads_ns, saves_ns = [], []
     for turn in range(1 + sample.point.repeats):
-        views, read_ns = raw_io.read(sample)
-        loads_ns.append(read_ns)
-        if turn == 0:
-            sample.report("load", read_ns)
-            _report_load(sample, read_ns, 0)
+        if sample.wants("load"):
+            mapped, map_ns = raw_io.map_model(sample)
+            touch_ns = raw_io.touch(sample, mapped, sample.case["model"]["weight_ranges"])
+            loads_ns.append(map_ns + touch_ns)
+            if turn == 0:
+                sample.report("load", map_ns)
+                _report_load(sample, map_ns, touch_ns)
+            del mapped
         if saves:
-            write = partial(raw_io.write, views, threads=sample.threads)
+            write = partial(raw_io.write, raw_io.read(sample)[0], threads=sample.threads)
             saves_ns.append(_save(sample, write, first=turn == 0))
             del write
-        del views
     _report_repeats(sample, loads_ns[1:], saves_ns[1:])

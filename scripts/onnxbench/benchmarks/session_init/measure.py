@@ -41,9 +41,15 @@ def measure(sample: Sample) -> None:
 
 
 def floor(sample: Sample) -> None:
-    read_ns = raw_io.read(sample)[1]
-    sample.report("init", read_ns)
-    sample.report("first_result", read_ns)
-    sample.report("peak_rss", memory.peak(sample, "load"))
-    repeats_ns = [raw_io.read(sample)[1] for _ in range(sample.point.repeats)]
-    _report_repeats(sample, repeats_ns, repeats_ns)
+    inits_ns, totals_ns = [], []
+    for turn in range(1 + sample.point.repeats):
+        mapped, map_ns = raw_io.map_model(sample)
+        touch_ns = raw_io.touch(sample, mapped, sample.case["model"]["multiplied_ranges"])
+        inits_ns.append(map_ns)
+        totals_ns.append(map_ns + touch_ns)
+        if turn == 0:
+            sample.report("init", map_ns)
+            sample.report("first_result", map_ns + touch_ns)
+            sample.report("peak_rss", memory.peak(sample, "load"))
+        del mapped
+    _report_repeats(sample, inits_ns[1:], totals_ns[1:])
