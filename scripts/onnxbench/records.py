@@ -30,6 +30,12 @@ FLOOR, CONTROL = "floor", "control"
 # From the most to the least serious: a sample or a row takes the first that applies.
 STATUSES = ("wrong_output", "crashed", "timed_out", "unsupported", "unavailable", "ok")
 
+NOT_EVICTED = (
+    "the model could not be evicted from the page cache, so this would be no cold read. Keep the "
+    "model and the working folder on a local disk (not tmpfs or ZFS), own the model's files, and "
+    "close any program that has them mapped; or set `cache: warm`"
+)
+
 _REQUIRED: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(
         ("benchmark", "implementation", "status", "run_id", "environment", "fingerprint"), str

@@ -106,7 +106,6 @@ def test_loaders_and_runtimes_are_ranked_apart():
     ("flag", "change"),
     [
         ("other_cpu", {"other_cpu_s": 0.9}),
-        ("not_evicted", {"cache": {"took": False}}),
         ("overlap", {"started_at": 7000.5}),
         ("threads_differ", {"effective": {"threads": 2}}),
     ],

@@ -46,6 +46,25 @@ def test_they_alternate_and_the_one_that_waits_is_stopped(here):
     assert not any("overlap" in row["flags"] for row in measured.rows())
 
 
+THREADED = """
+import os, threading
+from onnxbench.adapters import numpy
+
+class Adapter(numpy.Adapter):
+    def open(self, path, request):
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        session, threads = super().open(path, request), os.listdir("/proc/self/task")
+        session.settings = lambda _: {t: sorted(os.sched_getaffinity(int(t))) for t in threads}
+        return session
+"""
+
+
+def test_every_thread_of_a_rival_is_pinned(here):
+    (here / "threaded.py").write_text(THREADED)
+    for record in in_turns({name: {"adapter": "threaded.py"} for name in "ab"}).records:
+        assert list(record["effective"].values()) == [[record["turns"]["core"]]] * 2
+
+
 def test_a_rival_that_fails_costs_only_its_own_row_and_waiting_is_not_charged():
     rivals = {fault: faulty(fault) for fault in ("none", "abort", "hang", "wrong")}
     statuses = {

@@ -14,14 +14,13 @@ ADVICE = {
     "outliers": "Some samples lie far from the rest. They are kept; medians resist them.",
     "drift": "Calls got over 15% faster or slower within processes. Raise `loop.warmup_s`, and "
     "check for thermal throttling.",
-    "other_cpu": "Other processes used over a fifth of a core during samples. Stop them.",
+    "other_cpu": "Other processes, or the hypervisor, took over a fifth of a core during samples. "
+    "Stop them, or use a machine of your own.",
     "overlap": "A sample ran beside another job. Leave Snakemake's threads and resources as the "
     "rules set them.",
     "oversubscribed": "More threads than usable cores: this shows contention, not scaling.",
     "threads_differ": "The library did not use the thread count that was asked for; see "
     "`effective` in the records.",
-    "not_evicted": "The model stayed in the page cache, so this is no cold read. Use a local "
-    "disk, and files that you own.",
     "no_bytecode": "Python had no bytecode for some imports, which makes them 2 to 5 times "
     "slower. Run `python -m compileall` on that environment.",
     "unchecked": "The result could not be checked in full, so it may be fast because it is wrong.",
@@ -123,7 +122,6 @@ def of(series: Series, overlapped: Set[Moment]) -> list[str]:
         "overlap": not overlapped.isdisjoint(series.moments.values()),
         "oversubscribed": series.threads > newest["host"]["hardware"]["usable_cores"],
         "threads_differ": newest.get("effective", {}).get("threads", threads) != threads,
-        "not_evicted": any(record["cache"].get("took") is False for record in records),
         "unchecked": not series.is_checked,
         "guessed_dims": is_own and inputs.get("guessed"),
         "guessed_values": is_own and inputs.get("guessed_values"),

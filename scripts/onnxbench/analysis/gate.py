@@ -72,6 +72,8 @@ class Standard:
 
 def _without_figures(series: Series, baseline: Series) -> tuple[State, str]:
     name = baseline.implementation
+    if series.stayed_in_cache and series.status == "unavailable":
+        return State.BLIND, series.reason
     if baseline.values:
         return State.REGRESSION, f"{series.status} where {name} works: {series.reason}"
     if series.status == "wrong_output":

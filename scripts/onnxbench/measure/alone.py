@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import time
 
-from onnxbench.measure import host, page_cache
-from onnxbench.measure.outcome import interpret
+from onnxbench.measure import page_cache
+from onnxbench.measure.other_cpu import OtherCpu
+from onnxbench.measure.outcome import failed_metrics, interpret, overall
 from onnxbench.measure.process import run_worker
+from onnxbench.records import NOT_EVICTED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,19 +31,27 @@ def set_cache(case: Case) -> CacheState:
     return (page_cache.evict if case["cache"] == "evicted" else page_cache.warm)(files)
 
 
-def others_cpu_s(before_s: float | None, own_s: float) -> float | None:
-    """What other processes have used since `host.user_cpu_s` read `before_s`."""
-    after_s = host.user_cpu_s()
-    if before_s is None or after_s is None:
-        return None
-    return round(max(after_s - before_s - own_s, 0.0), 3)
+def _not_evicted(case: Case, cache: CacheState) -> Result:
+    """No worker is started. The fault is the machine's, so the next run tries again."""
+    metrics, now = failed_metrics(case, "unavailable", NOT_EVICTED), time.time()
+    return {
+        **overall(metrics),
+        "metrics": metrics,
+        "started_at": now,
+        "ended_at": now,
+        "cache": cache,
+        "cut_short": {"by": "machine", "limit": None},
+    }
 
 
 def _once(case: Case) -> Result:
     for discarded in (0, 1):
-        cache, before_s = set_cache(case), host.user_cpu_s()
+        cache = set_cache(case)
+        if cache.get("took") is False:
+            return _not_evicted(case, cache)
+        others = OtherCpu()
         worker = run_worker(case)
-        others_s = others_cpu_s(before_s, worker.user_cpu_s)
+        others_s = others.used_s(worker.user_cpu_s)
         empty(case["scratch"])
         result = interpret(worker, case)
         # A process that had to compile bytecode is not a fair first load, whatever it measured.

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onnxbench.contracts.record import Hardware, Host
 
-CGROUPS = "/sys/fs/cgroup"
+CGROUPS, PROC_STAT = "/sys/fs/cgroup", "/proc/stat"
 _VECTOR_PREFIXES = (
     "sse",
     "ssse",
@@ -54,15 +54,21 @@ def _control_groups() -> list[str]:
     return folders
 
 
-def cpu_quota() -> float | None:
-    """The tightest cgroup limit in cores, if there is one."""
-    quotas = []
+def _quotas() -> dict[str, float]:
+    """The limit in cores of each cgroup that has one, by its folder."""
+    quotas = {}
     for folder in _control_groups():
         fields = _read(f"{folder}/cpu.max").split() or [
             _read(f"{folder}/cpu.cfs_{name}_us").strip() for name in ("quota", "period")
         ]
-        quotas += [int(fields[0]) / int(fields[1])] if fields[0].isdigit() else []
-    return min(quotas, default=None)
+        if fields[0].isdigit():
+            quotas[folder] = int(fields[0]) / int(fields[1])
+    return quotas
+
+
+def cpu_quota() -> float | None:
+    """The tightest cgroup limit in cores, if there is one."""
+    return min(_quotas().values(), default=None)
 
 
 def available_mib() -> float | None:
@@ -143,7 +149,27 @@ def describe(path: str) -> Host:
     }
 
 
-def user_cpu_s() -> float | None:
-    """User time of the whole machine. System time would count the sample's own write-back."""
-    fields = _read("/proc/stat").split(None, 3)
-    return (int(fields[1]) + int(fields[2])) / os.sysconf("SC_CLK_TCK") if fields else None
+def core_times_s() -> list[tuple[float, float]]:
+    """The user time and the steal time of each core that this process may run on.
+
+    System time is left out, because it would count a sample's own write-back.
+    """
+    lines = [line.split() for line in _read(PROC_STAT).splitlines() if line.startswith("cpu")]
+    ticks = {int(name[3:]): list(map(int, rest)) for name, *rest in lines if name != "cpu"}
+    allowed = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    if len(ticks) > len(allowed):  # otherwise a container may list only ours, numbered from 0
+        ticks = {core: own for core, own in ticks.items() if core in allowed}
+    per_s = os.sysconf("SC_CLK_TCK")
+    return [((own[0] + own[1]) / per_s, sum(own[7:8]) / per_s) for own in ticks.values()]
+
+
+def quota_user_s() -> float:
+    """The user time of the processes that share our tightest CPU quota, or 0 if it is not known."""
+    if not (quotas := _quotas()):
+        return 0.0
+    folder = min(quotas, key=quotas.__getitem__)
+    text = _read(f"{folder}/cpu.stat") + _read(f"{folder}/cpuacct.stat")
+    used = dict(line.split() for line in text.splitlines())
+    if "user_usec" in used:
+        return int(used["user_usec"]) / 1e6
+    return int(used.get("user", 0)) / os.sysconf("SC_CLK_TCK")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from onnxbench.measure import host
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onnxbench.contracts.record import CacheState
@@ -52,4 +54,6 @@ def evict(paths: list[str]) -> CacheState:
         finally:
             os.close(descriptor)
     share = resident_share(paths)
-    return {"state": "evicted", "resident_share": share, "took": share < _EVICTED_BELOW}
+    has_own_cache = "zfs" in map(host.file_system, paths)  # which `mincore` does not see
+    took = share < _EVICTED_BELOW and not has_own_cache
+    return {"state": "evicted", "resident_share": share, "took": took}

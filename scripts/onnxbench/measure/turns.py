@@ -11,8 +11,10 @@ import signal
 import sys
 
 from onnxbench.measure import alone, host
+from onnxbench.measure.other_cpu import OtherCpu
 from onnxbench.measure.outcome import interpret
 from onnxbench.measure.process import WorkerProcess
+from onnxbench.process import descendants
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,6 +34,8 @@ class _Crowded(Exception):
 class _Rival:
     def __init__(self, case: Case) -> None:
         self.case, self.cache = case, alone.set_cache(case)
+        if self.cache.get("took") is False:
+            raise _Crowded("the model could not be evicted from the page cache")
         self.worker = WorkerProcess(case)
         self.declined: tuple[Result, Case] | None = None
         """The result of a first try, and the case of the second."""
@@ -95,7 +99,7 @@ def _pin(rivals: list[_Rival], round_: int) -> None:
         for rival in single:
             rival.core = cores[round_ // 2 % len(cores)]
             try:
-                os.sched_setaffinity(rival.worker.pid, {rival.core})
+                descendants.pin_threads(rival.worker.pid, rival.core)
             except OSError:
                 rival.core = None
 
@@ -103,7 +107,7 @@ def _pin(rivals: list[_Rival], round_: int) -> None:
 def _together(cases: list[Case], round_: int) -> tuple[list[Result], bool]:
     """Their results, and whether the machine was suspended meanwhile."""
     rivals: list[_Rival] = []
-    before_s = host.user_cpu_s()
+    others = OtherCpu()
     try:
         for case in cases:
             rivals.append(_Rival(case))
@@ -118,7 +122,7 @@ def _together(cases: list[Case], round_: int) -> tuple[list[Result], bool]:
     finally:
         for rival in rivals:
             rival.worker.end()
-    others_s = alone.others_cpu_s(before_s, sum(r.cpu_s + r.worker.user_cpu_s for r in rivals))
+    others_s = others.used_s(sum(r.cpu_s + r.worker.user_cpu_s for r in rivals))
     contest, ended_at = os.urandom(6).hex(), max(rival.worker.ended_at for rival in rivals)
     whole_s = max(ended_at - rivals[0].worker.started_at, 1e-9)
     results: list[Result] = []

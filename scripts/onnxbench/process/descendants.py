@@ -1,4 +1,4 @@
-"""The processes that a process has started. The launcher and the worker both import this."""
+"""A process's children and threads. The launcher and the worker both import this."""
 
 from __future__ import annotations
 
@@ -15,6 +15,15 @@ def children(pid: int) -> list[int]:
     except OSError:
         pass
     return found
+
+
+def pin_threads(pid: int, core: int) -> None:
+    """Put every thread of a process on one core. Linux keeps an affinity for each thread."""
+    for thread in map(int, os.listdir(f"/proc/{pid}/task")):
+        try:
+            os.sched_setaffinity(thread, {core})
+        except ProcessLookupError:
+            pass  # it has ended
 
 
 def family() -> set[int]:

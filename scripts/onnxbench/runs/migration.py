@@ -11,7 +11,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from onnxbench.contracts.case import Label
-from onnxbench.records import CONTROL, Json
+from onnxbench.records import CONTROL, NOT_EVICTED, Json
 from onnxbench.runs import optimizer
 
 
@@ -98,7 +98,17 @@ def _benchmark(stored: Json) -> Json:
     return {"caption": "", "headline": [], "ranked": True, **stored, "metrics": metrics}
 
 
+def _without_warm_figures(stored: Json) -> Json:
+    """A sample whose model stayed in the page cache used to keep its figures."""
+    cache, metrics = stored.get("cache"), stored["metrics"]
+    if not (isinstance(cache, dict) and cache.get("took") is False and isinstance(metrics, dict)):
+        return stored
+    failure = {"status": "unavailable", "reason": NOT_EVICTED}
+    return {**stored, **failure, "metrics": dict.fromkeys(metrics, failure)}
+
+
 def record(stored: Json) -> Json:
+    stored = _without_warm_figures(stored)
     if isinstance(host := stored.get("host"), dict) and "variables" not in host:
         return {**stored, "host": {**host, "variables": {}}}
     return stored

@@ -24,6 +24,10 @@ def conditions(record: Record) -> tuple[str, str | None, str | None, str | None]
     return Moment.of(record).hardware, record.get("model_sha256"), shapes, inputs.get("digest")
 
 
+def _stayed_in_cache(records: Sequence[Record]) -> bool:
+    return any(record.get("cache", {}).get("took") is False for record in records)
+
+
 @dataclass(frozen=True, eq=False)
 class Series:
     plan: BenchmarkPlan
@@ -104,6 +108,11 @@ class Series:
         return any(entry.get("single_calls", fewest) < fewest for entry in self.entries)
 
     @property
+    def stayed_in_cache(self) -> bool:
+        """Whether a sample was not taken because the model could not be evicted."""
+        return _stayed_in_cache(self.records)
+
+    @property
     def is_checked(self) -> bool:
         return all(entry["checked"] for entry in self.entries)
 
@@ -134,6 +143,7 @@ def _filled(blank: Series, case: ListedCase, found: Sequence[Record]) -> Series:
         share = f" (in {len(failed)} of {len(taken)} samples)" if len(failed) < len(taken) else ""
         # What a library really declines, it declines every time.
         is_flaky = share and worst["status"] in ("unsupported", "unavailable")
+        is_flaky = is_flaky and not _stayed_in_cache(taken)
         status = "crashed" if is_flaky else worst["status"]
         return replace(blank, status=status, reason=worst["reason"] + share, records=taken)
     newest = conditions(max(taken, key=lambda record: record["started_at"]))

@@ -72,9 +72,9 @@ class Benchmark(Definition[Settings, Transfer]):
             for layout in dict.fromkeys([*models, *settings.layouts]):
                 model = models.get(layout) or next(iter(models.values()))
                 for cache in settings.cache:
-                    yield Transfer(
-                        model=model, cache=cache, layout=layout, repeats=settings.repeats
-                    )
+                    # A repeat would find the model in the page cache.
+                    repeats = settings.repeats if cache == "warm" else 0
+                    yield Transfer(model=model, cache=cache, layout=layout, repeats=repeats)
 
     def operations(self, point: Transfer, role: str) -> dict[str, list[str]]:
         names = [name for name in self.metrics if point.repeats or not name.endswith("_warm")]

@@ -64,7 +64,9 @@ class Benchmark(Definition[Settings, Init]):
         for model in workloads.models():
             feed = workloads.first_feed(model, settings.prefill_tokens)
             for cache in settings.cache:
-                yield Init(model=model, feed=feed, cache=cache, repeats=settings.repeats)
+                # A repeat would find the model in the page cache.
+                repeats = settings.repeats if cache == "warm" else 0
+                yield Init(model=model, feed=feed, cache=cache, repeats=repeats)
 
     def operations(self, point: Init, role: str) -> dict[str, list[str]]:
         names = [name for name in self.metrics if point.repeats or not name.endswith("_warm")]
