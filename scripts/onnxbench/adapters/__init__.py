@@ -28,6 +28,7 @@ class Request:
         optimize: bool = True,
         signature: Signature | None = None,
         operator: str | None = None,
+        clients: int = 1,
     ) -> None:
         self.threads = threads
         self.optimize = optimize
@@ -42,6 +43,8 @@ class Request:
         """Each output's `name` and `dtype`, in the model's order."""
         self.operator = operator
         """In the `kernels` benchmark, the model's only operator."""
+        self.clients = clients
+        """How many threads will run the session, or its `client()`s, at the same time."""
 
     def bfloat16_inputs(self) -> list[str]:
         """The names of the inputs that come as uint16 words."""

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _CPU = "CPUExecutionProvider"
 _BFLOAT16 = 16
 _SWITCHES = {"true": "1", "false": "0"}  # it would silently take "true" for off
+# Otherwise its optimizer quantizes the activations that meet a quantized weight to 8 bits.
+_USUAL_ENTRIES = {"session.qdq_matmulnbits_accuracy_level": "0"}
 _LEVELS = {
     "disabled": "ORT_DISABLE_ALL",
     "basic": "ORT_ENABLE_BASIC",
@@ -136,7 +138,7 @@ class Adapter:
         import onnxruntime
 
         self.ort, self.chosen = onnxruntime, options
-        self.entries = _switched(options.get("session_entries", {}))
+        self.entries = {**_USUAL_ENTRIES, **_switched(options.get("session_entries", {}))}
         self.providers = options.get("providers") or [_CPU]
         self.provider_options = _switched(options.get("provider_options", {}))
         if options.get("preload_cuda"):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from onnxbench.adapters import Request, Unavailable, Unsupported, profiling
 
 TYPE_CHECKING = False
@@ -18,6 +20,36 @@ if TYPE_CHECKING:
 
 _NO_WORK = ("Input", "Output", "Const", "Parameter", "Result")
 _PRODUCTS = ("FullyConnected", "MatMul", "Gemm", "Convolution", "Deconvolution")
+_RECORDED = (
+    "EXECUTION_MODE_HINT",
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE",
+    "KEY_CACHE_PRECISION",
+    "VALUE_CACHE_PRECISION",
+    "ENABLE_CPU_PINNING",
+)
+
+
+def _plain(value: Any) -> object:
+    """A property as a JSON value."""
+    if hasattr(value, "get_type_name"):
+        return value.get_type_name()
+    return value if isinstance(value, int) else str(value).rpartition(".")[2].lower()
+
+
+def _on_cpu(request: Request, chooses_streams: bool) -> dict[str, object]:
+    """Give each client a stream, and all of them about as many threads as its rivals have.
+
+    Those run on each client's own thread, and on a shared pool of one less than `threads`.
+    """
+    per_client = round((request.clients + request.threads - 1) / request.clients)
+    config: dict[str, object] = {
+        "INFERENCE_NUM_THREADS": request.clients * per_client,
+        "ENABLE_HYPER_THREADING": True,
+        "ENABLE_CPU_PINNING": False,
+    }
+    if not chooses_streams:
+        config["NUM_STREAMS"] = request.clients
+    return config
 
 
 class Session:
@@ -45,6 +77,10 @@ class Session:
         return outputs
 
     def client(self) -> Session:
+        import numpy
+
+        # Its binding sets up its NumPy types on first use, and deadlocks if two threads do at once.
+        self.openvino.Tensor(numpy.zeros(1, "float32")).data.copy()
         return Session(self.openvino, self.core, self.compiled, self.path, self.request)
 
     def kernels(self) -> list[Kernel]:
@@ -85,15 +121,18 @@ class Session:
         self._refuse_ignored_inputs()
         read = self.compiled.get_property
         devices = read("EXECUTION_DEVICES")
-        found = {
-            "precision": read("INFERENCE_PRECISION_HINT").get_type_name(),
-            "hint": str(read("PERFORMANCE_HINT")).rpartition(".")[2].lower(),
+        supported = read("SUPPORTED_PROPERTIES")
+        found: dict[str, Any] = {
+            "precision": _plain(read("INFERENCE_PRECISION_HINT")),
+            "hint": _plain(read("PERFORMANCE_HINT")),
+            **{key.lower(): _plain(read(key)) for key in _RECORDED if key in supported},
             "streams": int(read("NUM_STREAMS")),
             "devices": [devices] if isinstance(devices, str) else list(devices),
         }
         device = found["devices"][0]
         if device == "CPU":
-            found["threads"] = int(read("INFERENCE_NUM_THREADS"))
+            found["threads_of_all_streams"] = total = int(read("INFERENCE_NUM_THREADS"))
+            found["threads"] = min(total, self.request.threads)
         else:
             found["device"] = self.core.get_property(device, "FULL_DEVICE_NAME")
             for key in self.core.get_property(device, "SUPPORTED_PROPERTIES"):
@@ -115,6 +154,9 @@ class Adapter:
     }
 
     def __init__(self, options: Options) -> None:
+        # Even with its pinning off, its thread library resets a thread's affinity in each call.
+        # This makes hwloc, through which it does so, leave all threads where they are.
+        os.environ["HWLOC_THISSYSTEM"] = "0"
         import openvino
 
         self.openvino = openvino
@@ -124,6 +166,8 @@ class Adapter:
         }
         if (precision := options.get("precision", "f32")) != "default":
             self.config["INFERENCE_PRECISION_HINT"] = precision
+            # Otherwise it quantizes activations and the KV cache to 8 bits, whatever the precision.
+            self.config["EXECUTION_MODE_HINT"] = "ACCURACY"
 
     @staticmethod
     def check_options(options: Options) -> None:
@@ -141,10 +185,16 @@ class Adapter:
     def _compile(self, path: str, request: Request, config: dict[str, object]) -> Session:
         core = self.openvino.Core()
         if self.device.startswith("CPU"):
-            config = {**config, "INFERENCE_NUM_THREADS": request.threads}
+            config = {**config, **_on_cpu(request, config["PERFORMANCE_HINT"] == "THROUGHPUT")}
         elif not any(name.startswith(self.device) for name in core.available_devices):
             present = ", ".join(core.available_devices)
             raise Unavailable(f"OpenVINO finds no {self.device} here, only {present}")
+        elif request.clients > 1:  # a device knows best how many streams it has room for
+            hint = {
+                "PERFORMANCE_HINT": "THROUGHPUT",
+                "PERFORMANCE_HINT_NUM_REQUESTS": request.clients,
+            }
+            config = {**config, **hint}
         compiled = core.compile_model(core.read_model(path), self.device, config)
         return Session(self.openvino, core, compiled, path, request)
 

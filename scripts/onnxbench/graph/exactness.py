@@ -10,7 +10,7 @@ from onnxbench.graph.flat import COMPARISONS, LOOKUPS, FlatNode, Graph
 from onnxbench.graph.signature import Value
 
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Sampling")
-# Quantized weights alone count too: onnxruntime's optimizer then quantizes the activations.
+# Quantized weights alone count too: a runtime may then quantize the activations.
 _QUANTIZED = ("quantize", "qlinear", "integer", "qgemm", "qattention", "nbits", "bnb4")
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _ROUNDERS = {"Round", "Floor", "Ceil", "QuantizeLinear"}

@@ -88,6 +88,8 @@ class Sample:
         """The parameters of the benchmark's point, as attributes."""
         self.path: str = case["model_path"]
         self.threads: int = case["threads"]
+        self.clients = 1
+        """How many threads will run the session at once. A benchmark sets it before `open`."""
         self.adapter: Any = None
 
     def since_spawn_ns(self) -> int:
@@ -116,7 +118,9 @@ class Sample:
         """Open a session, and return it with the time that took."""
         case = self.case
         signature = case["reference"].get("signature")
-        request = Request(self.threads, case["optimize"], signature, case.get("operator"))
+        request = Request(
+            self.threads, case["optimize"], signature, case.get("operator"), self.clients
+        )
         with self.library("open"):
             if hasattr(self.adapter, "fallback"):
                 self.note(fallback_options=self.adapter.fallback(request))

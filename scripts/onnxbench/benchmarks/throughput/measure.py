@@ -174,6 +174,7 @@ def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> N
 
 
 def measure(sample: Sample) -> None:
+    sample.clients = sample.point.concurrency
     session, inputs = steady.start(sample)
     feeds, kept = inputs["feeds"], Kept(sample.case["scratch"])
     streams = hasattr(session, "replay")  # its outputs lag, and are checked by a replay
