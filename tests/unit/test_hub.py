@@ -22,6 +22,11 @@ ARGUMENTS = ("--preset=smoke", "--samples=1", "--benchmarks=cold_start", "--impl
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
+        if "/gated/" in self.path:
+            self.send_response(403 if "Authorization" in self.headers else 401)
+            self.send_header("X-Error-Code", "GatedRepo")
+            self.end_headers()
+            return b""
         content = FILES.get(self.path.partition("/resolve/")[2].partition("/")[2])
         self.send_response(200 if content else 404)
         self.send_header("X-Repo-Commit", COMMIT)
@@ -66,6 +71,16 @@ def test_a_model_is_fetched_with_its_data_unless_downloads_are_off(project, monk
     assert {row["status"] for row in project.rows()} == {"ok"}
     assert COMMIT in (project.results / "manifest.json").read_text()
     assert project.added_by(lambda: project.cli("run", address, *ARGUMENTS, *TABLE_ONLY)) == []
+
+
+@pytest.mark.usefixtures("hub")
+@pytest.mark.parametrize("token", ["", "hf_of_an_account_without_access"])
+def test_a_gated_repository_says_to_ask_for_access(project, monkeypatch, token):
+    monkeypatch.delenv("ONNXBENCH_NO_DOWNLOADS")  # the only hub is the one above
+    monkeypatch.setenv("HF_TOKEN", token)
+    said = project.cli("run", "hf://owner/gated/model.onnx", *ARGUMENTS, status=2)
+    assert "owner/gated is a gated repository. Ask for access" in said
+    assert "HF_TOKEN" in said
 
 
 @pytest.mark.parametrize(

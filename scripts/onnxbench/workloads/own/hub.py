@@ -21,6 +21,7 @@ class NotFetched(Exception):
 
 def _download(address: str, uri: HfUri, name: str, revision: str | None, allowed: bool) -> str:
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import GatedRepoError
 
     offline = downloads.are_off() or not allowed
     try:
@@ -36,6 +37,11 @@ def _download(address: str, uri: HfUri, name: str, revision: str | None, allowed
             raise NotFetched(
                 f"{name} of {uri.id} is not in the Hugging Face cache, and "
                 "ONNXBENCH_NO_DOWNLOADS is set; unset it, or fetch the model first"
+            ) from None
+        if isinstance(error, GatedRepoError):
+            raise Refused(
+                f"{address}: {uri.id} is a gated repository. Ask for access on its page on the "
+                "Hugging Face Hub. Once it is granted, set HF_TOKEN to a token of that account."
             ) from None
         cause = " ".join(str(error).split())[:300]
         raise Refused(
