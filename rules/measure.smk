@@ -29,7 +29,7 @@ rule measure_comparison:
     log:
         "results/logs/measure-{key}.log",
     resources:
-        mem_mb=bench.mem_mb,
+        mem_mb=bench.node_mem_mb,
         runtime=bench.runtime,
         slurm_extra=bench.slurm_extra,
         # Without this, the job step gets one core, even on an exclusive node.

@@ -48,7 +48,7 @@ def test_comparisons_spread_over_nodes_and_each_keeps_to_its_own(project):
     jobs = project.execute("scontrol", "--oneliner", "show", "jobs").splitlines()
     measuring = [job for job in jobs if "measure_comparison" in job and str(project.folder) in job]
     assert len(measuring) == 4
-    assert all("OverSubscribe=NO" in job and "MinMemoryNode=1" in job for job in measuring)
+    assert all("OverSubscribe=NO" in job and "MinMemoryNode=0 " in job for job in measuring)
     assert not any("rule_environment" in job for job in jobs)
 
     project.configure(kernels("onnxruntime", "numpy", samples=3, sizes=sizes, hardware="test"))

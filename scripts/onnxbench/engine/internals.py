@@ -70,6 +70,11 @@ class Workflow:
         return has_nodes and (settings is None or bool(settings.use_threads))
 
     @property
+    def on_slurm(self) -> bool:
+        plugin = self._workflow.executor_plugin
+        return plugin is not None and plugin.name == "slurm"
+
+    @property
     def snakefile(self) -> Path:
         return Path(str(self._workflow.main_snakefile)).resolve()
 

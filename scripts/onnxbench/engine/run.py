@@ -253,6 +253,16 @@ class Start:
     def mem_mb(self, wildcards: Any) -> int:
         return self._job(wildcards).mem_mb
 
+    def node_mem_mb(self, wildcards: Any) -> int:
+        """No plan knows a model's activations, so a job on SLURM gets all of its node's memory.
+
+        That is `--mem 0`, which SLURM's executor leaves out, so sbatch reads it from a variable.
+        """
+        if not self.workflow.on_slurm:
+            return self.mem_mb(wildcards)
+        os.environ["SBATCH_MEM_PER_NODE"] = "0"
+        return 0
+
     def runtime(self, wildcards: Any) -> int:
         return self._job(wildcards).runtime
 
