@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _CPU = "CPUExecutionProvider"
 _BFLOAT16 = 16
 _SWITCHES = {"true": "1", "false": "0"}  # it would silently take "true" for off
+# Otherwise its optimizer quantizes the activations that meet a quantized weight to 8 bits.
+_USUAL_ENTRIES = {"session.qdq_matmulnbits_accuracy_level": "0"}
 _LEVELS = {
     "disabled": "ORT_DISABLE_ALL",
     "basic": "ORT_ENABLE_BASIC",
@@ -35,6 +37,10 @@ _LEVELS = {
 
 def _switched(entries: dict[str, str]) -> dict[str, str]:
     return {key: _SWITCHES.get(value.lower(), value) for key, value in entries.items()}
+
+
+def _level(options: Options, requested: bool) -> str:
+    return options.get("graph_optimization") or ("all" if requested else "disabled")
 
 
 def _with_words(ort: Any, session: Any, request: Request) -> Run:
@@ -83,6 +89,7 @@ class Session:
             "threads": options.intra_op_num_threads,
             "inter_op_threads": options.inter_op_num_threads,
             "graph_optimization": next((k for k, v in _LEVELS.items() if v == level), level),
+            "optimized": level != _LEVELS["disabled"],
             "providers": self.session.get_providers(),
             "nodes_by_provider": self.placement,
             "session_entries": {k: options.get_session_config_entry(k) for k in adapter.entries},
@@ -131,7 +138,7 @@ class Adapter:
         import onnxruntime
 
         self.ort, self.chosen = onnxruntime, options
-        self.entries = _switched(options.get("session_entries", {}))
+        self.entries = {**_USUAL_ENTRIES, **_switched(options.get("session_entries", {}))}
         self.providers = options.get("providers") or [_CPU]
         self.provider_options = _switched(options.get("provider_options", {}))
         if options.get("preload_cuda"):
@@ -179,6 +186,10 @@ class Adapter:
         if options.get("session_entries"):
             _check_entries(os.path.dirname(onnxruntime.__file__), options["session_entries"])
 
+    @staticmethod
+    def optimizes(options: Options, requested: bool) -> bool:
+        return _level(options, requested) != "disabled"
+
     def session_options(self, request: Request, trace_in: str = "") -> Any:
         options = self.ort.SessionOptions()
         if trace_in:
@@ -186,7 +197,7 @@ class Adapter:
         options.intra_op_num_threads = request.threads
         options.inter_op_num_threads = 1
         options.execution_mode = self.ort.ExecutionMode.ORT_SEQUENTIAL
-        level = self.chosen.get("graph_optimization") or ("all" if request.optimize else "disabled")
+        level = _level(self.chosen, request.optimize)
         options.graph_optimization_level = getattr(self.ort.GraphOptimizationLevel, _LEVELS[level])
         options.enable_cpu_mem_arena = self.chosen.get("cpu_arena", True)
         for key, value in self.entries.items():

@@ -11,6 +11,7 @@ from functools import cached_property
 from onnxbench.contracts.manifest import ListedCase, ListedComparison
 from onnxbench.contracts.record import Entry, Record
 from onnxbench.records import CONTROL, FLOOR, STATUSES
+from onnxbench.runs import optimizer
 from onnxbench.runs.metric import Metric
 from onnxbench.runs.moments import Moment
 from onnxbench.runs.outline import BenchmarkPlan, Subject, subject_of
@@ -21,6 +22,10 @@ def conditions(record: Record) -> tuple[str, str | None, str | None, str | None]
     inputs = record.get("inputs") or {}
     shapes = json.dumps(inputs["shapes"]) if "shapes" in inputs else None
     return Moment.of(record).hardware, record.get("model_sha256"), shapes, inputs.get("digest")
+
+
+def _stayed_in_cache(records: Sequence[Record]) -> bool:
+    return any(record.get("cache", {}).get("took") is False for record in records)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +45,8 @@ class Series:
     """Samples from other hardware, or of another model or input, were left out."""
     run_off: Series | None = None
     """The same metric on further, fresh samples, if it was a finalist."""
+    optimizer: str = ""
+    """The state of its optimizer, as `runs.optimizer` describes it."""
 
     @property
     def described(self) -> Metric:
@@ -101,6 +108,11 @@ class Series:
         return any(entry.get("single_calls", fewest) < fewest for entry in self.entries)
 
     @property
+    def stayed_in_cache(self) -> bool:
+        """Whether a sample was not taken because the model could not be evicted."""
+        return _stayed_in_cache(self.records)
+
+    @property
     def is_checked(self) -> bool:
         return all(entry["checked"] for entry in self.entries)
 
@@ -136,11 +148,20 @@ def _filled(blank: Series, case: ListedCase, found: Sequence[Record]) -> Series:
         share = f" (in {len(failed)} of {len(taken)} samples)" if len(failed) < len(taken) else ""
         # What a library really declines, it declines every time.
         is_flaky = share and worst["status"] in ("unsupported", "unavailable")
+        is_flaky = is_flaky and not _stayed_in_cache(taken)
         status = "crashed" if is_flaky else worst["status"]
         return replace(blank, status=status, reason=worst["reason"] + share, records=taken)
     newest = conditions(max(taken, key=lambda record: record["started_at"]))
     alike = [record for record in taken if conditions(record) == newest]
     return replace(blank, records=alike, mixed=len(alike) < len(taken))
+
+
+def _optimizer(case: ListedCase, found: Sequence[Record]) -> str:
+    """What a session says took effect counts for more than what its adapter foresaw."""
+    for record in found if case["optimizer"] else ():
+        if isinstance(said := record.get("effective", {}).get("optimized"), bool):
+            return optimizer.ON if said else optimizer.OFF
+    return case["optimizer"]
 
 
 def of_comparison(
@@ -151,8 +172,10 @@ def of_comparison(
     for metric in plan.metrics:
         for case in (case for case in listed["cases"] if metric in case["metrics"]):
             who = case["implementation"], case["role"], case["threads"]
+            found = [records[path] for path in case["records"]]
             blank = Series(plan, subject, *who, metric, listed["alpha"], "ok", "", ())
+            blank = replace(blank, optimizer=_optimizer(case, found))
             if further := [records[path] for path in case["run_off"]]:
                 blank = replace(blank, run_off=_filled(blank, case, further))
-            collected.append(_filled(blank, case, [records[path] for path in case["records"]]))
+            collected.append(_filled(blank, case, found))
     return collected
