@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from onnxbench.contracts.files import Reach, Watched
 from onnxbench.contracts.model import ModelFacts
-from onnxbench.contracts.reference import Reference, Tolerance
+from onnxbench.contracts.reference import Reference
 
 Options = Mapping[str, Any]
 """An adapter's options, with the types that it declares."""
@@ -99,4 +99,4 @@ class Case(Worker, total=False):
 
     # Only for the worker that computes a reference.
     probe_randomness: bool
-    rounding_limits: dict[str, Tolerance]
+    probe_rounding: bool

@@ -75,6 +75,83 @@ class Decided(TypedDict, total=False):
     """Whether that noise changed its shape."""
 
 
+class Grid(TypedDict):
+    """What the integers of a quantized tensor stand for: (integer - zero point) * scale."""
+
+    scales: list[float]
+    zero_points: list[float]
+    axis: int
+    """The axis that several scales run along."""
+
+
+class Parts(TypedDict):
+    """The quantities of different scale in one output, such as boxes and their scores."""
+
+    axis: int | None
+    """None for the items of a sequence."""
+    runs: list[list[int]]
+    """Along that axis: how many places follow, and the number of the part that they belong to."""
+
+
+class Mask(TypedDict, total=False):
+    """An input that says which positions of a batch are real."""
+
+    input: str
+    marker: float
+    """The value that marks positions. If there is none, the input holds each item's length."""
+    marks_real: bool
+    """Whether the marked positions are the real ones. Otherwise they are the padding."""
+
+
+class Padding(TypedDict):
+    mask: Mask
+    axes: list[int]
+    """The output's axes that the mask's two axes become, or the one that they are merged into."""
+
+
+class Detections(TypedDict):
+    """An axis of items that the model selects, so that their order and number can change."""
+
+    axis: int
+    group: str
+    """Equal in the outputs that describe the same items."""
+    is_counted: bool
+    """Whether their number depends on the data. If not, the axes before `axis` are a batch."""
+
+
+class Meaning(TypedDict, total=False):
+    """What an output is. It holds for other inputs of the model too."""
+
+    is_labels: bool
+    """Whether its values name things, so that they are either equal or not."""
+    class_axis: int
+    """For scores: the largest along this axis is the model's answer."""
+    threshold: float
+    """For the score of a single class: the answer is whether it exceeds this."""
+    keys: list[str] | list[int]
+    """For a list of maps: the keys, in the order of the tensor that it was made from."""
+    grid: Grid | None
+    """For a quantized tensor. It is None if the graph does not fix the scale."""
+    parts: Parts
+    padding: Padding
+    detections: Detections
+    cache: str
+    """For a decoder's cache: the input that it is fed back to."""
+
+
+class Error(TypedDict):
+    """How far a variant lies from the first model: the row of a record's table `error`."""
+
+    relative_l2: float | None
+    cosine: float | None
+    top1_agreement: float | None
+    finite: bool
+    problem: NotRequired[str]
+    """Why the variant cannot stand in for the first model. There are then no figures."""
+    unknown: NotRequired[str]
+    """Why no figures can be given although there is no such problem, and what to supply."""
+
+
 class InputsSummary(TypedDict, total=False):
     """What each record keeps of its inputs."""
 
@@ -115,8 +192,12 @@ class Reference(TypedDict, total=False):
     unavailable: str
     interrupted: bool
     """The reference was killed or timed out, so the next run tries again."""
-    score_outputs: list[str]
-    """Those whose largest value along the last axis is the model's answer."""
+    meanings: dict[str, Meaning]
+    """By the output's name. An output without one is compared as plain values."""
+    has_context: bool
+    """Whether a decoder's cache was computed, from the calls that are stored as `context`."""
+    generated_cache: str
+    """Why a decoder's cache holds generated values, and not those that the model computes."""
     original: Reference
     """For a variant: that of the first model, whose inputs it got."""
     summary: InputsSummary

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from onnx import TensorProto
 
 from onnxbench.graph.flat import COMPARISONS, LOOKUPS, FlatNode, Graph
@@ -54,6 +52,11 @@ def _makes_floats(node: FlatNode, graph: Graph, in_float_type: bool) -> bool:
     return node.is_layer or (in_float_type and node.op not in _EXACT and not node.moves(0))
 
 
+def chooses(node: FlatNode, output: int) -> bool:
+    """Whether this output of a node names a choice: an index, a class or a truth value."""
+    return _decision(node, output) in ("ranked", "chosen")
+
+
 def _decision(node: FlatNode, output: int) -> str | None:
     """How a node turns floats into a step function of them, if it does."""
     to = node.attribute("to", TensorProto.FLOAT) if node.op == "Cast" else TensorProto.FLOAT
@@ -89,16 +92,6 @@ def decided_outputs(graph: Graph, inputs: list[Value]) -> dict[str, str]:
             kinds[name] = max(decision or kind, kinds.get(name, "whole"), key=_ORDER.index)
         kinds.pop("", None)
     return {n: kinds[n] for n in graph.outputs if kinds.get(n) in ("rounded", "ranked", "chosen")}
-
-
-def gives_scores(graph: Graph, output: Value) -> bool:
-    """Whether an output ranks classes or tokens, so that its largest value is the answer."""
-    origin = graph.origin(output.name)
-    op = origin.op if origin else ""
-    if re.search("logit|score|prob", output.name.lower()) or "Softmax" in op:
-        return True
-    is_head = len(output.declared or ()) == 2 and (op == "Add" or bool(origin and origin.is_layer))
-    return is_head and not re.search("embed|feat|hidden|state|pool", output.name.lower())
 
 
 def sorted_outputs(graph: Graph) -> list[str]:

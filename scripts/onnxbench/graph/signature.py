@@ -44,24 +44,24 @@ class Value:
         return "int" in self.dtype
 
 
-def _fetch_if_small(tensor: onnx.TensorProto, folder: str) -> None:
+def _fetch_if_small(tensor: onnx.TensorProto, folder: str, small_bytes: int) -> None:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     nbytes = modelfile.nbytes(tensor.data_type, tensor.dims)
     path = os.path.join(folder, entries.get("location", ""))
-    if nbytes <= _SMALL_BYTES and os.path.isfile(path):
+    if nbytes <= small_bytes and os.path.isfile(path):
         data = b"".join(modelfile.read_range(path, int(entries.get("offset") or 0), nbytes))
         tensor.raw_data, tensor.data_location = data, onnx.TensorProto.DEFAULT
 
 
-def read(path: str) -> onnx.ModelProto:
+def read(path: str, small_bytes: int = _SMALL_BYTES) -> onnx.ModelProto:
     """The model with the values of its small tensors, which may be shapes or limits."""
     try:
-        model = onnx.ModelProto.FromString(modelfile.skeleton(path, _SMALL_BYTES))
+        model = onnx.ModelProto.FromString(modelfile.skeleton(path, small_bytes))
     except DecodeError:
         raise Refused(f"{path} is damaged or not an ONNX model. Export it again.") from None
     for tensor in protos.tensors(model):
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
-            _fetch_if_small(tensor, os.path.dirname(path))
+            _fetch_if_small(tensor, os.path.dirname(path), small_bytes)
     return model
 
 

@@ -18,6 +18,8 @@ Fed = Array | list[Array] | dict[str | int, object]
 Feeds = dict[str, Fed]
 _SEQUENCE_ITEMS = 3
 _HIDDEN = -1e4
+_CONTEXT_TOKENS_A_CALL = 256
+_MOST_CONTEXT_CALLS, _MOST_CONTEXT_BYTES = 2**13, 2**29
 _NAMED_PAST = re.compile(r"pos|offset|past|start|step|index|idx", re.IGNORECASE)
 _NAMED_TOTAL = re.compile(r"total|len", re.IGNORECASE)
 
@@ -63,20 +65,52 @@ class Filler:
     def _step(self, index: int) -> Feeds:
         assert self.decoder
         new, depth = self.decoder.step_tokens(self.known), self.maker.context_tokens
-        past = depth + index * new
         # An encoder's cache comes from the first step, unless that already has a cache.
         fed_back = {k.input.name for k in self.decoder.links if k.axis is not None or not depth}
-        step: Feeds = {}
-        for value in self.maker.inputs:
-            if index and value.name in fed_back:
-                continue
+        step = self._call(new, depth + index * new, index + 1, fed_back if index else set())
+        tokens = self.maker.given.get(self.decoder.tokens.name)
+        if isinstance(tokens, np.ndarray) and tokens.size:  # the user's text, a step at a time
+            places = np.arange(index * new, (index + 1) * new)
+            step[self.decoder.tokens.name] = tokens.take(places, axis=1, mode="wrap")
+        return step
+
+    def context(self) -> list[Feeds] | None:
+        """Return the calls that take an empty cache to its depth, or None if they are too many.
+
+        Only the first has the cache.
+        """
+        assert self.decoder
+        calls: list[Feeds] = []
+        past = nbytes = 0
+        while past < self.maker.context_tokens:
+            new = self.decoder.step_tokens(self.known)
+            # Some models take only one token after a cache, and their prompt is then one too.
+            if self.decoder.length_symbol and (
+                not past or self.maker.prompt_tokens(self.known) > 1
+            ):
+                new = min(_CONTEXT_TOKENS_A_CALL, self.maker.context_tokens - past)
+            calls.append(self._call(new, past, 2**31 + past, self.caches if past else set()))
+            past += new
+            made = (fed for name, fed in calls[-1].items() if fed is not self.feeds[name])
+            nbytes += sum(fed.nbytes for fed in made if isinstance(fed, np.ndarray))
+            if len(calls) > _MOST_CONTEXT_CALLS or nbytes > _MOST_CONTEXT_BYTES:
+                return None
+        for value, _ in self.decoder.axes(in_place=True):
+            calls[0][value.name] = np.zeros(self.maker.shape(value, self.known), value.dtype)
+        return calls
+
+    def _call(self, new: int, past: int, number: int, fed_back: set[str]) -> Feeds:
+        """Return a later call's inputs, without `fed_back`. `number` seeds those that change."""
+        assert self.decoder
+        call: Feeds = {}
+        for value in (each for each in self.maker.inputs if each.name not in fed_back):
             shape, first = self.decoder.shape(value, self.known, new, past), self.feeds[value.name]
             moves = value in (self.decoder.tokens, *self.decoder.masks) or (
                 not value.is_float and self._follows_tokens(value, new, past)
             )
             same = not moves and (not isinstance(first, np.ndarray) or list(first.shape) == shape)
-            step[value.name] = first if same else self._make(value, shape, new, past, index + 1)
-        return step
+            call[value.name] = first if same else self._make(value, shape, new, past, number)
+        return call
 
     def _follows_tokens(self, value: Value, new: int, past: int) -> bool:
         named = drawing.NAMED_POSITION.search(value.name) or self._is_cache_switch(value)

@@ -1,19 +1,15 @@
-"""Compare outputs with the reference, element by element."""
+"""The check: hold a runtime's outputs to the reference's, within a tolerance."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from onnxbench.worker import close_calls, detections, pieces, sums
+from onnxbench.worker.pieces import Mismatch as Mismatch
+from onnxbench.worker.pieces import Piece
 
 if TYPE_CHECKING:
-    from onnxbench.contracts.reference import Tolerance
-
-_BLOCK = 1 << 16
-
-
-class Mismatch(Exception):
-    """The outputs are wrong."""
+    from onnxbench.contracts.reference import Meaning, Reference, Tolerance
 
 
 class Distant(Mismatch):
@@ -28,96 +24,117 @@ class Agreement:
     quantized models: there a rounding step moves single values a long way.
     """
 
-    def __init__(self, tolerance: Tolerance) -> None:
-        self.tolerance = tolerance
+    def __init__(self, tolerance: Tolerance, feeds: dict[str, Any] | None = None) -> None:
+        """`feeds` are the call's inputs, which tell where its outputs are padded."""
+        self.tolerance, self.feeds = tolerance, feeds or {}
+        self.is_coarse = tolerance.get("coarse", False)
         self.max_error: float | None = None
         self.unchecked: list[str] = []
         self.relative_l2 = self.flipped_share = 0.0
         self.flipped = 0
         """These three are of the output that is worst in each. Discrete values flip."""
 
-    def compare(self, name: str, got: Any, expected: Any) -> None:
-        if isinstance(expected, dict):
-            if not isinstance(got, dict) or set(got) != set(expected):
-                raise Mismatch(f"output '{name}' is not a map with the reference's keys")
-            self.compare(name, *(np.array([m[key] for key in expected]) for m in (got, expected)))
-        elif isinstance(expected, list):
-            if not isinstance(got, (list, tuple)) or len(got) != len(expected):
-                raise Mismatch(f"output '{name}' is not a sequence of {len(expected)} items")
-            if not expected:
-                self.unchecked.append(f"'{name}' is empty")
-            for index, item in enumerate(expected):
-                self.compare(name, got[index], item)
-        elif expected is None:
-            self.unchecked.append(f"'{name}' has no value")
-        else:
-            self._arrays(name, np.asarray(got), np.asarray(expected))
+    def compare_all(self, pairs: detections.Pairs, reference: Reference) -> None:
+        """Raise Mismatch unless each output agrees, or differs as a correct runtime's could."""
+        meanings = reference.get("meanings", {})
+        for name in set(pairs).intersection(reference["random_outputs"]):
+            self.unchecked.append(f"'{name}' is random")
+        pairs = {n: pair for n, pair in pairs.items() if n not in reference["random_outputs"]}
+        if self.is_coarse:  # at full precision, only near ties excuse another order or number
+            pairs = self._with_detections_paired(pairs, meanings)
+        for name, (got, expected) in pairs.items():
+            try:
+                self.compare(name, got, expected, meanings.get(name))
+            except Mismatch as mismatch:
+                decided = reference.get("decided_outputs", {}).get(name)
+                is_unstable = name in reference.get("unstable_outputs", ())
+                if decided and close_calls.explain(decided, got, expected, self.tolerance):
+                    self.unchecked.append(f"'{name}' differs only as near ties between floats can")
+                elif is_unstable and isinstance(mismatch, Distant):
+                    self.unchecked.append(f"'{name}' differs, but rounding alone moves it too far")
+                else:
+                    raise
 
-    def _arrays(self, name: str, got: Any, expected: Any) -> None:
-        if got.shape != expected.shape:
-            raise Mismatch(f"output '{name}' has shape {got.shape}, not {expected.shape}")
-        if not expected.size:
-            self.unchecked.append(f"'{name}' is empty")
-        elif expected.dtype.kind in "fc" and got.dtype.kind not in "OUS":
-            self._floats(name, got.reshape(-1), expected.reshape(-1))
-        elif not np.array_equal(got, expected):
-            differing = int(np.sum(got != expected))
-            self.flipped = max(self.flipped, differing)
-            self.flipped_share = max(self.flipped_share, differing / expected.size)
-            if not self.tolerance.get("coarse") or differing > 0.5 * expected.size:
-                raise Mismatch(f"output '{name}' differs in {differing} of {expected.size} values")
-            self.unchecked.append(f"'{name}' is discrete, and low precision can flip it")
-
-    def _floats(self, name: str, got: Any, expected: Any) -> None:
-        limits = self.tolerance
-        atol = absolute_limit(limits, expected)
-        wide = np.complex128 if expected.dtype.kind == "c" else np.float64
-        worst = error_squares = squares = 0.0
-        finite_count = outside = 0
-        for start in range(0, expected.size, _BLOCK):
-            ours, theirs = (a[start : start + _BLOCK].astype(wide) for a in (got, expected))
-            finite = np.isfinite(theirs)
-            if not finite.all():
-                if not np.array_equal(ours[~finite], theirs[~finite], equal_nan=True):
-                    self.unchecked.append(f"'{name}' differs where the reference is not finite")
-                ours, theirs = ours[finite], theirs[finite]
-            if not np.isfinite(ours).all():
+    def _with_detections_paired(
+        self, pairs: detections.Pairs, meanings: dict[str, Meaning]
+    ) -> detections.Pairs:
+        try:
+            pairs, counted = detections.align(pairs, meanings)
+        except detections.TooMany:
+            return pairs
+        for name, counts in counted.items():
+            if counts.not_finite:
                 raise Mismatch(f"output '{name}' has NaN or infinity where the reference has none")
-            error, size = np.abs(ours - theirs), np.abs(theirs)
-            finite_count += size.size
-            worst = max(worst, float(error.max(initial=0)))
-            with np.errstate(over="ignore"):
-                error_squares += float(error @ error)
-                squares += float(size @ size)
-            if "relative_l2" not in limits:
-                outside += int(np.count_nonzero(error > atol + limits["rtol"] * size))
-        if not finite_count:
+            self._flips(name, counts.answers - counts.paired_detections, counts.answers)
+        return pairs
+
+    def compare(self, name: str, got: Any, expected: Any, meaning: Meaning | None = None) -> None:
+        """Raise Mismatch unless one output agrees. With no meaning, every value counts as it is."""
+        known = meaning or {}
+        found = list(pieces.tensors(name, got, expected, known))
+        if not found:
+            self.unchecked.append(
+                f"'{name}' has no value" if expected is None else f"'{name}' is empty"
+            )
+        for _, ours, theirs in found:
+            if not theirs.size:
+                self.unchecked.append(f"'{name}' is empty")
+                continue
+            if self.is_coarse:
+                ours, theirs = (pieces.dequantized(each, known) for each in (ours, theirs))
+            real = pieces.real_values(known, self.feeds, theirs.shape)
+            for piece in pieces.split(ours, theirs, known, real):
+                self._piece(name, piece, meaning)
+
+    def _piece(self, name: str, piece: Piece, meaning: Meaning | None) -> None:
+        is_labels = (meaning or {}).get("is_labels")
+        if piece.theirs.dtype.kind in "fc" and not (is_labels and self.is_coarse):
+            if meaning is not None:
+                piece = piece.without_fills(
+                    None if self.is_coarse else self.tolerance.get("rtol", 0)
+                )
+            self._quantities(name, piece)
+            return
+        if self.is_coarse and meaning is not None and not is_labels:
+            try:  # such as pixels, most of which low precision can move by a step
+                self._quantities(name, piece)
+                return
+            except Distant:
+                pass
+        counts = sums.of_answers(piece.ours, piece.theirs)
+        self._flips(name, counts.answers - counts.same_answers, counts.answers)
+
+    def _flips(self, name: str, differing: int, count: int) -> None:
+        if not differing:
+            return
+        self.flipped = max(self.flipped, differing)
+        self.flipped_share = max(self.flipped_share, differing / count)
+        if not self.is_coarse or differing > 0.5 * count:
+            raise Mismatch(f"output '{name}' differs in {differing} of {count} values")
+        self.unchecked.append(f"'{name}' is discrete, and low precision can flip it")
+
+    def _quantities(self, name: str, piece: Piece) -> None:
+        limits, atol = self.tolerance, sums.absolute_limit(self.tolerance, piece.theirs)
+        by_value = None if "relative_l2" in limits else (limits["rtol"], atol)
+        found = sums.of_values(piece.ours, piece.theirs, by_value)
+        if found.undefined_differing:
+            self.unchecked.append(f"'{name}' differs where the reference is not finite")
+        if found.not_finite:
+            raise Mismatch(f"output '{name}' has NaN or infinity where the reference has none")
+        if not found.values:
             self.unchecked.append(f"'{name}' has no finite value")
             return
-        self.max_error = max(self.max_error or 0.0, worst)
-        if squares and np.isfinite(error_squares / squares):
-            self.relative_l2 = max(self.relative_l2, (error_squares / squares) ** 0.5)
-        if outside:
+        self.max_error = max(self.max_error or 0.0, found.largest_error)
+        if (relative_l2 := found.relative_l2) is not None and relative_l2 < float("inf"):
+            self.relative_l2 = max(self.relative_l2, relative_l2)
+        off = f"output '{name}' is off by up to {found.largest_error:.3g}"
+        if found.outside:
             raise Distant(
-                f"output '{name}' is off by up to {worst:.3g}; {outside} of {expected.size} values "
-                f"are beyond rtol {limits['rtol']:.3g}, atol {atol:.3g}"
+                f"{off}; {found.outside} of {piece.theirs.size} values are beyond "
+                f"rtol {limits['rtol']:.3g}, atol {atol:.3g}"
             )
-        if "relative_l2" in limits and error_squares > limits["relative_l2"] ** 2 * squares:
+        if not by_value and found.error_squares > limits["relative_l2"] ** 2 * found.their_squares:
             raise Distant(
-                f"output '{name}' is off by up to {worst:.3g}; its relative L2 error is "
-                f"{(error_squares / (squares or 1e-300)) ** 0.5:.3g}, "
+                f"{off}; its relative L2 error is {relative_l2 or float('inf'):.3g}, "
                 f"over {limits['relative_l2']:.3g}"
             )
-
-
-def absolute_limit(tolerance: Tolerance, expected: Any) -> float:
-    if "atol" in tolerance:
-        return tolerance["atol"]
-    return max(tolerance.get("atol_scale", 0) * _magnitude(expected.reshape(-1)), 1e-7)
-
-
-def _magnitude(values: Any) -> float:
-    """The upper quartile of the non-zero sizes, which a few huge values cannot inflate."""
-    sizes = np.abs(values[:: values.size // _BLOCK | 1]).astype(np.float64)
-    sizes = np.sort(sizes[(sizes > 0) & (sizes < 1e30)])
-    return float(sizes[3 * sizes.size // 4]) if sizes.size else 0.0

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from onnxbench.worker.agreement import absolute_limit
+from onnxbench.worker.sums import absolute_limit
 
 if TYPE_CHECKING:
     from onnxbench.contracts.reference import Decided, Tolerance

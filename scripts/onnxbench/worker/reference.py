@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from onnxbench.worker import close_calls, running, values
-from onnxbench.worker.agreement import Agreement, Mismatch
 from onnxbench.worker.sample import Sample
 
 if TYPE_CHECKING:
@@ -66,21 +65,9 @@ def _note_flips(sample: Sample, session: Any, feeds: Feeds) -> None:
     sample.note(decided=found)
 
 
-def _note_rounding(sample: Sample, session: Any, feeds: Feeds) -> None:
-    """For each of `rounding_limits`, the outputs that the inputs' last bit moves past it."""
-    if not (nudged := _nudged(feeds)):
-        return
-    reference = sample.case["reference"]
-    moved = _run(sample, session, {**feeds, **nudged})
-    stored = values.load(f"{reference['folder']}/outputs")
-    for label, tolerance in sample.case["rounding_limits"].items():
-        beyond = []
-        for index, output in enumerate(reference["signature"]["outputs"]):
-            try:
-                Agreement(tolerance).compare(output["name"], moved[index], stored[index])
-            except Mismatch:
-                beyond.append(output["name"])
-        sample.note(rounding={label: beyond})
+def _store(sample: Sample, session: Any, stem: str, feeds: Feeds) -> None:
+    values.save(f"{sample.case['reference']['folder']}/{stem}", _run(sample, session, feeds))
+    sample.note(stored={stem: True})
 
 
 def measure(sample: Sample) -> None:
@@ -89,16 +76,16 @@ def measure(sample: Sample) -> None:
     session, _ = sample.open()
     inputs = running.load_inputs(sample)
     sample.note(opened=True)
-    values.save(f"{folder}/outputs", _run(sample, session, inputs["feeds"]))
-    sample.note(stored={"outputs": True})
+    _store(sample, session, "outputs", inputs["feeds"])
     if sample.case["probe_randomness"]:
-        values.save(f"{folder}/again", _run(sample, session, inputs["feeds"]))
-        sample.note(stored={"again": True})
+        _store(sample, session, "again", inputs["feeds"])
     if inputs["steps"]:
         decoded = running.decode(sample, session, inputs["steps"])[0]
         values.save(f"{folder}/decoded", running.widened(sample.case["reference"], decoded))
         sample.note(stored={"decoded": True})
     if sample.case["reference"].get("decided_outputs"):
         _note_flips(sample, session, inputs["feeds"])
-    if sample.case["rounding_limits"]:
-        _note_rounding(sample, session, inputs["feeds"])
+    if sample.case["probe_rounding"] and (nudged := _nudged(inputs["feeds"])):
+        _store(sample, session, "nudged", {**inputs["feeds"], **nudged})
+    for stem, changed in values.load(f"{folder}/probes").items():
+        _store(sample, session, stem, {**inputs["feeds"], **changed})

@@ -6,8 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from onnxbench.worker import close_calls, values
-from onnxbench.worker.agreement import Agreement, Distant, Mismatch
+from onnxbench.worker import values
 from onnxbench.worker.sample import Failure, Sample
 
 if TYPE_CHECKING:
@@ -112,44 +111,39 @@ def check_run(
     check(sample, "outputs", outputs, metrics, axes)
 
 
-def _judge(agreement: Agreement, reference: Reference, name: str, got: Any, wanted: Any) -> None:
-    """Raise Mismatch, unless the output agrees or a correct runtime could differ as it does."""
-    try:
-        agreement.compare(name, got, wanted)
-    except Mismatch as mismatch:
-        decided = reference.get("decided_outputs", {}).get(name)
-        if decided and close_calls.explain(decided, got, wanted, reference["tolerance"]):
-            agreement.unchecked.append(f"'{name}' differs only as near ties between floats can")
-        elif isinstance(mismatch, Distant) and name in reference.get("unstable_outputs", ()):
-            agreement.unchecked.append(f"'{name}' differs, but rounding alone moves it too far")
-        else:
-            raise
+def mask_feeds(reference: Reference) -> dict[str, Any]:
+    """The stored inputs if they tell where an output is padded, and otherwise none."""
+    if not any("padding" in meaning for meaning in reference.get("meanings", {}).values()):
+        return {}
+    return dict(values.load(f"{reference['folder']}/inputs")["feeds"])
 
 
 def check(
     sample: Sample, stem: str, outputs: Any, metrics: Iterable[str], axes: list[int] | None = None
 ) -> None:
     """Hold `outputs` against the stored reference. A stream is compared as far as it has come."""
+    from onnxbench.worker.agreement import Agreement, Mismatch  # after the last memory reading
+
     reference = sample.case["reference"]
     if stem in reference["missing"]:
         sample.note(checks={stem: {"unchecked": [reference["missing"][stem]]}})
         return
     expected = values.load(f"{reference['folder']}/{stem}")
     names = [output["name"] for output in reference["signature"]["outputs"]]
-    agreement = Agreement(reference["tolerance"])
+    agreement = Agreement(
+        reference["tolerance"], mask_feeds(reference) if stem == "outputs" else {}
+    )
     try:
         if not isinstance(outputs, (list, tuple)) or len(outputs) != len(expected):
             raise Mismatch(f"the run did not return a list of {len(expected)} outputs")
-        outputs = widened(reference, outputs)
+        outputs, pairs = widened(reference, outputs), {}
         for index, name in enumerate(names):
             got, wanted = outputs[index], expected[index]
-            if name in reference["random_outputs"]:
-                agreement.unchecked.append(f"'{name}' is random")
-                continue
             if axes:
                 shared = range(min(got.shape[axes[index]], wanted.shape[axes[index]]))
                 got, wanted = got.take(shared, axes[index]), wanted.take(shared, axes[index])
-            _judge(agreement, reference, name, got, wanted)
+            pairs[name] = got, wanted
+        agreement.compare_all(pairs, reference)
     except Mismatch as mismatch:
         sample.fail(metrics, "wrong_output", f"{mismatch} (reference: {reference['by']})")
     else:

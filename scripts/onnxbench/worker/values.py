@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from typing import IO, Any
 
 import numpy as np
@@ -54,6 +55,14 @@ def save(stem: str, value: Any) -> None:
 def load(stem: str) -> Any:
     with open(f"{stem}.bin", "rb") as blob, open(f"{stem}.json") as index:
         return _decode(json.load(index), blob, {})
+
+
+def take(stem: str) -> Any:
+    """Load a value that was stored only to be handed over, and delete its files."""
+    value = load(stem)
+    for suffix in ("bin", "json"):
+        os.remove(f"{stem}.{suffix}")
+    return value
 
 
 def from_words(words: Any) -> Any:

@@ -61,7 +61,6 @@ def describe(maker: Maker, attempt: Attempt, folder: str, chosen: Tolerance) -> 
             if v.name in decided and v.kind == "tensor" and not (chosen and v.is_float)
         },
         "missing": {},
-        "score_outputs": [v.name for v in maker.outputs if exactness.gives_scores(graph, v)],
         "summary": {
             "shapes": {entry["name"]: entry["shape"] for entry in inputs},
             "guessed": {name: known[name] for name in attempt.sizing.guessed},
@@ -77,8 +76,8 @@ def describe(maker: Maker, attempt: Attempt, folder: str, chosen: Tolerance) -> 
     return described
 
 
-def store(folder: str, feeds: Feeds, steps: list[Feeds]) -> str:
-    """Write the inputs, and return their digest. bfloat16 becomes words: NumPy alone lacks it."""
+def as_stored(calls: list[Feeds]) -> list[dict[str, object]]:
+    """bfloat16 becomes words, since NumPy alone lacks it."""
     words: dict[int, object] = {}
 
     def plain(fed: object) -> object:
@@ -88,6 +87,11 @@ def store(folder: str, feeds: Feeds, steps: list[Feeds]) -> str:
             return words.setdefault(id(fed), fed.view(np.uint16))
         return fed
 
-    first, *later = ({name: plain(fed) for name, fed in each.items()} for each in (feeds, *steps))
+    return [{name: plain(fed) for name, fed in call.items()} for call in calls]
+
+
+def store(folder: str, feeds: Feeds, steps: list[Feeds]) -> str:
+    """Write the inputs, and return their digest."""
+    first, *later = as_stored([feeds, *steps])
     values.save(f"{folder}/inputs", {"feeds": first, "steps": later})
     return digests.of_model([f"{folder}/inputs.json", f"{folder}/inputs.bin"])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Iterator
 from typing import NotRequired, TypedDict, cast
 
@@ -12,16 +11,16 @@ import numpy as np
 from onnxbench import records
 from onnxbench.contracts.case import Worker
 from onnxbench.contracts.model import Recipe
-from onnxbench.contracts.record import Result
-from onnxbench.contracts.reference import Decided, FeedSettings, Reference, Tolerance
+from onnxbench.contracts.reference import FeedSettings, Reference, Tolerance
 from onnxbench.graph import exactness, modelfile
 from onnxbench.graph.signature import Array
-from onnxbench.inputs.filling import Attempt, Filler
+from onnxbench.inputs.filling import Attempt, Feeds, Filler
 from onnxbench.inputs.given import Given
 from onnxbench.inputs.maker import Maker, Sizing
 from onnxbench.measure.outcome import JobError
-from onnxbench.worker import close_calls, values
-from onnxbench.workloads import description, steps, tolerances, variants
+from onnxbench.worker import values
+from onnxbench.workloads import context, description, evidence, meanings, padding, steps, variants
+from onnxbench.workloads.evidence import Ran
 
 _GUESSED_INPUT_BYTES = 2**28
 _MOST_MASKS = 4
@@ -42,15 +41,6 @@ class ReferenceSpec(TypedDict):
     """For a variant: the `reference.json` of the first model."""
 
 
-class _Ran(Result, total=False):
-    """What worker/reference.py adds to its result."""
-
-    opened: bool
-    stored: dict[str, bool]
-    decided: dict[str, Decided]
-    rounding: dict[str, list[str]]
-
-
 def attempts(maker: Maker) -> Iterator[Attempt]:
     """The likeliest first: other integers, then other sizes, then both."""
     sizings = maker.sizings()
@@ -65,51 +55,13 @@ def attempts(maker: Maker) -> Iterator[Attempt]:
     yield from (Attempt(sizing, "ones") for sizing in later)
 
 
-def _same(first: object, second: object) -> bool:
-    try:
-        np.testing.assert_equal(first, second)
-    except AssertionError:
-        return False
-    return True
-
-
-def _accept(described: Reference, result: _Ran, name: str) -> Reference:
-    folder = described["folder"]
-    described["by"] = f"{name} {result['version']}"
-    described["decided_outputs"] |= result.get("decided", {})
-    rounding = result.get("rounding", {})
-    described["unstable_outputs"] += rounding.get("unstable", [])
-    if not result["stored"].get("decoded"):
-        described["missing"]["decoded"] = f"the reference could not decode: {result['reason']}"
-    if result["stored"].get("again"):
-        runs = zip(values.load(f"{folder}/outputs"), values.load(f"{folder}/again"), strict=True)
-        for output, pair in zip(described["signature"]["outputs"], runs, strict=True):
-            if not _same(*pair):
-                described["random_outputs"].append(output["name"])
-        for suffix in ("bin", "json"):
-            os.remove(f"{folder}/again.{suffix}")
-    if set(rounding.get("sensitive", ())) - set(described["unstable_outputs"]):
-        described["tolerance"] = tolerances.SENSITIVE
-    return described
-
-
-def _note_ties(described: Reference, scores: list[str]) -> None:
-    ranked = [each for each in described["decided_outputs"].values() if each["kind"] == "ranked"]
-    if ranked and scores:
-        stored = values.load(f"{described['folder']}/outputs")
-        outputs = zip(described["signature"]["outputs"], stored, strict=True)
-        share, run = max(close_calls.ties(held) for o, held in outputs if o["name"] in scores)
-        for each in ranked:
-            each["ties"], each["places"] = share, max(each.get("places", 0), 2 * (run - 1))
-
-
 def _void_outputs(folder: str) -> int:
     """How many of the stored outputs have values, but no finite one."""
     arrays = (each for each in values.load(f"{folder}/outputs") if isinstance(each, np.ndarray))
     return sum(a.dtype.kind == "f" and a.size > 0 and not np.isfinite(a).any() for a in arrays)
 
 
-def _was_interrupted(result: _Ran) -> bool:
+def _was_interrupted(result: Ran) -> bool:
     """Whether the machine ended the worker, and no fault of its own."""
     signs = ("out of memory", *(f"killed by signal {number} " for number in (1, 2, 9, 15)))
     return result["status"] == "timed_out" or any(sign in result["reason"] for sign in signs)
@@ -122,6 +74,7 @@ class _Search:
         self.spec, self.maker = spec, maker
         self.masks: list[str] = []
         self.interrupted = False
+        self.probes: list[padding.Probe] = []
 
     def store(self, attempt: Attempt) -> Reference:
         spec, filler = self.spec, Filler(self.maker, attempt)
@@ -130,29 +83,56 @@ class _Search:
             spec["folder"], filler.feeds, filler.steps
         )
         described["summary"]["guessed_values"] = filler.guessed
-        self.masks = filler.masks
+        self.masks, self.filler = filler.masks, filler
         return described
+
+    def context_calls(self) -> list[Feeds] | None:
+        """The calls that fill a decoder's cache: none if that is not needed, None if too many."""
+        # A built-in decoder has random weights, so its own cache would be no more real.
+        is_needed = context.is_needed(self.maker) and not self.spec["recipe"]
+        return self.filler.context() if is_needed else []
 
     def attempts(self) -> Iterator[Attempt]:
         return attempts(self.maker)
 
-    def _run(self, worker: Worker, described: Reference) -> _Ran:
-        # Built-in workloads are known to be tame, and a user's tolerance is never widened.
-        is_fixed = self.spec["recipe"] or self.spec["tolerance"]
-        result: _Ran = steps.run(
+    def _run(self, worker: Worker, described: Reference) -> Ran:
+        folder = self.spec["folder"]
+        feeds = values.load(f"{folder}/inputs")["feeds"]
+        self.probes = padding.probes(self.maker.graph, self.maker.inputs, feeds)
+        values.save(f"{folder}/probes", evidence.probe_inputs(self.probes))
+        result: Ran = steps.run(
             "reference",
             worker,
             model_path=self.spec["model_path"],
             reference=described,
             probe_randomness=exactness.may_be_random(self.maker.graph),
-            rounding_limits={} if is_fixed else tolerances.rounding_limits(described["tolerance"]),
+            # Built-in workloads are known to be tame, and a user's tolerance is never widened.
+            probe_rounding=not (self.spec["recipe"] or self.spec["tolerance"]),
         )
+        values.take(f"{folder}/probes")
         self.interrupted |= _was_interrupted(result)
         return result
 
+    def _with_real_cache(self, worker: Worker, described: Reference, result: Ran) -> Ran:
+        """Run again from the cache that the model computes. A generated one serves for timing."""
+        calls = self.context_calls()
+        if calls is None:
+            described["generated_cache"] = context.TOO_DEEP
+        if not calls:
+            return result
+        failed = context.fill(self.maker, described, calls, worker, self.spec["model_path"])
+        if not failed:
+            return self._run(worker, described)
+        self.interrupted |= _was_interrupted(failed)
+        described["generated_cache"] = (
+            f"The cache could not be filled by running the model ({failed['reason']}). "
+            "Give a real cache with --inputs, or set fewer --context-tokens."
+        )
+        return result
+
     def _with_masks_right(
-        self, worker: Worker, attempt: Attempt, described: Reference, result: _Ran
-    ) -> tuple[Reference, _Ran]:
+        self, worker: Worker, attempt: Attempt, described: Reference, result: Ran
+    ) -> tuple[Reference, Ran]:
         """If a mask of ones leaves an output no finite value, it means "ignore"."""
         masks, folder = self.masks, self.spec["folder"]
         if not masks or not (void := _void_outputs(folder)):
@@ -165,9 +145,9 @@ class _Search:
                 break
         return described, result
 
-    def _with(self, worker: Worker) -> tuple[Reference | None, _Ran]:
+    def _with(self, worker: Worker) -> tuple[Reference | None, Ran]:
         """What this worker ran, or None and its first objection."""
-        objections: dict[str, _Ran] = {}
+        objections: dict[str, Ran] = {}
         for attempt in self.attempts():
             described = self.store(attempt)
             if described["summary"]["digest"] in objections:
@@ -176,6 +156,8 @@ class _Search:
             if result.get("stored"):
                 described, result = self._with_masks_right(worker, attempt, described, result)
             if result.get("stored"):
+                result = self._with_real_cache(worker, described, result)
+            if result.get("stored"):
                 return described, result
             objections[described["summary"]["digest"]] = result
             if not result.get("opened") or self.interrupted:
@@ -183,12 +165,12 @@ class _Search:
         return None, next(iter(objections.values()))
 
     def run(self) -> Reference:
-        objections: dict[str, _Ran] = {}
+        objections: dict[str, Ran] = {}
         for name, worker in self.spec["references"].items():
             described, result = self._with(worker)
             if described:
-                described = _accept(described, result, name)
-                _note_ties(described, exactness.sorted_outputs(self.maker.graph))
+                described["by"] = f"{name} {result['version']}"
+                evidence.weigh(self.maker, self.spec["model_path"], described, result, self.probes)
                 return {**described, "interrupted": self.interrupted}
             objections[name] = result
             if result.get("opened"):
@@ -196,13 +178,21 @@ class _Search:
         name, first = next(iter(objections.items()))
         reason = f"the reference, {name}, could not run it: {first['reason']}"
         declined = first.get("opened") and first["status"] == "unsupported"
-        return {
+        described = {
             **self.store(next(self.attempts())),
             "by": "none",
             "missing": {"outputs": reason, "decoded": reason},
             "inputs_declined": bool(declined and not self.spec["recipe"]),
             "interrupted": self.interrupted,
         }
+        path = self.spec["model_path"]
+        described["meanings"] = meanings.work_out(self.maker, path, described, {}, {})
+        if self.context_calls() != []:
+            described["generated_cache"] = (
+                f"The cache could not be filled, as {reason}. Name a runtime that can with "
+                "--reference."
+            )
+        return described
 
 
 class _Copy(_Search):
@@ -210,11 +200,20 @@ class _Copy(_Search):
 
     def __init__(self, spec: ReferenceSpec, original: Reference) -> None:
         self.original = original
-        self.feeds, self.steps = variants.inputs(original, spec["model_path"])
+        stored = values.load(f"{original['folder']}/inputs")
+        calls = [stored["feeds"], *stored["steps"]]
+        self.feeds, *self.steps = variants.converted(calls, original, spec["model_path"])
         super().__init__(spec, Maker(spec["model_path"], spec["feed"], cast(Given, self.feeds)))
 
     def attempts(self) -> Iterator[Attempt]:
         yield Attempt(Sizing(self.maker.first_guess(), []))
+
+    def context_calls(self) -> list[Feeds] | None:
+        """It reads the first model's context, and so gets the cache that it would really have."""
+        if not self.original.get("has_context"):
+            return []
+        calls = values.load(f"{self.original['folder']}/context")
+        return variants.converted(calls, self.original, self.spec["model_path"])
 
     def store(self, attempt: Attempt) -> Reference:
         folder, first = self.spec["folder"], self.original["summary"]

@@ -13,7 +13,7 @@ TOLERANCES: dict[str, Tolerance] = {
 }
 # A model is sensitive if the last bit of its inputs uses up a tenth of the tolerance. Correct
 # runtimes differ by several times that (Whisper's encoder: six times), so it gets ten times more.
-_SENSITIVE_BEYOND: Tolerance = {"rtol": 1e-4, "atol_scale": 1e-4}
+SENSITIVE_BEYOND: Tolerance = {"rtol": 1e-4, "atol_scale": 1e-4}
 SENSITIVE: Tolerance = {"rtol": 1e-2, "atol_scale": 1e-2}
 
 
@@ -24,9 +24,3 @@ def choose(precision: str, chosen: Tolerance) -> Tolerance:
         return default
     base = TOLERANCES["float32"] if "relative_l2" in default else default
     return {**base, "coarse": default.get("coarse", False), **chosen}
-
-
-def rounding_limits(tolerance: Tolerance) -> dict[str, Tolerance]:
-    """What the reference holds itself to, when the last bit of its inputs is changed."""
-    sensitive = {"sensitive": _SENSITIVE_BEYOND} if tolerance == TOLERANCES["float32"] else {}
-    return {"unstable": tolerance, **sensitive}

@@ -12,20 +12,19 @@ from onnxbench.inputs.filling import Fed, Feeds
 from onnxbench.worker import values
 
 
-def inputs(original: Reference, path: str) -> tuple[Feeds, list[Feeds]]:
-    """The first model's feeds and steps, in the types that the model at `path` takes."""
+def converted(calls: list[Feeds], original: Reference, path: str) -> list[Feeds]:
+    """Return these calls of the first model, in the types that the model at `path` takes."""
     model = signature.read(path)
     taken = {v.name: v for v in (*signature.inputs(model), *signature.defaults(model))}
     words = {
         each["name"] for each in original["signature"]["inputs"] if each["dtype"] == "bfloat16"
     }
-    stored = values.load(f"{original['folder']}/inputs")
-    converted: dict[int, Fed] = {}
+    done: dict[int, Fed] = {}
 
     def convert(name: str, fed: Fed) -> Fed:
         if isinstance(fed, dict):
             return fed
-        if id(fed) not in converted:
+        if id(fed) not in done:
             arrays = [fed] if isinstance(fed, np.ndarray) else fed
             floats = (values.from_words(array) if name in words else array for array in arrays)
             try:
@@ -34,9 +33,7 @@ def inputs(original: Reference, path: str) -> tuple[Feeds, list[Feeds]]:
                 raise Refused(
                     f"{path} cannot take the first model's '{name}': it {error}."
                 ) from None
-            converted[id(fed)] = items if isinstance(fed, list) else items[0]
-        return converted[id(fed)]
+            done[id(fed)] = items if isinstance(fed, list) else items[0]
+        return done[id(fed)]
 
-    calls = (stored["feeds"], *stored["steps"])
-    feeds, *steps = ({name: convert(name, fed) for name, fed in call.items()} for call in calls)
-    return feeds, steps
+    return [{name: convert(name, fed) for name, fed in call.items()} for call in calls]

@@ -77,11 +77,11 @@ def _decode(sample: Sample, session: Any, steps: list[Feeds]) -> Any:
     return outputs
 
 
-def _note_error(sample: Sample, outputs: Any) -> None:
+def _note_error(sample: Sample, outputs: Any, decoded: Any = None) -> None:
     if sample.point.original:
         from onnxbench.benchmarks.inference import error
 
-        error.note(sample, outputs)
+        error.note(sample, outputs, decoded)
 
 
 def _one_call(sample: Sample) -> None:
@@ -118,7 +118,7 @@ def measure(sample: Sample) -> None:
         decoded,
         ["decode_rate", "latency", "latency_mean", "latency_p95", "peak_rss"],
     )
-    _note_error(sample, prefilled)
+    _note_error(sample, prefilled, decoded)
 
 
 def floor(sample: Sample) -> None:
