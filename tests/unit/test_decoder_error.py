@@ -6,6 +6,7 @@ import pytest
 
 from onnxbench.inputs import filling
 from onnxbench.worker import values
+from onnxbench.worker.deviation import Deviation
 from support import misleading_models as make
 from support.judged import described, error_of, net, ran, run
 from support.misleading_answers import drawn
@@ -107,3 +108,17 @@ def test_a_cache_that_cannot_be_filled_gives_no_figure():
 def test_a_depth_of_too_many_calls_gives_no_figure(monkeypatch):
     monkeypatch.setattr(filling, "_MOST_CONTEXT_CALLS", 1)
     assert "too deep" in error_of(summing(), summing(), context_tokens=300)["unknown"]
+
+
+@pytest.mark.parametrize(("wrong_steps", "agreement"), [(3, 129 / 144), (12, 4 / 16)])
+def test_the_steps_agreement_stands_alone_only_if_it_is_clearly_worse(wrong_steps, agreement):
+    made = described("m", summing())
+    right = drawn("logits", 1, 128, 50)
+
+    def call(start, count, wrong):
+        theirs = right[:, start : start + count]
+        return [theirs * np.where(np.arange(count) < wrong, -1, 1)[:, None], None], [theirs, None]
+
+    steps = [call(index, 1, index < wrong_steps) for index in range(16)]
+    error = Deviation(made, made).add(*call(0, 128, 12), {}, steps)
+    assert error["top1_agreement"] == agreement

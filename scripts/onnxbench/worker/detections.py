@@ -58,18 +58,15 @@ def _distances(pairs: Pairs, meanings: dict[str, Meaning]) -> tuple[Any, Any]:
 
 def _partners(distances: Any) -> tuple[Any, Any]:
     """Pair the nearest first, and then drop the pairs that are too far apart to be the same."""
-    distances = distances.copy()
-    rows, found = np.arange(len(distances)), {}
-    nearest = distances.argmin(1)
-    gaps = distances[rows, nearest]
-    for _ in range(min(distances.shape)):
-        row = int(gaps.argmin())
-        column = int(nearest[row])
-        found[row, column] = gaps[row]
-        distances[:, column] = gaps[row] = np.inf
-        outbid = rows[(nearest == column) & np.isfinite(gaps)]
-        nearest[outbid] = distances[outbid].argmin(1)
-        gaps[outbid] = distances[outbid, nearest[outbid]]
+    is_free = [np.ones(count, bool) for count in distances.shape]
+    found = {}
+    for block in np.array_split(distances.argsort(None, "stable"), len(distances)):
+        rows, columns = np.unravel_index(block, distances.shape)
+        are_free = is_free[0][rows] & is_free[1][columns]
+        for row, column in zip(rows[are_free], columns[are_free]):  # noqa: B905
+            if is_free[0][row] and is_free[1][column]:
+                is_free[0][row] = is_free[1][column] = False
+                found[row, column] = distances[row, column]
     reach = max(_NEAR, _TIMES_THE_USUAL * float(np.median(list(found.values()))))
     kept = np.array([pair for pair, gap in found.items() if gap <= reach], int).reshape(-1, 2)
     return kept[:, 0], kept[:, 1]
@@ -82,7 +79,7 @@ def _counts(pairs: Pairs, meanings: dict[str, Meaning]) -> tuple[int, int] | Non
         axis = meanings[name]["detections"]["axis"]
         if not all(isinstance(each, np.ndarray) and each.ndim > axis for each in pair):
             return None
-        if len({each.shape[:axis] + each.shape[axis + 1 :] for each in pair}) > 1:
+        if len({(a.shape[:axis], a.shape[axis + 1 :], pieces.is_text(a)) for a in pair}) > 1:
             return None
         found.add((pair[0].shape[axis], pair[1].shape[axis]))
     return found.pop() if len(found) == 1 else None

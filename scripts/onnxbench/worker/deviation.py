@@ -17,6 +17,8 @@ from onnxbench.worker.sums import Sums
 if TYPE_CHECKING:
     from onnxbench.contracts.reference import Error, Meaning, Reference
 
+_ANSWERS, _DETECTIONS = -1, -2
+"""The numbers under which these are kept beside an output's parts."""
 _ROUNDING = 1e-6
 _FEWEST_DETECTIONS = 0.5
 """As a share of the other side's. With fewer, the two do not give the same kind of list."""
@@ -34,6 +36,19 @@ def without_figures(problem: str = "", unknown: str = "", finite: bool = True) -
     elif unknown:
         row["unknown"] = unknown
     return row
+
+
+def _agreement(calls: list[Sums]) -> float:
+    """Return the share of one output's answers that stay the same.
+
+    A decoder's few steps give a noisy share, so they are pooled with its prompt, unless one of the
+    two lies more than two standard errors below that.
+    """
+    pooled = sum(each.same_answers for each in calls) / sum(each.answers for each in calls)
+    worst = min(calls, key=lambda each: each.same_answers / each.answers)
+    share = worst.same_answers / worst.answers
+    is_chance = pooled - share <= 2 * math.sqrt(pooled * (1 - pooled) / worst.answers)
+    return pooled if is_chance else share
 
 
 @dataclass
@@ -87,7 +102,11 @@ class _Tally:
         distances = [(p.relative_l2, p.cosine) for p in parts if p.relative_l2 is not None]
         paired = [p.paired_detections / p.answers for p in parts if p.their_detections]
         distances += [(1 - share, share) for share in paired]
-        shares = [part.same_answers / part.answers for part in parts if part.answers]
+        answers: dict[tuple[str, int], list[Sums]] = defaultdict(list)
+        for (name, _, number), part in self.parts.items():
+            if part.answers:
+                answers[name, number].append(part)
+        shares = list(map(_agreement, answers.values()))
         if not distances and not shares:
             return without_figures(
                 unknown=f"Each output of the first model is empty or zero. {_GIVE_INPUTS} is not."
@@ -130,7 +149,7 @@ def _on_one_scale(
 def _compared(
     name: str, ours: Any, theirs: Any, meaning: Meaning, feeds: dict[str, Any]
 ) -> Iterator[tuple[int, Sums]]:
-    """Yield the sums of each part of one output. Its answers have the number -1."""
+    """Yield the sums of each part of one output, and those of its answers."""
     for item, got, expected in pieces.tensors(name, ours, theirs, meaning):
         real = pieces.real_values(meaning, feeds, expected.shape)
         is_labels = meaning.get("is_labels") or pieces.is_text(expected)
@@ -139,12 +158,12 @@ def _compared(
                 found = sums.of_answers(piece.ours, piece.theirs)
                 if _kind(got) == "f":
                     found.not_finite = sums.of_values(piece.ours, piece.theirs).not_finite
-                yield -1, found
+                yield _ANSWERS, found
             else:
                 kept = piece.without_fills()
                 yield item + piece.part, sums.of_values(kept.ours, kept.theirs)
         if not is_labels and (chosen := pieces.answers(got, expected, meaning, real)):
-            yield -1, sums.of_answers(chosen.ours, chosen.theirs)
+            yield _ANSWERS, sums.of_answers(chosen.ours, chosen.theirs)
 
 
 class Deviation:
@@ -206,7 +225,7 @@ class Deviation:
             tally.unknown = f"The {reason}. {_GIVE_INPUTS} lists at most 4,096."
             return
         for name, counts in counted.items():
-            tally.parts[name, call, -2].add(counts)
+            tally.parts[name, call, _DETECTIONS].add(counts)
             tally.listings.add(name)
         for name, pair in pairs.items():
             if name in self._first["random_outputs"]:
