@@ -95,7 +95,8 @@ def _one_call(sample: Sample) -> None:
     outputs, _ = running.run_once(sample, session, feeds, "run")
     running.note_settings(sample, session, feeds)
     running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
-    _note_error(sample, outputs)
+    if not hasattr(session, "replay"):  # a stream's outputs lag, which would read as error
+        _note_error(sample, outputs)
 
 
 def measure(sample: Sample) -> None:
