@@ -102,3 +102,13 @@ def test_a_second_sentence_is_no_padding(flag):
     error = error_of(variant, first, {"ids": IDS, "types": np.int64(~RIGHT)})
     plain = relative_l2(ran("variant").outputs[0], ran("first").outputs[0])
     assert error["relative_l2"] == pytest.approx(plain)
+
+
+def test_a_last_token_that_the_graph_looks_for_is_no_padding():
+    model = net(
+        "(int64[b, t] ids) => (float[b, t, 8] y, bool[b, t] ends)",
+        "y = Gather(table, ids) ends = Equal(ids, zero)",
+        table=drawn("table", 50, 8),
+        zero=0,
+    )
+    assert described("m", model, {"ids": IDS * RIGHT})["meanings"]["y"] == {}

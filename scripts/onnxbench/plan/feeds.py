@@ -59,7 +59,8 @@ class Feeds:
 
     @cached_property
     def code(self) -> str:
-        return code.digest(self.memo, _MAKER, "onnxbench.worker.reference", feed_facts.__name__)
+        workers = ("onnxbench.worker.reference", "onnxbench.worker.context")
+        return code.digest(self.memo, _MAKER, *workers, feed_facts.__name__)
 
     def _facts(self, model: Model, feed: FeedSettings) -> Facts:
         if model.recipe:

@@ -53,8 +53,8 @@ def fill(
     cache, inputs = values.take(f"{folder}/cache"), values.load(f"{folder}/inputs")
     for value, axis in maker.decoder.axes(in_place=False):
         # A model that takes a fixed number of tokens in each call may have passed the depth.
-        count = min(maker.context_tokens, cache[value.name].shape[axis])
-        cache[value.name] = cache[value.name].take(np.arange(count), axis)
+        if np.ndim(held := cache[value.name]) > axis:
+            cache[value.name] = held.take(range(min(maker.context_tokens, held.shape[axis])), axis)
     for entry in described["signature"]["inputs"]:
         if entry["name"] in cache:
             entry["shape"] = list(cache[entry["name"]].shape)

@@ -54,11 +54,27 @@ def _pads_an_end(real: Array) -> bool:
     return any(each.shape[1] > 1 and (each.sum(1) <= 1).all() for each in starts)
 
 
+def _is_tokens(graph: Graph, value: Value) -> bool:
+    return bool(roles.table_rows(graph, value.name)) and not roles.is_mask(graph, value)
+
+
+def _padded_length(lengths: Array, others: dict[str, Array]) -> int:
+    """Return the size of the shortest axis of another input that these can be the lengths of."""
+    fitting = (
+        length
+        for fed in others.values()
+        for batch, length in itertools.permutations(fed.shape, 2)
+        if batch == len(lengths) and length >= lengths.max()
+    )
+    return min(fitting, default=0)
+
+
 def _readings(graph: Graph, value: Value, fed: Array) -> Iterator[Mask]:
     """Yield the ways in which an input may tell real positions from padding, the usual first."""
     name = value.name.lower()
-    if roles.table_rows(graph, value.name) and not roles.is_mask(graph, value):
-        for marker in roles.sought(graph, value.name):  # the id of the padding token
+    if _is_tokens(graph, value):
+        is_masked = any(reach.node.op == "Softmax" for reach in roles.reaches(graph, value.name))
+        for marker in roles.sought(graph, value.name) if is_masked else ():  # the padding's id
             yield {"input": value.name, "marker": marker, "marks_real": False}
     elif value.is_integer and fed.ndim == 1 and fed.max() > 1:
         yield {"input": value.name}
@@ -92,13 +108,13 @@ def probes(graph: Graph, inputs: list[Value], feeds: dict[str, object]) -> list[
             continue
         fed = arrays[value.name]
         others = {name: each for name, each in arrays.items() if name != value.name}
-        sizes = sorted(size for each in others.values() for size in each.shape)
         for mask in _readings(graph, value, fed):
-            length = 0 if "marker" in mask else next((n for n in sizes if n >= fed.max()), 0)
-            real = padding.real_positions(mask, fed, length)
-            if _pads_an_end(real):
+            length = 0 if "marker" in mask else _padded_length(fed, others)
+            if not _pads_an_end(real := padding.real_positions(mask, fed, length)):
+                continue
+            if (changed := _with_other_padding(real, others)) or _is_tokens(graph, value):
                 is_likely = roles.is_mask(graph, value) or _NAMED_MASK.search(value.name.lower())
-                found.append(Probe(mask, real, _with_other_padding(real, others), bool(is_likely)))
+                found.append(Probe(mask, real, changed, bool(is_likely)))
     return sorted(found, key=lambda probe: not probe.is_likely)[:_MOST_PROBES]
 
 
