@@ -77,11 +77,11 @@ def _decode(sample: Sample, session: Any, steps: list[Feeds]) -> Any:
     return outputs
 
 
-def _note_error(sample: Sample, outputs: Any) -> None:
+def _note_error(sample: Sample, outputs: Any, decoded: Any = None) -> None:
     if sample.point.original:
         from onnxbench.benchmarks.inference import error
 
-        error.note(sample, outputs)
+        error.note(sample, outputs, decoded)
 
 
 def _one_call(sample: Sample) -> None:
@@ -95,7 +95,8 @@ def _one_call(sample: Sample) -> None:
     outputs, _ = running.run_once(sample, session, feeds, "run")
     running.note_settings(sample, session, feeds)
     running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
-    _note_error(sample, outputs)
+    if not hasattr(session, "replay"):  # a stream's outputs lag, which would read as error
+        _note_error(sample, outputs)
 
 
 def measure(sample: Sample) -> None:
@@ -118,7 +119,7 @@ def measure(sample: Sample) -> None:
         decoded,
         ["decode_rate", "latency", "latency_mean", "latency_p95", "peak_rss"],
     )
-    _note_error(sample, prefilled)
+    _note_error(sample, prefilled, decoded)
 
 
 def floor(sample: Sample) -> None:
