@@ -35,6 +35,10 @@ class Worker(TypedDict, total=False):
     python: str | None
     """None for the workflow's own interpreter."""
     timeout_s: float
+    reach: Reach
+    """With this, what the worker reads is noted."""
+    named_variables: list[str]
+    """Those of the terminal or the CI job that its adapter names, and therefore gets."""
 
 
 class Label(TypedDict):
@@ -81,7 +85,8 @@ class Case(Worker, total=False):
     """The outputs of the point's `other_references`."""
     watched: list[Watched]
     """The user's model."""
-    reach: Reach
+    step_reaches: dict[str, Reach]
+    """By key, the reach of each step below it that the user's `reference` computes."""
     secrets: list[str]
     """The values of options that no record may show."""
     memory_limit_mib: int | None
@@ -96,6 +101,9 @@ class Case(Worker, total=False):
     scratch: str
     spawned_ns: int
     started_at: float
+    notes_descriptor: int
+    skipped: list[str]
+    """The files, and with a final slash the folders, that need no note."""
 
     # Only for the worker that computes a reference.
     probe_randomness: bool

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 Kind = Literal["tree", "model", "code"]
 """How files are digested: all below some roots, a model with its data, or Python's syntax."""
+Lookup = Literal["file", "listing", "module", "program"]
+"""What a worker asked of a path: its content, a folder's names, or whether it can import or run it.
+"""
+Notes = dict[str, list[str]]
+"""The paths and names that a worker touched, by the way it did. `worker/origins.py` lists those."""
 
 
 class Watched(TypedDict):
@@ -21,12 +26,34 @@ class Watched(TypedDict):
 
 
 class LoadedFile(TypedDict):
-    """A module or a shared library that a worker loaded, and that no fingerprint covers."""
+    """A file that a worker loaded or looked for, and that no fingerprint covers."""
 
     path: str
     relative: str | None
     """To a folder in which the worker looks for modules, so that it can move with that folder."""
     digest: str
+    """It is empty if there was no such file."""
+    lookup: NotRequired[Lookup]
+    """`file`, unless it is given."""
+
+
+class Reads(TypedDict, total=False):
+    """What a worker found beyond its fingerprint. Its result holds while it would find the same."""
+
+    loaded: list[LoadedFile]
+    """The code, and the files of installed packages and of the system."""
+    imports: dict[str, str]
+    """The names that it imported or tried to, by how many folders of its search path have them."""
+    private_reads: str
+    """The name of the working file that lists all else, which is not fit to be published."""
+
+
+class PrivateReads(TypedDict):
+    """That working file."""
+
+    homes: list[str]
+    found: list[tuple[Lookup, str, str]]
+    """Each lookup, with its path and the digest of its answer."""
 
 
 class Reach(TypedDict):
@@ -34,6 +61,10 @@ class Reach(TypedDict):
 
     watched: list[Watched]
     covered: list[str]
-    """The files and folders that its fingerprint stands for."""
+    """The files and folders whose code its fingerprint stands for."""
     search: list[str]
     """The folders in which its worker looks for modules, in order."""
+    homes: list[str]
+    """The folders from which it may reckon a path. What it read near one moves with that folder."""
+    near: list[str]
+    """The files and folders in which the kernel is asked what native code opens."""

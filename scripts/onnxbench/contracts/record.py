@@ -8,7 +8,7 @@ from typing import Any, NotRequired
 from typing_extensions import TypedDict
 
 from onnxbench.contracts.case import Identity, Options
-from onnxbench.contracts.files import LoadedFile
+from onnxbench.contracts.files import Notes, Reads
 from onnxbench.contracts.reference import InputsSummary
 
 Effective = Mapping[str, Any]
@@ -96,7 +96,7 @@ class CutShort(TypedDict):
     limit: float | None
 
 
-class Result(TypedDict, total=False):
+class Result(Reads, total=False):
     """What became of a worker."""
 
     status: str
@@ -106,9 +106,10 @@ class Result(TypedDict, total=False):
     ended_at: float
     skipped: bool
     cut_short: CutShort
-    loaded_paths: list[str]
-    """The launcher turns them into `loaded`."""
-    loaded: list[LoadedFile]
+    notes: Notes
+    """The launcher turns them into the fields of `Reads`."""
+    reference_reads: dict[str, Reads]
+    """What the workers of the user's `reference` read, by the key of their step."""
     version: str
     module_path: str | None
     python: str

@@ -6,6 +6,8 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from onnxbench.contracts.files import Notes
+
 
 class FeedSettings(TypedDict):
     """What the user decides about a model's inputs."""
@@ -115,6 +117,8 @@ class Reference(TypedDict, total=False):
     unavailable: str
     interrupted: bool
     """The reference was killed or timed out, so the next run tries again."""
+    notes: Notes
+    """What its workers touched. The job stores the digests of that instead."""
     score_outputs: list[str]
     """Those whose largest value along the last axis is the model's answer."""
     original: Reference

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import cast
 
 from onnxbench import records
+from onnxbench.contracts.case import Case
 from onnxbench.errors import Refused
-from onnxbench.measure import host, unchanged
+from onnxbench.measure import host, reads, unchanged
 from onnxbench.measure.outcome import JobError
 from onnxbench.measure.process import Abandoned
 from onnxbench.process import garbage, lifetime, modules
@@ -40,6 +41,23 @@ def _check_sources(spec: records.Json) -> None:
         _check_sources(records.read_json(layout.spec_path(output.split("/")[-2])))
 
 
+def _make_step(spec: records.Json) -> records.Json:
+    """With what the user's `reference` read for it, and for the steps below it."""
+    seen, folder = reads.Seen(is_shared=False), Path(spec["folder"])
+    for is_last in (False, True):
+        started_at, seen.is_sure = time.time(), True
+        made: records.Json = {**modules.load(spec["maker"], "maker").make(spec)}
+        notes, found = made.pop("notes", {}), unchanged.reads_of_steps(spec["needs"])
+        if spec.get("reach"):
+            found[folder.name] = unchanged.reads_of(seen, notes, cast(Case, spec), started_at)
+        if seen.is_sure or is_last:
+            break
+        shutil.rmtree(folder)
+        folder.mkdir()
+    made |= {"reads": found, "node": host.node()} if found else {}
+    return {**made, "files": _sync(folder)}
+
+
 def _make(task: str, spec: records.Json) -> Mapping[str, object]:
     """Fill the folder of an environment or a step."""
     folder, started_at = Path(spec["folder"]), time.time()
@@ -52,7 +70,7 @@ def _make(task: str, spec: records.Json) -> Mapping[str, object]:
         made = installing.build(cast(installing.Order, spec))
     else:
         try:
-            made = {**modules.load(spec["maker"], "maker").make(spec), "files": _sync(folder)}
+            made = _make_step(spec)
         finally:  # a swapped file is also the better explanation of an error
             _check_sources(spec)
         made = json.loads(json.dumps(made))

@@ -11,9 +11,9 @@ from pathlib import Path
 from onnxbench.contracts.case import Options, Worker
 from onnxbench.contracts.files import Reach
 from onnxbench.errors import Refused
-from onnxbench.libraries import entries, environments, options, probing, requirements
+from onnxbench.libraries import entries, environments, options, probing, reaches, requirements
 from onnxbench.libraries.environments import Environment
-from onnxbench.measure import probe
+from onnxbench.measure import probe, variables
 from onnxbench.measure.probe import Declared, Question, Reply
 from onnxbench.records import FLOOR
 from onnxbench.resolver.resolved import Config
@@ -37,10 +37,18 @@ class Implementation:
     unavailable: str | None = None
     uses: tuple[str, ...] = ()
     """Those of the packages that its library is made of, or depends on."""
-    reach: Reach = field(default_factory=lambda: Reach(watched=[], covered=[], search=[]))
+    reach: Reach = field(default_factory=lambda: reaches.of_interpreter([]))
+    named_variables: tuple[str, ...] = ()
+    """Those of the terminal or the CI job that its adapter names, and therefore gets."""
 
     def worker(self) -> Worker:
-        return {"adapter": self.adapter, "options": self.options, "python": self.python}
+        worker: Worker = {"adapter": self.adapter, "options": self.options, "python": self.python}
+        return {**worker, "named_variables": list(self.named_variables)}
+
+    def reach_with(self, *files: str) -> Reach:
+        """Its worker may also reckon a path from these, which are a model and a benchmark."""
+        homes = [os.path.dirname(os.path.abspath(path)) for path in files]
+        return {**self.reach, "homes": [*self.reach["homes"], *homes]}
 
     def secrets(self) -> list[str]:
         return options.secrets(self.options, self.adapter, self.declared)
@@ -157,8 +165,9 @@ class Implementations:
         chosen = options.typed(self.config, name, declared)
         roots = [root for module in declared["modules"] for root in described["locations"][module]]
         module = adapter if adapter.endswith(".py") else f"onnxbench.adapters.{adapter}"
+        sources = sorted(map(str, code.used_by(memo, module)))
         watched = [
-            memo.watch("code", sorted(map(str, code.used_by(memo, module)))),
+            memo.watch("code", sources),
             memo.watch("tree", [*roots, *(f"{root}.libs" for root in roots)]),
             memo.watch("tree", options.files(chosen, declared)),
         ]
@@ -167,16 +176,26 @@ class Implementations:
             options.without_places(chosen, declared),
             {package: [each["version"], each["digest"]] for package, each in used.items()},
             answer["python"],
+            answer["preloaded"],
         ]
         covered = [path for each in watched for path in each["paths"]]
         covered += [root for each in used.values() for root in each["roots"]]
         watched.append(memo.watch("tree", [each["listing"] for each in used.values()]))
+        own = [adapter] if adapter.endswith(".py") else []
+        own += [*options.files(chosen, declared), *(r for r in roots if "-packages/" not in r)]
+        reach: Reach = {**reaches.of_interpreter(answer["search"]), "watched": watched}
+        reach["covered"] = covered
+        reach["homes"] += map(os.path.dirname, [*own, *roots])
+        if own or python:
+            reach["near"] = reaches.near(own, chosen, covered)
+        texts = (Path(path).read_bytes() for path in sources if adapter.endswith(".py"))
         return Implementation(
             *(name, adapter, declared, chosen, python, digests.of_value(identity)),
             python_version=answer["python"],
             packages=answer["packages"],
             uses=tuple(used),
-            reach=Reach(watched=watched, covered=covered, search=[*answer["search"], os.getcwd()]),
+            reach=reach,
+            named_variables=variables.named_in(texts),
         )
 
     def __getitem__(self, name: str) -> Implementation:
@@ -189,4 +208,7 @@ class Implementations:
         python, packages = answer["python"], answer["packages"]
         declared = Declared(roles=[FLOOR], threaded=[])
         digest = digests.of_value([python, packages.get("numpy")])
-        return Implementation(FLOOR, None, declared, {}, None, digest, python, packages)
+        reach = reaches.of_interpreter(answer["search"])
+        return Implementation(
+            FLOOR, None, declared, {}, None, digest, python, packages, reach=reach
+        )

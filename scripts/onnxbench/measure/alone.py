@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from onnxbench.measure import host, page_cache
+from onnxbench.measure import host, page_cache, reads
 from onnxbench.measure.outcome import interpret
 from onnxbench.measure.process import run_worker
 
@@ -59,6 +59,7 @@ def second_try(case: Case, first: Result) -> Case | None:
 
 
 def better(case: Case, first: Result, retried: Case, second: Result) -> Result:
+    first["notes"] = second["notes"] = reads.merged(first["notes"], second["notes"])
     if second["status"] == "unsupported":
         return first
     second.pop("fallback_options", None)

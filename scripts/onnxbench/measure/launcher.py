@@ -43,7 +43,9 @@ def _not_started(case: Case) -> Result | None:
     if "unavailable" in case["model"]:
         metrics = failed_metrics(case, "unavailable", case["model"]["unavailable"])
     elif os.path.exists(marker := _timeout_marker(case)):
-        reason = f"not started, as an earlier sample gave: {records.read_json(marker)['reason']}"
+        earlier = records.read_json(marker)
+        reason = f"not started, as an earlier sample gave: {earlier['reason']}"
+        result["notes"] = earlier["notes"]
         metrics, result["skipped"] = failed_metrics(case, "timed_out", reason), True
         result["cut_short"] = {"by": "time", "limit": case["timeout_s"]}
     else:
@@ -64,7 +66,8 @@ def _measure(cases: dict[str, Case], round_: int) -> dict[str, Result]:
         measured = [alone.measure(cases[path]) for path in paths]
     for path, result in zip(paths, measured, strict=True):
         if any(entry["status"] == "timed_out" for entry in result["metrics"].values()):
-            records.write_json(_timeout_marker(cases[path]), {"reason": result["reason"]})
+            earlier = {"reason": result["reason"], "notes": result["notes"]}
+            records.write_json(_timeout_marker(cases[path]), earlier)
         results[path] = result
     return results
 

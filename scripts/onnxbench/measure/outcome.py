@@ -147,6 +147,7 @@ def interpret(outcome: WorkerProcess, case: Case) -> Result:
         "ended_at": outcome.ended_at,
         "cpu_s": outcome.user_cpu_s + outcome.system_cpu_s,
         "output_bytes": outcome.output_bytes,
+        "notes": outcome.notes,
     }
     if cut_short := _cut_short(outcome, case, done, reason):
         result["cut_short"] = cut_short

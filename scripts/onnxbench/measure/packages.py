@@ -6,6 +6,7 @@ wrong.
 
 from __future__ import annotations
 
+import base64
 import csv
 import functools
 import hashlib
@@ -53,12 +54,28 @@ def _files(folder: str) -> list[list[str]]:
     return sorted(row[:2] for row in rows if row and not placed.search(row[0]))
 
 
+def _edits(files: list[list[str]], folder: str) -> list[list[str]]:
+    """The files that were changed by hand, with their hashes. An installer writes RECORD last."""
+    edits, installed_at = [], os.path.getmtime(f"{folder}/RECORD") if files else 0
+    for name, listed in (row for row in files if len(row) == 2):
+        path = f"{os.path.dirname(folder)}/{name}"
+        try:
+            if os.path.getmtime(path) > installed_at:
+                with open(path, "rb") as file:
+                    digest = base64.urlsafe_b64encode(hashlib.sha256(file.read()).digest())
+                if (now := f"sha256={digest.decode().rstrip('=')}") != listed:
+                    edits.append([name, now])
+        except OSError:
+            edits.append([name, ""])
+    return edits
+
+
 @functools.cache
 def _package(folder: str) -> Package:
     files, home = _files(folder), os.path.abspath(os.path.dirname(folder))
     return {
         "version": version(folder),
-        "digest": hashlib.sha256(repr(files).encode()).hexdigest(),
+        "digest": hashlib.sha256(repr([*files, *_edits(files, folder)]).encode()).hexdigest(),
         "listing": os.path.abspath(f"{folder}/RECORD"),
         "roots": sorted({f"{home}/{row[0].partition('/')[0]}" for row in files}),
     }

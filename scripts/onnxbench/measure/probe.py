@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from onnxbench.adapters import adapter_class
 from onnxbench.measure import packages
+from onnxbench.process import bytecode
 
 if TYPE_CHECKING:
     from onnxbench.contracts.case import Options
@@ -58,6 +59,8 @@ class Reply(TypedDict, total=False):
     """With the options."""
     python: str
     search: list[str]
+    preloaded: list[str]
+    """The modules that its `.pth` files and `sitecustomize` bring. Any may serve an import."""
     packages: dict[str, str]
     adapters: dict[str, DescribedAdapter]
 
@@ -120,11 +123,15 @@ def _option_problem(name: str, options: Options) -> str | None:
 def _answer(question: Question) -> Reply:
     if "options" in question:
         return {"problem": _option_problem(question["adapters"][0], question["options"])}
+    files = {name: getattr(module, "__file__", None) for name, module in sys.modules.items()}
+    foreign = {name for name, file in files.items() if file and not bytecode.is_standard(file)}
+    preloaded = {name.partition(".")[0] for name in foreign} - {"onnxbench", "__main__"}
     installed = packages.installed()
     adapters = {name: _describe(name, installed) for name in question["adapters"]}
     return {
         "python": sys.version.split()[0],
         "search": [os.path.abspath(folder) for folder in sys.path if os.path.isdir(folder)],
+        "preloaded": sorted(preloaded),
         "packages": {name: packages.version(folder) for name, folder in installed.items()},
         "adapters": adapters,
     }

@@ -9,6 +9,7 @@ import select
 import sys
 import time
 
+from onnxbench.measure.noting import Noting
 from onnxbench.measure.variables import for_worker
 from onnxbench.process.descendants import children
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onnxbench.contracts.case import Case
+    from onnxbench.contracts.files import Notes
 
 BOOT = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "boot.py")
 _SIGKILL = 9
@@ -82,7 +84,7 @@ class WorkerProcess:
         self.was_suspended = self.has_ended = False
         self.running_s = self.user_cpu_s = self.system_cpu_s = self.ended_at = 0.0
         python = case["python"] or sys.executable
-        variables = for_worker(case["python"], case["threads"])
+        variables = for_worker(case["python"], case["threads"], case.get("named_variables", ()))
         variables["XDG_CACHE_HOME"] = os.path.abspath(case["scratch"])  # no personal tuning cache
         (requests, self._orders), (self._results, from_worker) = _pipe(), _pipe()
         (self._output, printed), (lifeline, self._held) = _pipe(), _pipe()
@@ -95,16 +97,24 @@ class WorkerProcess:
             (os.POSIX_SPAWN_DUP2, printed, 2),
         ]
         command = [python, BOOT, "measure.worker", str(requests), str(from_worker)]
+        self.notes: Notes = {}
+        is_ours = not (case.get("adapter") or case["measure"].endswith(".py"))
+        self._noting = None if is_ours or "reach" not in case else Noting(case)
+        told: Case = {**case, **self._noting.orders} if self._noting else case
         self.started_at = time.time()
         spawned_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
         self.pid = os.posix_spawn(python, command, variables, file_actions=actions, setpgroup=0)
         _tie_to_us(self.pid, lifeline)
         for descriptor in (requests, from_worker, printed, lifeline):
             os.close(descriptor)
-        stamped = {**case, "spawned_ns": spawned_ns, "started_at": self.started_at}
+        if self._noting:
+            os.set_inheritable(self._noting.descriptor, False)
+        stamped = {**told, "spawned_ns": spawned_ns, "started_at": self.started_at}
         self.order(marshal.dumps({**stamped, "padding": _padding()}, 4))
 
     def order(self, content: bytes) -> None:
+        if self._noting:
+            self._noting.look(is_own=False)
         view = memoryview(len(content).to_bytes(4, "little") + content)
         try:
             while view:
@@ -157,6 +167,8 @@ class WorkerProcess:
             if self.killed_for:
                 break
             if last == "waiting":
+                if self._noting:
+                    self._noting.look(is_own=True)
                 return True
         self.end()
         return False
@@ -178,6 +190,8 @@ class WorkerProcess:
             self._keep(os.read(self._output, 1 << 16))
         for descriptor in (self._orders, self._results, self._output, self._held):
             os.close(descriptor)
+        if self._noting:
+            self.notes = self._noting.finish()
         self.exit_code = os.waitstatus_to_exitcode(status)
         self.user_cpu_s, self.system_cpu_s = usage.ru_utime, usage.ru_stime
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from onnxbench import records
+from onnxbench.measure import reads
 from onnxbench.measure.outcome import JobError
-from onnxbench.store import loaded, watch
+from onnxbench.store import watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from onnxbench.contracts.case import Case
-    from onnxbench.contracts.files import Watched
+    from onnxbench.contracts.files import Notes, Reads, Watched
     from onnxbench.contracts.record import Result
 
 
@@ -34,23 +35,35 @@ def _require_whole_references(case: Case) -> None:
             raise JobError(f"{output} was damaged during the run. Run again to make it anew.")
 
 
-def settle(cases: dict[str, Case], results: dict[str, Result]) -> bool:
-    """Check each sample's files, and give its result the digests of those that it loaded.
+def reads_of(seen: reads.Seen, notes: Notes, case: Case, started_at: float) -> Reads:
+    try:
+        return seen.reads(notes, case, started_at)
+    except reads.Changed as error:
+        raise _changed(str(error)) from None
 
-    False if one was written while its worker ran, so that nobody can tell what that loaded. A file
-    of which that is true twice is the library's own product.
+
+def reads_of_steps(outputs: Iterable[str]) -> dict[str, Reads]:
+    """What the workers of the user's `reference` read, for these steps and those below them."""
+    made = (records.read_json(output).get("reads", {}) for output in outputs)
+    return {key: own for each in made for key, own in each.items()}
+
+
+def settle(cases: dict[str, Case], results: dict[str, Result]) -> bool:
+    """Check each sample's files, and give its result the digests of what it read.
+
+    False if the samples must be taken again, as nobody can tell yet what a worker read.
     """
-    is_sure = True
-    seen = loaded.Seen()
+    seen = reads.Seen()
     for path, result in results.items():
-        case, paths = cases[path], result.pop("loaded_paths", [])
+        case, notes = cases[path], result.pop("notes", {})
         require([*case["watched"], *case["reach"]["watched"]])
         if result["status"] in ("wrong_output", "crashed", "unsupported"):
             _require_whole_references(case)
-        try:
-            files, is_partial = seen.describe(paths, case["reach"]["search"], result["started_at"])
-        except loaded.Changed as error:
-            raise _changed(str(error)) from None
-        result["loaded"], is_sure = files, is_sure and not is_partial
+        if "cut_short" in result:  # it is not worth waiting for a second time
+            notes = reads.merged(notes, {"held": notes.pop("near", [])})
+        found = reads_of(seen, notes, case, result["started_at"])
+        result.update(found)  # type: ignore[typeddict-item]
+        if of_steps := reads_of_steps(case["needs"]):
+            result["reference_reads"] = of_steps
     seen.save()
-    return is_sure
+    return seen.is_sure

@@ -1,10 +1,20 @@
-"""Environment variables: those that a worker is given, and those that can change its figures."""
+"""Environment variables: those that a worker is given, and those that can change its figures.
+
+Native code can read any variable unseen, so one that a worker gets is part of its fingerprint.
+"""
 
 from __future__ import annotations
 
 import os
+import re
+import sys
 
+from onnxbench.measure import sessions
 from onnxbench.store import privacy
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 NO_TELEMETRY = {
     "ORT_DISABLE_TELEMETRY": "1",
@@ -20,6 +30,12 @@ _THREADS = (
     "VECLIB_MAXIMUM_THREADS",
     "RAYON_NUM_THREADS",
 )
+_CACHE = "XDG_CACHE_HOME"
+"""Each worker gets an empty one."""
+_PLACES = ("PATH", "TMPDIR", "TMP", "TEMP", "TEMPDIR")
+"""They differ between terminals and jobs. The programs that a worker finds by them count."""
+_CREDENTIALS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT", "CREDENTIALS", "JWT")
+_TOKEN_CHARACTERS = 20
 _TUNING_PREFIXES = (
     *("LD_PRELOAD", "LD_LIBRARY_PATH", "LD_BIND_NOW", "DYLD_", "GLIBC_TUNABLES"),
     *("MALLOC_", "MIMALLOC_", "TCMALLOC_", "OMP_", "GOMP_", "KMP_"),
@@ -28,15 +44,58 @@ _TUNING_PREFIXES = (
 )
 
 
-def for_worker(python: str | None, threads: int) -> dict[str, str]:
-    """Ours, less what steers Python. Only the workflow's own interpreter keeps its search path."""
-    kept = () if python else ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
-    inherited = {
+def _describes_the_session(name: str) -> bool:
+    return name in sessions.NAMES or name.startswith(sessions.PREFIXES)
+
+
+def _is_credential(name: str, value: str) -> bool:
+    """A name such as `CACHE_KEY` or `OPT_PASS` with a number, a word or a path is a setting."""
+    if name.upper().rpartition("_")[2] in _CREDENTIALS:
+        return value.lower() not in ("0", "1", "true", "false")
+    is_setting = privacy.is_plain(value) or value.replace("_", "").isalpha() or value[:1] == "/"
+    return privacy.is_secret_name(name) and not (is_setting and len(value) < _TOKEN_CHARACTERS)
+
+
+def _inherited(named: Iterable[str]) -> dict[str, str]:
+    return {
         name: value
         for name, value in os.environ.items()
-        if name in kept or not (name.startswith("PYTHON") or name == "VIRTUAL_ENV")
+        if not (name.startswith("PYTHON") or _describes_the_session(name)) or name in named
     }
+
+
+def for_worker(python: str | None, threads: int, named: Iterable[str] = ()) -> dict[str, str]:
+    """Ours, less what steers Python and what describes the session, unless it is `named`.
+
+    Only the workflow's own interpreter keeps its search path.
+    """
+    kept = () if python else ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
+    if sys.getfilesystemencoding() != "utf-8":  # the worker must spell paths as we do
+        named = (*named, "LANG", "LC_ALL", "LC_CTYPE")
+    inherited = _inherited((*kept, *named))
     return {**inherited, **NO_TELEMETRY, **dict.fromkeys(_THREADS, str(threads))}
+
+
+def named_in(sources: Iterable[bytes]) -> tuple[str, ...]:
+    """The variables of the session whose names stand in quotes in an adapter's source."""
+    quoted = (re.findall(rb"(?<=['\"])[A-Z]\w+(?=['\"])", source) for source in sources)
+    names = {name.decode() for each in quoted for name in each}
+    return tuple(sorted(filter(_describes_the_session, names - {_CACHE})))
+
+
+def counted(named: Iterable[str] = ()) -> dict[str, str]:
+    """All that a worker gets, but for what we set, what is followed otherwise, and credentials."""
+    return {
+        name: re.sub(r"://[^/\s]*@", "://", value)
+        for name, value in _inherited(named).items()
+        if name not in (*NO_TELEMETRY, *_THREADS, *_PLACES) and not _is_credential(name, value)
+    }
+
+
+def digest(named: Iterable[str] = ()) -> str:
+    from onnxbench.store import digests
+
+    return digests.of_value(counted(named))
 
 
 def tuning() -> dict[str, str]:

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import marshal
 import os
+import posix  # `os.stat` is wrapped, and would note each file
 import sys
 
-from onnxbench.process import modules
+from onnxbench.process import bytecode, modules
 from onnxbench.process.descendants import children
 from onnxbench.worker.sample import Failure, Sample
 
@@ -40,7 +41,7 @@ def _bytecode_state(started_at: float) -> str:
         cached = getattr(getattr(module, "__dict__", {}).get("__spec__"), "cached", None)
         if isinstance(cached, str) and name != "__main__":
             try:
-                if os.stat(cached).st_mtime >= started_at:
+                if posix.stat(cached).st_mtime >= started_at:
                     return "compiled"
             except OSError:
                 state = "missing"
@@ -48,7 +49,12 @@ def _bytecode_state(started_at: float) -> str:
 
 
 def _take(sample: Sample) -> None:
-    case = sample.case
+    case, origins = sample.case, None
+    bytecode.distrust_old()
+    if "notes_descriptor" in case:
+        from onnxbench.worker.origins import Origins
+
+        origins = Origins(case)
     try:
         module = modules.load(case["measure"], "benchmark")
         (module.floor if case["role"] == "floor" else module.measure)(sample)
@@ -67,10 +73,8 @@ def _take(sample: Sample) -> None:
         bytecode=_bytecode_state(case["started_at"]),
         child_processes=bool(children(os.getpid())) or sum(os.times()[2:4]) > _CHILD_CPU_S,
     )
-    if case.get("adapter") and "reach" in case:
-        from onnxbench.worker import origins
-
-        sample.note(loaded_paths=origins.uncovered([*case["reach"]["covered"], case["scratch"]]))
+    if origins:
+        origins.finish()
 
 
 def main(arguments: list[str]) -> int:

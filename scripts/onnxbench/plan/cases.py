@@ -23,7 +23,7 @@ from onnxbench.report import columns
 from onnxbench.resolver.resolved import Config
 from onnxbench.store import code, digests, keys, layout
 from onnxbench.store.memo import Memo
-from onnxbench.workloads.planned import Model, Step
+from onnxbench.workloads.planned import Model, Step, reaches
 
 _COLUMNS = {*columns.SUMMARY, *columns.SPREAD}
 TURNS = 10
@@ -66,9 +66,10 @@ class Expander:
         self.feeds = Feeds(config, self.implementations, memo)
         # What the submit host sees is not what a node has, so a label stands for it there.
         hardware = "cluster" if on_cluster else host.hardware()
-        self.machine = [config.top.hardware, hardware, variables.tuning()]
+        self.machine = [config.top.hardware, hardware]
         self.baselines: dict[str, dict[str, str]] = {}
         self.code: dict[str, str] = {}
+        self.variables: dict[tuple[str, ...], str] = {}
         self.inspections: dict[str, Step] = {}
         """The steps whose results the plan needs, and that have run, by key."""
 
@@ -166,7 +167,10 @@ class Expander:
             work,
             [step.key for step in needs],
         ]
+        if (named := rival.named_variables) not in self.variables:
+            self.variables[named] = variables.digest(named)
         fingerprinted += [self.code[benchmark.name], rival.digest, self.machine]
+        fingerprinted.append(self.variables[named])
         key = keys.key(f"{rival.name}-t{threads}", fingerprinted)
         asked = {"threads": threads, "optimize": point.optimize, "cache": point.cache, "repeats": 0}
         identity: spec.Identity = {
@@ -194,7 +198,8 @@ class Expander:
             "reference_file": reference.output if reference else None,
             "other_files": {name: step.output for name, step in others.items()},
             "watched": model.watched,
-            "reach": rival.reach,
+            "reach": rival.reach_with(model.path, benchmark.measure),
+            "step_reaches": reaches(needs),
             "secrets": rival.secrets(),
             "timeout_s": self.config.top.timeout_s,
             "memory_limit_mib": self.config.top.memory_limit_mib,

@@ -19,6 +19,7 @@ from onnxbench.contracts.reference import FeedSettings
 from onnxbench.errors import Refused
 from onnxbench.inputs.files import MAX_INPUT_BYTES, input_files
 from onnxbench.libraries.implementations import Implementations
+from onnxbench.measure import variables
 from onnxbench.plan import feed_facts, rivals
 from onnxbench.plan.feed_facts import Facts
 from onnxbench.plan.models import Models
@@ -109,7 +110,9 @@ class Feeds:
                 raise self.config.refusal(where, f"'{name}' cannot run models")
             if chosen.unavailable:
                 raise self.config.refusal(where, f"'{name}' is unavailable: {chosen.unavailable}")
-            return {name: {**chosen.worker(), "timeout_s": limit_s}}, [name, chosen.digest]
+            worker: Worker = {**chosen.worker(), "timeout_s": limit_s}
+            worker["reach"] = chosen.reach_with(model.path)
+            return {name: worker}, [name, chosen.digest, variables.digest(chosen.named_variables)]
         usual = list(_USUAL_REFERENCES.items())
         if model.recipe:
             usual = [] if model.recipe["builder"] == "gemm_chain" else usual[1:]
@@ -127,6 +130,7 @@ class Feeds:
         """The user's inputs and reference, which must not change while the step runs."""
         watched = [self.memo.watch("model", input_files(feed["file"]))] if feed["file"] else []
         name = self.reference_of(model.name)
+        watched += model.watched if name else []
         return watched + (self.implementations[name].reach["watched"] if name else [])
 
     def _step(self, model: Model, feed: FeedSettings, nbytes: int, *original: Step) -> Step:
@@ -150,7 +154,8 @@ class Feeds:
         spec |= {"tolerance": tolerance, "references": references}
         spec["watched"] = self._watched(model, feed)
         spec |= {"original": original[0].output} if original else {}
-        return Step(key, output, _MAKER, spec, needs, 3 * nbytes, model.nbytes + 3 * nbytes)
+        reach = spec["reach"] = next((each.get("reach") for each in references.values()), None)
+        return Step(key, output, _MAKER, spec, needs, 3 * nbytes, model.nbytes + 3 * nbytes, reach)
 
     def _settings(self, model: Model, prefill_tokens: int, decode_tokens: int) -> FeedSettings:
         """All but the dimensions."""

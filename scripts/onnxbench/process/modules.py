@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 
+from onnxbench.process import bytecode
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -17,6 +19,7 @@ def load(name: str, kind: str) -> Any:
     if not name.endswith(".py"):
         return __import__(name, fromlist=["_"])
     # Compiled here rather than imported, so that nothing is written beside the user's file.
+    bytecode.distrust_old()
     module = type(sys)(USERS + kind)
     module.__file__ = name
     sys.modules[module.__name__] = module

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import os
-
 from onnxbench.contracts.case import Case
-from onnxbench.contracts.files import LoadedFile
 from onnxbench.contracts.record import Record
 from onnxbench.measure import host
 from onnxbench.sampling.shelf import Stored
-from onnxbench.store import loaded
+from onnxbench.store.evidence import Evidence
 from onnxbench.store.memo import Memo
 
 _WORTH_RETRYING = {"crashed", "timed_out", "unavailable"}
@@ -26,24 +23,16 @@ def _was_the_machine_s_fault(record: Record, case: Case) -> bool:
 
 class Reuse:
     def __init__(self, memo: Memo, retry_failed: bool) -> None:
-        self.memo, self.retry_failed = memo, retry_failed
-        self._digests: dict[tuple[str | None, ...], str | None] = {}
-
-    def _digest_now(self, file: LoadedFile, search: list[str]) -> str | None:
-        if (key := (file["path"], file["relative"], *search)) not in self._digests:
-            found = loaded.locate(file["path"], file["relative"], search)
-            is_there = os.path.isfile(found) and os.access(found, os.R_OK)
-            self._digests[key] = self.memo.loaded_file(found) if is_there else None
-        return self._digests[key]
+        self.evidence, self.retry_failed = Evidence(memo), retry_failed
 
     def holds(self, stored: Stored, case: Case) -> bool:
-        """Whether a worker would load the same files now, and would not get further."""
-        record = stored.record
+        """Whether its worker and its reference's would read the same now, and get no further."""
+        record, of_steps = stored.record, stored.record.get("reference_reads", {})
         is_from_here = record["host"]["node"] == host.node()
-        return not _was_the_machine_s_fault(record, case) and all(
-            self._digest_now(file, case["reach"]["search"]) == file["digest"]
-            for file in record.get("loaded", ())
-            if is_from_here or not loaded.is_each_node_s_own(file["path"])
+        return (
+            not _was_the_machine_s_fault(record, case)
+            and self.evidence.holds(record, case["reach"], is_from_here)
+            and self.evidence.of_steps(of_steps, case["step_reaches"], is_from_here)
         )
 
     def is_due_again(self, stored: Stored, case: Case) -> bool:

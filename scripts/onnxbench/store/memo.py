@@ -60,6 +60,7 @@ class Memo:
 
     def save(self) -> None:
         """Only a run does this, before its first sample."""
-        records.write_json(loaded.SEEN, self.loaded)
+        answers = {"file": {path: digest for path, (_, digest) in self.loaded.items()}}
+        records.write_json(loaded.SEEN, {"files": self.loaded, "answers": answers})
         if self.changed:
             records.write_json(_PATH, dict(list(self.entries.items())[-_KEPT:]))

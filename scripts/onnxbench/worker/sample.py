@@ -47,8 +47,11 @@ class LibraryCall:
     ) -> None:
         if error is None or trace is None or isinstance(error, Failure):
             return
-        while trace.tb_next:
-            trace = trace.tb_next
+        deeper: TracebackType | None = trace
+        while deeper:
+            if deeper.tb_frame.f_globals.get("__name__") != "onnxbench.worker.origins":
+                trace = deeper  # a wrapper that notes a path is no origin
+            deeper = deeper.tb_next
         origin = trace.tb_frame.f_globals.get("__name__", "")
         text = f"{self.stage}: {type(error).__name__}: {error}"
         if isinstance(error, (Unavailable, Unsupported)):

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from onnxbench import records
-from onnxbench.contracts.files import Watched
+from onnxbench.contracts.files import Reach, Watched
 from onnxbench.contracts.model import Recipe
+from onnxbench.measure import host
 from onnxbench.records import Json
 from onnxbench.store import digests, watch
+from onnxbench.store.evidence import Evidence
 from onnxbench.store.memo import Memo
 
 T = TypeVar("T")
@@ -36,6 +38,8 @@ class Step:
     disk_bytes: int = 0
     memory_bytes: int = 0
     """The size of the model and the inputs that it holds."""
+    reach: Reach | None = None
+    """That of the user's `reference`. The step is done only while that would read the same."""
 
     @property
     def folder(self) -> str:
@@ -47,6 +51,9 @@ class Step:
             made = records.read_json(self.output)
             sealed = memo.model(watch.sealed_files(self.output, made))
             if made["seal"] != watch.seal(made, sealed):
+                return False
+            is_here = made.get("node") == host.node()
+            if not Evidence(memo).of_steps(made.get("reads", {}), reaches([self]), is_here):
                 return False
             if "unavailable" in made or any(
                 os.path.getsize(f"{self.folder}/{name}") != size
@@ -177,3 +184,8 @@ def with_needs(wanted: Iterable[Step]) -> Iterator[Step]:
                 yield step
 
     return visit(wanted)
+
+
+def reaches(steps: Iterable[Step]) -> dict[str, Reach]:
+    """Those of these steps and of all below them, by key."""
+    return {step.key: step.reach for step in with_needs(steps) if step.reach}

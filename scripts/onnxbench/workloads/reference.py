@@ -11,6 +11,7 @@ import numpy as np
 
 from onnxbench import records
 from onnxbench.contracts.case import Worker
+from onnxbench.contracts.files import Notes
 from onnxbench.contracts.model import Recipe
 from onnxbench.contracts.record import Result
 from onnxbench.contracts.reference import Decided, FeedSettings, Reference, Tolerance
@@ -19,6 +20,7 @@ from onnxbench.graph.signature import Array
 from onnxbench.inputs.filling import Attempt, Filler
 from onnxbench.inputs.given import Given
 from onnxbench.inputs.maker import Maker, Sizing
+from onnxbench.measure import reads
 from onnxbench.measure.outcome import JobError
 from onnxbench.worker import close_calls, values
 from onnxbench.workloads import description, steps, tolerances, variants
@@ -122,6 +124,7 @@ class _Search:
         self.spec, self.maker = spec, maker
         self.masks: list[str] = []
         self.interrupted = False
+        self.notes: Notes = {}
 
     def store(self, attempt: Attempt) -> Reference:
         spec, filler = self.spec, Filler(self.maker, attempt)
@@ -148,6 +151,7 @@ class _Search:
             rounding_limits={} if is_fixed else tolerances.rounding_limits(described["tolerance"]),
         )
         self.interrupted |= _was_interrupted(result)
+        self.notes = reads.merged(self.notes, result["notes"])
         return result
 
     def _with_masks_right(
@@ -189,7 +193,7 @@ class _Search:
             if described:
                 described = _accept(described, result, name)
                 _note_ties(described, exactness.sorted_outputs(self.maker.graph))
-                return {**described, "interrupted": self.interrupted}
+                return {**described, "interrupted": self.interrupted, "notes": self.notes}
             objections[name] = result
             if result.get("opened"):
                 break  # the inputs are at fault, and a laxer reference must not pass them
@@ -202,6 +206,7 @@ class _Search:
             "missing": {"outputs": reason, "decoded": reason},
             "inputs_declined": bool(declined and not self.spec["recipe"]),
             "interrupted": self.interrupted,
+            "notes": self.notes,
         }
 
 

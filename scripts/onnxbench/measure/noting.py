@@ -1,0 +1,52 @@
+"""Collect what a worker touches: its own notes, and the kernel's word on what native code opens."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import sys
+
+from onnxbench.measure import reads
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onnxbench.contracts.case import Case
+    from onnxbench.contracts.files import Notes
+
+
+class Noting:
+    def __init__(self, case: Case) -> None:
+        path = f"{case['scratch']}/notes"
+        with open(path, "a+b") as file:
+            self.descriptor = fcntl.fcntl(file, fcntl.F_DUPFD, 3)
+        os.remove(path)
+        self.orders: Case = {
+            "notes_descriptor": self.descriptor,
+            "skipped": reads.skipped(case),
+            "reach": {**case["reach"], "near": [], "watched": []},
+        }
+        """What the worker is told, which is no more than it needs."""
+        self._opened: set[str] = set()
+        self._openings = None
+        if sys.platform == "linux" and case["reach"]["near"]:
+            from onnxbench.measure.openings import Openings
+
+            self._openings = Openings(case["reach"]["near"])
+
+    def look(self, is_own: bool) -> None:
+        """What was opened during a rival's turn is not this worker's own."""
+        opened = self._openings.take() if self._openings else set()
+        if is_own:
+            self._opened |= opened
+
+    def finish(self) -> Notes:
+        self.look(is_own=True)
+        if self._openings:
+            self._openings.close()
+        with open(self.descriptor, "rb") as file:
+            file.seek(0)
+            words = os.fsdecode(file.read()).split("\0")[:-1]
+        notes: Notes = {"near": sorted(self._opened)}
+        for kind, text in zip(words[::2], words[1::2], strict=False):
+            notes.setdefault(kind, []).append(text)
+        return notes

@@ -1,0 +1,82 @@
+"""Whether a worker would find today what an earlier one found. What cannot be shown is denied."""
+
+from __future__ import annotations
+
+import os
+
+from onnxbench import records
+from onnxbench.contracts.files import LoadedFile, Lookup, PrivateReads, Reach, Reads
+from onnxbench.store import loaded
+from onnxbench.store.memo import Memo
+
+
+def _places(path: str, then: list[str], now: list[str]) -> list[str]:
+    """Where a worker may look now. Nobody knows from which home it reckoned, so all count."""
+    own = max((home for home in then if path.startswith(f"{home}/")), key=len, default=None)
+    places = [path] if os.path.lexists(path) else []
+    for old, new in zip(then, now, strict=True):
+        if old != new and loaded.is_near(relative := os.path.relpath(path, old)):
+            moved = os.path.normpath(f"{new}/{relative}")
+            if old == own or os.path.lexists(moved):
+                places.append(moved)
+    return places or [path]
+
+
+class Evidence:
+    def __init__(self, memo: Memo) -> None:
+        self._memo, self._answers = memo, loaded.Answers(memo.loaded_file)
+        self._known: dict[object, bool] = {}
+
+    def _gives(self, lookup: Lookup, path: str, digest: str) -> bool:
+        return self._answers.of(lookup, path) == digest
+
+    def _file_holds(self, file: LoadedFile, reach: Reach) -> bool:
+        if (key := (*file.values(), *reach["search"])) not in self._known:
+            lookup, place = file.get("lookup", "file"), file["path"]
+            if lookup == "module" and file["relative"]:
+                folder, name = os.path.split(file["relative"])
+                place = f"{loaded.locate(os.path.dirname(place), folder, reach)}/{name}"
+            else:
+                place = loaded.locate(place, file["relative"], reach)
+            self._known[key] = self._gives(lookup, place, file["digest"])
+        return self._known[key]
+
+    def _imports_hold(self, imports: dict[str, str], search: list[str]) -> bool:
+        if (key := (*imports.items(), *search)) not in self._known:
+            self._known[key] = self._answers.imports(imports.values(), search) == imports
+        return self._known[key]
+
+    def _private_hold(self, name: str, homes: list[str], is_from_here: bool) -> bool:
+        if (key := (name, is_from_here, *homes)) not in self._known:
+            try:
+                stored: PrivateReads = records.read_json(loaded.private_path(name))
+                self._known[key] = all(
+                    self._gives(lookup, place, digest)
+                    for lookup, path, digest in stored["found"]
+                    if is_from_here or not (lookup == "program" or loaded.is_each_node_s_own(path))
+                    for place in (
+                        [path] if lookup == "program" else _places(path, stored["homes"], homes)
+                    )
+                )
+            except (OSError, ValueError, KeyError, TypeError):
+                self._known[key] = False
+        return self._known[key]
+
+    def holds(self, reads: Reads, reach: Reach, is_from_here: bool) -> bool:
+        """A worker on another node had that node's system files, which cannot be seen here."""
+        private = reads.get("private_reads")
+        return (
+            all(
+                self._file_holds(file, reach)
+                for file in reads.get("loaded", ())
+                if is_from_here or not loaded.is_each_node_s_own(file["path"])
+            )
+            and self._imports_hold(reads.get("imports", {}), reach["search"])
+            and (not private or self._private_hold(private, reach["homes"], is_from_here))
+        )
+
+    def of_steps(self, reads: dict[str, Reads], reaches: dict[str, Reach], is_here: bool) -> bool:
+        """Both are by the keys of the steps."""
+        return all(
+            key in reads and self.holds(reads[key], reaches[key], is_here) for key in reaches
+        )
