@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 from onnxbench.bisection.history import SHORT, GitFailed, History
-from onnxbench.libraries.installing import BUILD_LIMIT_S
+from onnxbench.libraries.installer import BUILD_LIMIT_S
 from onnxbench.process import child
 from onnxbench.store import digests, privacy
 

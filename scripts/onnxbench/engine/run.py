@@ -24,7 +24,9 @@ from onnxbench.engine import VARIABLE, jobs, lock, reporting, request
 from onnxbench.engine.internals import Purpose, Workflow
 from onnxbench.engine.progress import JobProgress
 from onnxbench.errors import Refused
+from onnxbench.libraries import resolving
 from onnxbench.libraries.environments import Environment
+from onnxbench.measure import variables
 from onnxbench.measure.process import BOOT
 from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.plan import specs
@@ -89,6 +91,8 @@ class Start:
         if is_run:
             lock.acquire()
             lock.withdraw_gate_outcome(config.is_gate)
+            if notice := variables.notice_of_changes():
+                print(f"onnxbench: {streams.plain(notice)}", file=sys.stderr, flush=True)
         return Expander(config, Memo(), self.workflow.on_cluster, download=is_run)
 
     @cached_property
@@ -103,9 +107,14 @@ class Start:
 
     @cached_property
     def unbuilt(self) -> list[str]:
-        """The keys of the environments that are not there yet, or that failed last time."""
+        """The keys of the environments that are missing, out of date, or failed last time."""
+        is_run = self.workflow.purpose is Purpose.RUN
+        if is_run:
+            resolving.look_up(self.expander.implementations, self.expander.needed())
         for environment in (each for each in self.environments if each.problem()):
-            if self.workflow.purpose is Purpose.RUN:
+            if is_run and environment.looked_up()["failure"]:
+                continue
+            if is_run:
                 Path(environment.status_file).unlink(missing_ok=True)
             spec = {**environment.spec(), "output": environment.status_file}
             self.environment_specs[environment.key] = self.desk.write_anew(environment.key, spec)

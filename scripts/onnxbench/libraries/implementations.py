@@ -91,9 +91,10 @@ class Implementations:
                     wanted = [environments.file_in_envs(entry.env)]
                 if declared and all(map(importlib.util.find_spec, declared["modules"][:1])):
                     wanted = []
-            self._environments[name] = (
-                environments.describe(wanted, entry.python_version, self.memo) if wanted else None
-            )
+            self._environments[name], version = None, entry.python_version
+            if wanted:
+                with self.config.at("implementations", name, "requirements"):
+                    self._environments[name] = environments.describe(wanted, version, self.memo)
         return self._environments[name]
 
     def _probe(self, python: str | None, adapter: str) -> Reply:
@@ -120,8 +121,8 @@ class Implementations:
         entry, adapter, built = self.entries[name], self.adapter(name), self.environment(name)
         python = _interpreter(entry.python) if entry.python else None
         if built:
-            if problem := built.problem():
-                return self._missing(name, built.obstacle or problem)
+            if reason := built.reason() or (self.config.is_gate and built.doubt()):
+                return self._missing(name, reason)
             python = built.python
         answer = self._probe(python, adapter)
         where = python or "the workflow's interpreter"

@@ -6,27 +6,54 @@ import os
 import re
 import sys
 import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TypedDict
 
-from onnxbench.config import downloads
-from onnxbench.measure.process import BOOT
-from onnxbench.measure.variables import NO_TELEMETRY, for_worker
-from onnxbench.process import child
-from onnxbench.store import cache, layout, privacy, watch
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
-BUILD_LIMIT_S = 3600
+from onnxbench.libraries import probing
+from onnxbench.libraries.installer import Installer, InstallerFailed
+from onnxbench.measure.process import BOOT
+from onnxbench.measure.variables import for_worker
+from onnxbench.process import child
+from onnxbench.store import watch
+
 _IMPORT_LIMIT_S = 120
 _BUILT_FOR_NUMPY_1 = r"compiled using NumPy 1|_ARRAY_API not found|numpy\.dtype size changed"
+_WITHOUT_NUMPY_1 = (
+    "it was built for NumPy 1, so choose a later release, or `python_version: '3.12'` or lower"
+)
+CHECK_THEM = "check its requirements and the network, then run again"
+
+
+class Resolution(TypedDict):
+    """What an environment's requirements stood for when they were last looked up."""
+
+    digest: str
+    """Of every release, file hash and commit."""
+    versions: dict[str, str]
+    """Of the packages that come from an index."""
+    remote: list[str]
+    """Those, and the packages that come from an address."""
+    flags: list[str]
+    """What uv needs to find the same again."""
 
 
 class Order(TypedDict):
     """What the job that builds one is told."""
 
     folder: str
-    arguments: list[str]
+    lines: list[str]
+    flags: list[str]
+    has_own_index: bool
     python: str | None
     sources: list[str]
+    required: list[str]
+    constraints: list[str]
+    """What is installed is held against these two."""
+    resolution: Resolution | None
 
 
 class Status(TypedDict):
@@ -35,74 +62,74 @@ class Status(TypedDict):
     problem: str | None
     sources_digest: str
     """Of its local sources, as the build left them."""
+    resolution_digest: str | None
     built_at: float
 
 
-def _interpreter_path() -> str:
-    """Where uv looks for Python: ours first, and behind pyenv's shims, which fail when inactive."""
-    folders = [os.path.dirname(os.path.realpath(sys.executable))]
-    for folder in os.get_exec_path():
-        behind = sorted(map(str, Path(folder).parent.glob("versions/*/bin")))
-        folders += behind if folder.endswith("/shims") and behind else [folder]
-    return os.pathsep.join(folders)
-
-
-def _cause(output: str) -> str:
-    """One line, without hints and a build's traceback. A build tells its cause last."""
-    output = re.sub(r"(?m)^( *)Traceback .*\n(\1 +.*\n)*|^ *hint: .*", "", output)
-    said = " ".join(re.sub(r"[^\x20-\x7e]", " ", privacy.Screen().text(output)).split())
-    return (said if len(said) <= 500 else f"{said[:250]} ... {said[-250:]}").rstrip(
-        "."
-    ) or "uv failed"
-
-
-def _uv(*arguments: str, **more: str) -> str | None:
-    """Run uv, and return what it said if it failed."""
-    import uv
-
-    variables = {"UV_HTTP_RETRIES": "1", "UV_HTTP_CONNECT_TIMEOUT": "5", **os.environ}
-    variables |= {**NO_TELEMETRY, "NO_COLOR": "1", "UV_NO_WRAP": "1", **more}
-    if not cache.is_writable(cache.folder() / "uv"):
-        variables["XDG_CACHE_HOME"] = os.path.abspath(f"{layout.STATE}/cache")
-    if downloads.are_off():
-        variables["UV_PYTHON_DOWNLOADS"] = "never"
-    if "PIP_INDEX_URL" in variables and "UV_DEFAULT_INDEX" not in variables:
-        variables.setdefault("UV_INDEX_URL", variables["PIP_INDEX_URL"])
-    command = [uv.find_uv_bin(), "--quiet", *arguments]
-    done = child.run(command, limit_s=BUILD_LIMIT_S, variables=variables, merge_stderr=True)
-    return _cause(done.stdout) if done.status else None
-
-
-def _needs_numpy_1(venv: str) -> bool:
+def _needs_numpy_1(python: str) -> bool:
     """Releases from before NumPy 2 seldom say that they cannot be imported beside it."""
-    python = os.path.abspath(f"{venv}/bin/python")
     command, variables = [python, BOOT, "measure.packages"], for_worker(python, 1)
     done = child.run(command, limit_s=_IMPORT_LIMIT_S, variables=variables, merge_stderr=True)
     return bool(re.search(_BUILT_FOR_NUMPY_1, done.stdout))
 
 
-def _install(order: Order) -> str | None:
-    venv = f"{order['folder']}/venv"
-    python = ("--python", order["python"] or sys.executable)
-    search = {"PATH": _interpreter_path(), "UV_PYTHON_PREFERENCE": "system"}
-    if said := _uv("venv", "--no-project", *python, venv, **search):
-        return f"{said}; install Python {order['python']}, or name an interpreter with `python:`"
+def _unmet(order: Order, python: str) -> Iterator[str]:
+    """What was asked for and is not what was installed."""
+    answer = probing.ask(python, {"adapters": []})
+    if "failed" in answer:
+        yield f"its interpreter cannot be used: {answer['failed']}"
+        return
+    installed = {canonicalize_name(name): version for name, version in answer["packages"].items()}
+    full = answer["python"]
+    markers = {"python_full_version": full, "python_version": full.rpartition(".")[0]}
+    for text in (*order["required"], *order["constraints"]):
+        asked = Requirement(text)
+        version = installed.get(canonicalize_name(asked.name))
+        if asked.marker and not asked.marker.evaluate(markers):
+            continue
+        if version is None and text in order["required"]:
+            yield f"{text} was asked for, but it was not installed"
+        elif version and not asked.specifier.contains(version, prereleases=True):
+            yield f"{text} was asked for, but {version} was installed"
+
+
+def _install(order: Order, uv: Installer, versions: Mapping[str, str], *more: str) -> None:
+    pins = Path(order["folder"], "pins.txt")
+    pins.write_text("".join(f"{name}=={version}\n" for name, version in versions.items()))
     # Without bytecode, imports take two to five times as long. Copies stay as they are when uv's
     # cache changes. That cache knows a local source by little more than its pyproject.toml's age.
-    install = ["pip", "install", "--compile-bytecode", "--link-mode=copy", "--python", venv]
-    install += ["--reinstall"] * bool(order["sources"]) + order["arguments"]
-    if said := _uv(*install):
-        return f"{said}; check its requirements and the network, then run again"
-    if _needs_numpy_1(venv) and (said := _uv(*install, "numpy<2")):
-        remedy = "choose a later release, or `python_version: '3.12'` or lower"
-        return f"it was built for NumPy 1, which could not be installed: {said}; {remedy}"
-    return None
+    command = ["pip", "install", "--compile-bytecode", "--link-mode=copy", "-r", "-", "-c"]
+    command += [str(pins), "--python", f"{order['folder']}/venv", *order["flags"]]
+    if order["resolution"]:
+        command += order["resolution"]["flags"]
+    if order["sources"]:
+        command.append("--reinstall")
+    uv.run(*command, lines=[*order["lines"], *more])
+
+
+def _build(order: Order) -> str | None:
+    uv, venv = Installer(order["has_own_index"]), f"{order['folder']}/venv"
+    python = os.path.abspath(f"{venv}/bin/python")
+    versions = order["resolution"]["versions"] if order["resolution"] else {}
+    try:
+        remedy = f"install Python {order['python']}, or name an interpreter with `python:`"
+        wanted = order["python"] or sys.executable
+        uv.run("venv", "--no-project", "--python", wanted, venv, seeks_python=True)
+        remedy = CHECK_THEM
+        _install(order, uv, versions)
+        if _needs_numpy_1(python):
+            remedy = _WITHOUT_NUMPY_1
+            _install(order, uv, {}, "numpy<2")  # uv keeps the other releases where it can
+    except InstallerFailed as error:
+        return f"{error}; {remedy}"
+    return next((f"{unmet}; {CHECK_THEM}" for unmet in _unmet(order, python)), None)
 
 
 def build(order: Order) -> Status:
-    said = _install(order)
+    said = _build(order)
     return {
         "problem": said and f"its environment could not be built: {said}",
         "sources_digest": watch.digest("tree", order["sources"]),
+        "resolution_digest": order["resolution"]["digest"] if order["resolution"] else None,
         "built_at": time.time(),
     }

@@ -1,42 +1,112 @@
-"""Read requirements as far as identity needs: their lines, and the local files that they name."""
+"""Read requirements as uv does: their lines, and the local files that they name."""
 
 from __future__ import annotations
 
+import codecs
 import importlib.metadata
 import os
 import platform
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-_MOST_INCLUDES = 8
-_INCLUDE = r"(?:-r|-c|--requirement|--constraint)[\s=]*(.+)"
+from onnxbench.store import privacy
+
+_INCLUDE = r"(-r|-c|--requirement|--constraint)[\s=]*([^#]*)(#.*)?"
+_FILE_ADDRESS = r"file:(?://(?:localhost)?)?(.*)"
 _OPTION_WITH_PATH = r"^(?:-e|-f|--editable|--find-links)[\s=]*"
 _AFTER_PATH = r"\s*;.*|\s+--.*|#.*"
+_OTHER_FORMATS = (".toml", ".py", ".cfg", ".lock")
 
 
-def lines(line: str, folder: str, depth: int = 0) -> Iterator[tuple[str, str]]:
-    """A requirement, or those in the file that it includes, each with its file's folder."""
-    include = re.fullmatch(_INCLUDE, line)
-    path = os.path.join(folder, os.path.expandvars(include[1])) if include else ""
-    if not os.path.isfile(path) or depth > _MOST_INCLUDES:
-        yield line, folder
-        return
-    text = Path(path).read_text(encoding="utf-8-sig", errors="replace").replace("\\\n", " ")
-    for each in (re.sub(r"(^|\s)#.*", "", each).strip() for each in text.splitlines()):
-        yield from lines(each, os.path.dirname(path), depth + 1) if each else ()
+@dataclass(frozen=True)
+class Line:
+    text: str
+    folder: str
+    """That of its file."""
+    is_constraint: bool
+
+
+def _expanded(text: str) -> str:
+    """uv knows only this form of a variable, and leaves one that is not set as it stands."""
+    known = {"PROJECT_ROOT": os.getcwd(), **os.environ}
+    return re.sub(r"\$\{([A-Z0-9_]+)\}", lambda found: known.get(found[1], found[0]), text)
+
+
+def _included(written: str, folder: str) -> str:
+    name = _expanded(written.strip().strip("'\""))
+    if address := re.fullmatch(_FILE_ADDRESS, name):
+        name = unquote(address[1])
+    if "://" in name:
+        shown = privacy.Screen().text(name)
+        raise ValueError(f"{shown} may change unseen; download it, and name the file")
+    if name.endswith(_OTHER_FORMATS):
+        raise ValueError(f"{name} is no requirements file; export it to one, or name its folder")
+    return os.path.normpath(os.path.join(folder, name))
+
+
+def _text(path: str) -> str:
+    try:
+        content = Path(path).read_bytes()
+        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise ValueError(f"{path} is neither UTF-8 nor UTF-16 with a byte order mark")
+    return text
+
+
+def lines(line: Line, above: tuple[str, ...] = ()) -> Iterator[Line]:
+    """A requirement, or those in the file that it includes. Raises ValueError if unclear."""
+    if not (include := re.fullmatch(_INCLUDE, line.text)):
+        yield line
+    elif (path := _included(include[2], line.folder)) not in above:
+        is_constraint = line.is_constraint or include[1] in ("-c", "--constraint")
+        text = re.sub(r"(?m)(^|\s)#.*", "", re.sub(r"\r\n?", "\n", _text(path)))
+        for each in filter(None, map(str.strip, text.replace("\\\n", " ").split("\n"))):
+            yield from lines(Line(each, os.path.dirname(path), is_constraint), (*above, path))
+
+
+def parsed(text: str) -> Requirement | None:
+    """The package that a line names, if it does, with a wheel's version as its specifier."""
+    text = re.sub(r"\s+--.*", "", text)
+    try:
+        if not text.endswith(".whl") or re.match(r"[\w.\[\], -]+@", text):
+            found = Requirement(text)
+            found.url = None  # it may hold a password
+            return None if found.name.endswith((".whl", ".zip", ".gz")) else found
+        name, version, *_ = parse_wheel_filename(unquote(os.path.basename(text)))
+        return Requirement(f"{name}=={version}")
+    except (InvalidRequirement, InvalidWheelFilename):
+        return None
+
+
+def can_move(line: Line) -> bool:
+    """Whether it may stand for another release tomorrow, as a branch or an unpinned name does."""
+    if line.is_constraint or local_paths(line.text, line.folder):
+        return False
+    if "://" in line.text and not re.match(r"-(?!e|-editable)", line.text):
+        return not re.search(r"@[0-9a-f]{40}\b|\.whl\b|sha256[:=]", line.text)
+    named = parsed(line.text)
+    pins = (each for each in named.specifier if each.operator in ("==", "===")) if named else ()
+    return bool(named) and all("*" in each.version for each in pins)
 
 
 def _is_from_index(text: str) -> bool:
     """Whether it names a package, as `numpy>=2` does, and neither a file nor an address."""
     try:
-        parsed = Requirement(text)
+        found = Requirement(text)
     except InvalidRequirement:
         return False
-    return not parsed.url and not parsed.name.endswith((".whl", ".zip", ".gz"))
+    return not found.url and not found.name.endswith((".whl", ".zip", ".gz"))
 
 
 def local_paths(line: str, folder: str) -> list[str]:
@@ -45,12 +115,12 @@ def local_paths(line: str, folder: str) -> list[str]:
         return [line]
     if _is_from_index(line):
         return []
-    text = re.sub(_OPTION_WITH_PATH, "", os.path.expandvars(line))
+    text = re.sub(_OPTION_WITH_PATH, "", _expanded(line))
     name, at, place = text.partition("@")
     if at and _is_from_index(name):  # split here, as uv allows spaces in a path and PEP 508 not
         text = place
     text = re.sub(r"\[[\w, -]*\]$", "", re.sub(_AFTER_PATH, "", text).strip("'\" \t"))
-    if address := re.fullmatch(r"file:(?://(?:localhost)?)?(.*)", text):
+    if address := re.fullmatch(_FILE_ADDRESS, text):
         text = unquote(address[1])
     if not text or "://" in text:
         return []

@@ -81,13 +81,18 @@ def _package(folder: str) -> Package:
     }
 
 
-def with_dependencies(names: list[str], folders: dict[str, str]) -> dict[str, Package]:
-    """A dependency's release can change a cold start as much as the library's own."""
+def dependencies(names: list[str], folders: dict[str, str]) -> list[str]:
+    """Those of the names that are installed, and all that they need."""
     found = [name for name in dict.fromkeys(names) if name in folders]
     for name in found:
         needs = dict.fromkeys(_needs(folders[name]))
         found += [needed for needed in needs if needed in folders and needed not in found]
-    return {name: _package(folders[name]) for name in sorted(found)}
+    return sorted(found)
+
+
+def with_dependencies(names: list[str], folders: dict[str, str]) -> dict[str, Package]:
+    """A dependency's release can change a cold start as much as the library's own."""
+    return {name: _package(folders[name]) for name in dependencies(names, folders)}
 
 
 def main(arguments: list[str]) -> int:

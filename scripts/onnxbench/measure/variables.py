@@ -9,8 +9,9 @@ import os
 import re
 import sys
 
+from onnxbench import records
 from onnxbench.measure import sessions
-from onnxbench.store import privacy
+from onnxbench.store import layout, privacy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,6 +97,26 @@ def digest(named: Iterable[str] = ()) -> str:
     from onnxbench.store import digests
 
     return digests.of_value(counted(named))
+
+
+def notice_of_changes() -> str | None:
+    """Name those that differ from the last run's, so that a rerun's cause is plain."""
+    from onnxbench.store import digests
+
+    path = f"{layout.STATE}/variables.json"
+    now = {name: digests.of_value(value)[:8] for name, value in counted().items()}
+    try:
+        before = dict(records.read_json(path))
+    except (OSError, ValueError, TypeError):
+        before = now
+    records.write_json(path, now)
+    changed = sorted({name for name, _ in now.items() ^ before.items()})
+    if not changed:
+        return None
+    return (
+        f"these environment variables differ from the last run's: {', '.join(changed)}. "
+        "A library may read them, so that run's samples are not used."
+    )
 
 
 def tuning() -> dict[str, str]:

@@ -111,7 +111,10 @@ def draft(
         "gate": gate,
         "steps": {step.output: [needed.output for needed in step.needs] for step in steps},
         "inspections": [step.output for step in inspections],
-        "warnings": publishing.unlike_packages(comparisons, expander.implementations),
+        "warnings": [
+            *publishing.unconfirmed(expander.implementations),
+            *publishing.unlike_packages(comparisons, expander.implementations),
+        ],
         "digest": "",
     }
     described = publishing.screened(described, expander.implementations)

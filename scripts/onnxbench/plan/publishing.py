@@ -43,6 +43,17 @@ def unlike_packages(
     ]
 
 
+def unconfirmed(implementations: Implementations) -> list[str]:
+    """A sentence for each implementation that may lag behind its branch or its newest release."""
+    usable = (name for name, found in implementations.resolved.items() if not found.unavailable)
+    built = {name: implementations.environment(name) for name in usable if name != FLOOR}
+    return [
+        f"{name} is measured as it was last installed, since {doubt}."
+        for name, environment in built.items()
+        if environment and (doubt := environment.doubt())
+    ]
+
+
 def screened(draft: Draft, implementations: Implementations) -> Draft:
     """With files that options name as absolute paths, so that the stored config finds them."""
     secrets: list[str] = []

@@ -101,7 +101,7 @@ class Answers:
         """A count changes when a module appears, goes, or comes to stand before another."""
         folders = set(map(os.path.realpath, search))
         by_count: dict[str, list[str]] = {}
-        for name in sorted({word for name in names for word in name.split()}):
+        for name in sorted(set(" ".join(names).split())):
             by_count.setdefault(str(self._count(name, folders)), []).append(name)
         return {count: " ".join(own) for count, own in by_count.items()}
 
