@@ -40,11 +40,12 @@ def _cause(output: str) -> str:
 
 
 class Installer:
-    """`has_own_index` says that the requirements name the index to use."""
-
-    def __init__(self, has_own_index: bool, retries: int = 1) -> None:
+    def __init__(self, has_own_index: bool, is_patient: bool = True) -> None:
+        """`has_own_index` says that the requirements name the index to use."""
         self.indexes = indexes.read(has_own_index)
-        variables = {"UV_HTTP_RETRIES": str(retries), "UV_HTTP_CONNECT_TIMEOUT": "5"}
+        variables = {"UV_HTTP_RETRIES": "1", "UV_HTTP_CONNECT_TIMEOUT": "5"}
+        if not is_patient:
+            variables |= {"UV_HTTP_RETRIES": "0", "UV_HTTP_TIMEOUT": "10"}
         variables |= {**self.indexes.variables, **NO_TELEMETRY, "NO_COLOR": "1", "UV_NO_WRAP": "1"}
         if not cache.is_writable(cache.folder() / "uv"):
             variables["XDG_CACHE_HOME"] = os.path.abspath(f"{layout.STATE}/cache")

@@ -47,7 +47,7 @@ class _Lookup:
         """The packages that it is about. They get the newest release that their lines allow."""
         self.resolution, self.failure = environment.looked_up()["resolution"], ""
         is_built = not environment.problem()
-        self._uv = Installer(environment.order["has_own_index"], retries=0 if is_built else 1)
+        self._uv = Installer(environment.order["has_own_index"], is_patient=not is_built)
         # To refresh everything would also build the metadata of each local folder again.
         remote = self.resolution["remote"] if self.resolution and is_built else None
         self._refresh = [f"--refresh-package={n}" for n in remote] if remote else ["--refresh"]

@@ -46,7 +46,8 @@ _TUNING_PREFIXES = (
 
 
 def _describes_the_session(name: str) -> bool:
-    return name in sessions.NAMES or name.startswith(sessions.PREFIXES)
+    has_affix = name.startswith(sessions.PREFIXES) or f"_{name}".endswith(sessions.ENDINGS)
+    return has_affix or name in sessions.NAMES
 
 
 def _is_credential(name: str, value: str) -> bool:
