@@ -33,7 +33,8 @@ class Cost(NamedTuple):
 def timed(folder: Path, *arguments: str | Path, allowed: tuple[int, ...] = (0,)) -> Cost:
     """Run Python with these arguments. The peak is that of its largest process."""
     with tempfile.TemporaryFile("w+") as output:
-        command, variables = [sys.executable, *arguments], for_worker(None, 1)
+        kept = [name for name in os.environ if not name.startswith("PYTHON")]
+        command, variables = [sys.executable, *arguments], for_worker(None, 1, kept)
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
