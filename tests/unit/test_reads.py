@@ -11,7 +11,7 @@ import pytest
 from onnxbench.measure import launcher, variables
 from onnxbench.measure.outcome import JobError
 from onnxbench.plan import specs
-from onnxbench.store import layout, loaded
+from onnxbench.store import layout
 from support import awkward_models as make
 from support import direct
 from support.project import kernels
@@ -239,8 +239,8 @@ def test_a_helper_of_the_reference_makes_the_checks_anew(here, monkeypatch):
 
 def test_a_built_in_library_needs_no_working_file(here):
     config = kernels("onnxruntime")
-    direct.measure(**config)
-    assert not os.path.exists(os.path.dirname(loaded.private_path("any")))
+    (record,) = direct.measure(**config).records
+    assert record["has_private_reads"] is False
     shutil.rmtree(layout.STATE)
     assert missing(config) == 0
 

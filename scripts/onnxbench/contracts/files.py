@@ -44,15 +44,17 @@ class Reads(TypedDict, total=False):
     """The code, and the files of installed packages and of the system."""
     imports: dict[str, str]
     """The names that it imported or tried to, by how many folders of its search path have them."""
-    private_reads: str
-    """The name of the working file that lists all else, which is not fit to be published."""
+    reads_file: str
+    """The name of the working file that has these two as they were before they were screened."""
+    has_private_reads: bool
+    """Whether that file also lists something that is not fit to be published."""
 
 
-class PrivateReads(TypedDict):
+class KeptReads(Reads):
     """That working file."""
 
     homes: list[str]
-    found: list[tuple[Lookup, str, str]]
+    private: list[tuple[Lookup, str, str]]
     """Each lookup, with its path and the digest of its answer."""
 
 

@@ -168,10 +168,10 @@ class Seen:
         reads: Reads = {"loaded": [], "imports": imports}
         private: list[tuple[Lookup, str, str]] = []
         for kind, lookup, path in _lookups(notes, case):
-            if kind == "near" and not self._has_doubted(f"opened {path}"):
-                continue  # an editor may have opened it
             if lookup != "program" and not self._counts(lookup, path, written, started_at):
                 continue
+            if kind == "near" and not self._has_doubted(f"opened {path}"):
+                continue  # an editor may have opened it
             answer = look.of(lookup, path)
             is_above = any(f"{each}/".startswith(f"{path}/") for each in reach["search"])
             if answer == loaded.FOLDER and is_above:
@@ -182,13 +182,15 @@ class Seen:
                 reads["loaded"].append(file)
             else:
                 private.append((lookup, path, answer))
-        if private:
-            from onnxbench.store import digests
+        if not (imports or reads["loaded"] or private):
+            return reads
+        from onnxbench.store import digests
 
-            content = {"homes": reach["homes"], "found": private}
-            name = reads["private_reads"] = digests.of_value([self._salt, content])[:32]
-            records.write_json(loaded.private_path(name), content)
-        return reads
+        kept = {**reads, "homes": reach["homes"], "private": private}
+        name = digests.of_value([self._salt, kept])[:32]
+        if not os.path.exists(loaded.kept_path(name)):
+            records.write_json(loaded.kept_path(name), kept)
+        return {**reads, "reads_file": name, "has_private_reads": bool(private)}
 
     def save(self) -> None:
         if self._has_grown:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from onnxbench import records
-from onnxbench.contracts.files import LoadedFile, Lookup, PrivateReads, Reach, Reads
+from onnxbench.contracts.files import KeptReads, LoadedFile, Lookup, Reach, Reads
 from onnxbench.store import loaded
 from onnxbench.store.memo import Memo
 
@@ -31,49 +31,47 @@ class Evidence:
         return self._answers.of(lookup, path) == digest
 
     def _file_holds(self, file: LoadedFile, reach: Reach) -> bool:
-        if (key := (*file.values(), *reach["search"])) not in self._known:
-            lookup, place = file.get("lookup", "file"), file["path"]
-            if lookup == "module" and file["relative"]:
-                folder, name = os.path.split(file["relative"])
-                place = f"{loaded.locate(os.path.dirname(place), folder, reach)}/{name}"
-            else:
-                place = loaded.locate(place, file["relative"], reach)
-            self._known[key] = self._gives(lookup, place, file["digest"])
-        return self._known[key]
+        lookup, place = file.get("lookup", "file"), file["path"]
+        if lookup == "module" and file["relative"]:
+            folder, name = os.path.split(file["relative"])
+            place = f"{loaded.locate(os.path.dirname(place), folder, reach)}/{name}"
+        else:
+            place = loaded.locate(place, file["relative"], reach)
+        return self._gives(lookup, place, file["digest"])
 
-    def _imports_hold(self, imports: dict[str, str], search: list[str]) -> bool:
-        if (key := (*imports.items(), *search)) not in self._known:
-            self._known[key] = self._answers.imports(imports.values(), search) == imports
-        return self._known[key]
+    def _listed_hold(self, reads: Reads, reach: Reach, is_from_here: bool) -> bool:
+        imports = reads.get("imports", {})
+        return self._answers.imports(imports.values(), reach["search"]) == imports and all(
+            self._file_holds(file, reach)
+            for file in reads.get("loaded", ())
+            if is_from_here or not loaded.is_each_node_s_own(file["path"])
+        )
 
-    def _private_hold(self, name: str, homes: list[str], is_from_here: bool) -> bool:
-        if (key := (name, is_from_here, *homes)) not in self._known:
-            try:
-                stored: PrivateReads = records.read_json(loaded.private_path(name))
-                self._known[key] = all(
-                    self._gives(lookup, place, digest)
-                    for lookup, path, digest in stored["found"]
-                    if is_from_here or not (lookup == "program" or loaded.is_each_node_s_own(path))
-                    for place in (
-                        [path] if lookup == "program" else _places(path, stored["homes"], homes)
-                    )
-                )
-            except (OSError, ValueError, KeyError, TypeError):
-                self._known[key] = False
-        return self._known[key]
+    def _private_hold(self, kept: KeptReads, homes: list[str], is_from_here: bool) -> bool:
+        return all(
+            self._gives(lookup, place, digest)
+            for lookup, path, digest in kept["private"]
+            if is_from_here or not (lookup == "program" or loaded.is_each_node_s_own(path))
+            for place in ([path] if lookup == "program" else _places(path, kept["homes"], homes))
+        )
+
+    def _holds(self, reads: Reads, reach: Reach, is_from_here: bool) -> bool:
+        try:
+            kept: KeptReads = records.read_json(loaded.kept_path(reads["reads_file"]))
+            holds = self._private_hold(kept, reach["homes"], is_from_here)
+            return holds and self._listed_hold(kept, reach, is_from_here)
+        except (OSError, ValueError, KeyError, TypeError):
+            is_whole = not reads.get("has_private_reads")
+            return is_whole and self._listed_hold(reads, reach, is_from_here)
 
     def holds(self, reads: Reads, reach: Reach, is_from_here: bool) -> bool:
         """A worker on another node had that node's system files, which cannot be seen here."""
-        private = reads.get("private_reads")
-        return (
-            all(
-                self._file_holds(file, reach)
-                for file in reads.get("loaded", ())
-                if is_from_here or not loaded.is_each_node_s_own(file["path"])
-            )
-            and self._imports_hold(reads.get("imports", {}), reach["search"])
-            and (not private or self._private_hold(private, reach["homes"], is_from_here))
-        )
+        if "reads_file" not in reads:  # no worker of a library ran
+            return self._holds(reads, reach, is_from_here)
+        key = (reads["reads_file"], is_from_here, *reach["search"], *reach["homes"])
+        if key not in self._known:
+            self._known[key] = self._holds(reads, reach, is_from_here)
+        return self._known[key]
 
     def of_steps(self, reads: dict[str, Reads], reaches: dict[str, Reach], is_here: bool) -> bool:
         """Both are by the keys of the steps."""

@@ -26,7 +26,7 @@ _MODULE_ENDINGS = (".py", ".pyc", ".so")
 _METADATA_ENDINGS = (".dist-info", ".egg-info")
 
 
-def private_path(name: str) -> str:
+def kept_path(name: str) -> str:
     return f"{layout.STATE}/reads/{name}.json"
 
 
