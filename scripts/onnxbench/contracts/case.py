@@ -37,6 +37,10 @@ class Worker(TypedDict, total=False):
     timeout_s: float
     secrets: list[str]
     """The values of options and settings that no record may show."""
+    reach: Reach
+    """With this, what the worker reads is noted."""
+    named_variables: list[str]
+    """Those of the terminal or the CI job that its adapter names, and therefore gets."""
 
 
 class Label(TypedDict):
@@ -83,7 +87,8 @@ class Case(Worker, total=False):
     """The outputs of the point's `other_references`."""
     watched: list[Watched]
     """The user's model."""
-    reach: Reach
+    step_reaches: dict[str, Reach]
+    """By key, the reach of each step below it that the user's `reference` computes."""
     memory_limit_mib: int | None
     identity: Identity
     seed: int
@@ -100,6 +105,9 @@ class Case(Worker, total=False):
     scratch: str
     spawned_ns: int
     started_at: float
+    notes_descriptor: int
+    skipped: list[str]
+    """The files, and with a final slash the folders, that need no note."""
 
     # Only for the worker that computes a reference.
     probe_randomness: bool

@@ -6,6 +6,8 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from onnxbench.contracts.files import Notes
+
 
 class FeedSettings(TypedDict):
     """What the user decides about a model's inputs."""
@@ -198,6 +200,8 @@ class Reference(TypedDict, total=False):
     """Whether a decoder's cache was computed, from the calls that are stored as `context`."""
     generated_cache: str
     """Why a decoder's cache holds generated values, and not those that the model computes."""
+    notes: Notes
+    """What its workers touched. The job stores the digests of that instead."""
     original: Reference
     """For a variant: that of the first model, whose inputs it got."""
     summary: InputsSummary

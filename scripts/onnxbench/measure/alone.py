@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from onnxbench.measure import page_cache
+from onnxbench.measure import page_cache, reads
 from onnxbench.measure.other_cpu import OtherCpu
 from onnxbench.measure.outcome import failed_metrics, interpret, overall
 from onnxbench.measure.process import run_worker
@@ -39,6 +39,7 @@ def _not_evicted(case: Case, cache: CacheState) -> Result:
         "metrics": metrics,
         "started_at": now,
         "ended_at": now,
+        "notes": {},
         "cache": cache,
         "cut_short": {"by": "machine", "limit": None},
     }
@@ -70,6 +71,7 @@ def second_try(case: Case, first: Result) -> Case | None:
 
 
 def better(case: Case, first: Result, retried: Case, second: Result) -> Result:
+    first["notes"] = second["notes"] = reads.merged(first["notes"], second["notes"])
     if second["status"] == "unsupported":
         return first
     second.pop("fallback_options", None)

@@ -14,7 +14,7 @@ from onnxbench import records
 from onnxbench.measure import alone, host, unchanged
 from onnxbench.measure.outcome import JobError, failed_metrics, overall, screen_for
 from onnxbench.measure.process import Abandoned
-from onnxbench.store import layout, real_paths
+from onnxbench.store import layout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +45,9 @@ def _not_started(case: Case) -> Result | None:
     if "unavailable" in case["model"]:
         metrics = failed_metrics(case, "unavailable", case["model"]["unavailable"])
     elif os.path.exists(marker := _timeout_marker(case)):
-        reason = f"not started, as an earlier sample gave: {records.read_json(marker)['reason']}"
+        earlier = records.read_json(marker)
+        reason = f"not started, as an earlier sample gave: {earlier['reason']}"
+        result["notes"] = earlier["notes"]
         metrics, result["skipped"] = failed_metrics(case, "timed_out", reason), True
         result["cut_short"] = {"by": "time", "limit": case["timeout_s"]}
     else:
@@ -66,7 +68,8 @@ def _measure(cases: dict[str, Case], round_: int) -> dict[str, Result]:
         measured = [alone.measure(cases[path]) for path in paths]
     for path, result in zip(paths, measured, strict=True):
         if any(entry["status"] == "timed_out" for entry in result["metrics"].values()):
-            records.write_json(_timeout_marker(cases[path]), {"reason": result["reason"]})
+            earlier = {"reason": result["reason"], "notes": result["notes"]}
+            records.write_json(_timeout_marker(cases[path]), earlier)
         results[path] = result
     return results
 
@@ -107,7 +110,6 @@ def take(slots: list[Slot], job: str) -> None:
             case = cases[slot["path"]]
             record = _record(slot, job, case, results[slot["path"]])
             screened = screen_for(case).record(record)
-            real_paths.keep(screened, record)
             records.write_json(slot["path"], records.sealed(screened))
     finally:
         for case in cases.values():

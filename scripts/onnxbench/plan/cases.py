@@ -24,7 +24,7 @@ from onnxbench.report import columns
 from onnxbench.resolver.resolved import Config
 from onnxbench.store import code, digests, keys, layout, privacy, pseudonyms
 from onnxbench.store.memo import Memo
-from onnxbench.workloads.planned import Model, Step
+from onnxbench.workloads.planned import Model, Step, reaches
 
 _COLUMNS = {*columns.SUMMARY, *columns.SPREAD}
 TURNS = 10
@@ -85,9 +85,10 @@ class Expander:
         self.feeds = Feeds(config, self.implementations, memo)
         # What the submit host sees is not what a node has, so a label stands for it there.
         hardware = "cluster" if on_cluster else host.hardware()
-        self.machine = [config.top.hardware, hardware, variables.tuning()]
+        self.machine = [config.top.hardware, hardware]
         self.baselines: dict[str, dict[str, str]] = {}
         self.code: dict[str, str] = {}
+        self.variables: dict[tuple[str, ...], str] = {}
         self.inspections: dict[str, Step] = {}
         """The steps whose results the plan needs, and that have run, by key."""
 
@@ -186,12 +187,15 @@ class Expander:
             work,
             [step.key for step in needs],
         ]
+        if (named := rival.named_variables) not in self.variables:
+            self.variables[named] = variables.digest(named)
         fingerprinted += [self.code[benchmark.name], rival.digest, self.machine]
         # The fingerprint is published, so it must not serve to try a guess at a secret.
         secrets, parameters = secret_settings(benchmark), json.dumps(work["parameters"])
         fingerprinted += [
             pseudonyms.digest(s) for s in secrets if json.dumps(s)[1:-1] in parameters
         ]
+        fingerprinted.append(self.variables[named])
         key = keys.key(f"{rival.name}-t{threads}", fingerprinted)
         asked = {"threads": threads, "optimize": optimize, "cache": point.cache, "repeats": 0}
         identity: spec.Identity = {
@@ -219,7 +223,8 @@ class Expander:
             "reference_file": reference.output if reference else None,
             "other_files": {name: step.output for name, step in others.items()},
             "watched": model.watched,
-            "reach": rival.reach,
+            "reach": rival.reach_with(model.path, benchmark.measure),
+            "step_reaches": reaches(needs),
             "secrets": [*rival.secrets(), *secrets],
             "timeout_s": self.config.top.timeout_s,
             "memory_limit_mib": self.config.top.memory_limit_mib,

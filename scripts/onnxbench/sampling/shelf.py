@@ -12,7 +12,7 @@ from onnxbench.contracts.record import Record
 from onnxbench.contracts.slot import Slot
 from onnxbench.errors import Refused
 from onnxbench.runs.moments import Moment
-from onnxbench.store import layout, real_paths
+from onnxbench.store import layout
 
 MAIN = ""
 """The stage whose samples the rows use."""
@@ -49,7 +49,6 @@ def _read(path: str) -> Stored:
         raise records.Damaged("it has changed since it was written")
     if not os.path.dirname(path).endswith(record["fingerprint"]):
         raise records.Damaged("it lies in the folder of another case")
-    record = real_paths.restored(record)
     record.pop("tables", None)
     for entry in record["metrics"].values():
         entry.pop("timings_ns", None)

@@ -35,7 +35,7 @@ _MESSAGES = ("reason", "unavailable", "unchecked", "declined")
 _RECORD_NAMES = (
     *("benchmark", "workload", "variant", "size", "implementation", "hardware_label", "inputs"),
     *("fingerprint", "implementation_digest", "environment", "model_sha256"),
-    *("run_id", "stage", "job"),
+    *("run_id", "stage", "job", "reads_file"),
 )
 """The user's labels and our own names, which tie a record to its manifest."""
 _USUAL_SETTINGS = ("path", "models", "implementations", "baseline", "threads")

@@ -10,6 +10,7 @@ import numpy as np
 
 from onnxbench import records
 from onnxbench.contracts.case import Worker
+from onnxbench.contracts.files import Notes
 from onnxbench.contracts.model import Recipe
 from onnxbench.contracts.reference import FeedSettings, Reference, Tolerance
 from onnxbench.graph import exactness, modelfile
@@ -17,6 +18,7 @@ from onnxbench.graph.signature import Array
 from onnxbench.inputs.filling import Attempt, Feeds, Filler
 from onnxbench.inputs.given import Given
 from onnxbench.inputs.maker import Maker, Sizing
+from onnxbench.measure import reads
 from onnxbench.measure.outcome import JobError
 from onnxbench.worker import values
 from onnxbench.workloads import context, description, evidence, meanings, padding, steps, variants
@@ -75,6 +77,7 @@ class _Search:
         self.masks: list[str] = []
         self.interrupted = False
         self.probes: list[padding.Probe] = []
+        self.notes: Notes = {}
 
     def store(self, attempt: Attempt) -> Reference:
         spec, filler = self.spec, Filler(self.maker, attempt)
@@ -111,6 +114,7 @@ class _Search:
         )
         values.take(f"{folder}/probes")
         self.interrupted |= _was_interrupted(result)
+        self.notes = reads.merged(self.notes, result["notes"])
         return result
 
     def _with_real_cache(self, worker: Worker, described: Reference, result: Ran) -> Ran:
@@ -124,6 +128,7 @@ class _Search:
         if not failed:
             return self._run(worker, described)
         self.interrupted |= _was_interrupted(failed)
+        self.notes = reads.merged(self.notes, failed["notes"])
         described["generated_cache"] = (
             f"The cache could not be filled by running the model ({failed['reason']}). "
             "Give a real cache with --inputs, or set fewer --context-tokens."
@@ -171,7 +176,7 @@ class _Search:
             if described:
                 described["by"] = f"{name} {result['version']}"
                 evidence.weigh(self.maker, self.spec["model_path"], described, result, self.probes)
-                return {**described, "interrupted": self.interrupted}
+                return {**described, "interrupted": self.interrupted, "notes": self.notes}
             objections[name] = result
             if result.get("opened"):
                 break  # the inputs are at fault, and a laxer reference must not pass them
@@ -184,6 +189,7 @@ class _Search:
             "missing": {"outputs": reason, "decoded": reason},
             "inputs_declined": bool(declined and not self.spec["recipe"]),
             "interrupted": self.interrupted,
+            "notes": self.notes,
         }
         path = self.spec["model_path"]
         described["meanings"] = meanings.work_out(self.maker, path, described, {}, {})
