@@ -6,6 +6,7 @@ from hypothesis import settings
 os.environ.update(
     ORT_DISABLE_TELEMETRY="1", OPENVINO_TELEMETRY_OPTOUT="1", ONNXBENCH_NO_DOWNLOADS="1"
 )
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle pool doubles the cost of an import
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

@@ -2,10 +2,13 @@
 
 import json
 import os
+import sys
 from pathlib import Path
+from unittest import mock
 
 from onnxbench import catalogue, records
 from onnxbench.engine import tasks
+from onnxbench.libraries import probing
 from onnxbench.measure import launcher
 from onnxbench.plan import blocks, jobs, specs
 from onnxbench.plan.cases import Expander
@@ -17,9 +20,39 @@ from onnxbench.runs import loader
 from onnxbench.store import layout
 from onnxbench.store.memo import Memo
 from support import figures
-from support.project import without_means
+from support.project import ROOT, without_means
 
 SMALL = {"preset": "smoke", "samples": 1, "floor": False, "control": False}
+
+
+_INSTALLED = (f"{ROOT}/scripts/", f"{ROOT}/tests/", f"{sys.prefix}/")
+_shared_memo, _ask, _replies = Memo(), probing.ask, {}
+
+
+def _are_installed(paths):
+    return all(path.startswith(_INSTALLED) for path in paths)
+
+
+class _Memo(Memo):
+    """What follows from the files that no test changes is shared by all working folders."""
+
+    def about(self, kind, paths, answer):
+        return (_shared_memo if _are_installed(paths) else super()).about(kind, paths, answer)
+
+    def watch(self, kind, paths):
+        return (_shared_memo if _are_installed(paths) else super()).watch(kind, paths)
+
+
+def _ask_once(python, question):
+    """The same goes for the description of this interpreter and of those files' adapters."""
+    search = os.environ.get("PYTHONPATH", "")
+    added = filter(None, search.split(os.pathsep))
+    files = [name for name in question["adapters"] if name.endswith(".py")]
+    if python or "options" in question or not _are_installed([*files, *added]):
+        return _ask(python, question)
+    if (key := (search, *question["adapters"])) not in _replies:
+        _replies[key] = _ask(python, question)
+    return _replies[key]
 
 
 def resolve(raw):
@@ -32,9 +65,10 @@ def _run_steps(steps, written):
         tasks.run("step", step.key)
 
 
+@mock.patch.object(probing, "ask", _ask_once)
 def plan(raw):
     os.makedirs(layout.STATE, exist_ok=True)
-    memo = Memo()
+    memo = _Memo()
     config = raw if isinstance(raw, resolved.Config) else resolve(raw)
     expander = Expander(config, memo, on_cluster=False)
     while True:

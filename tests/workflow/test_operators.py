@@ -8,6 +8,7 @@ from onnxbench.errors import Refused
 from onnxbench.report import provenance
 from support.direct import SMALL, measure, plan, resolve
 
+pytestmark = pytest.mark.usefixtures("here")
 GEMM = {
     "op": "gemm",
     "inputs": [["M", "K"], ["N", "K"]],
