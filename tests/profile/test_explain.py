@@ -14,47 +14,13 @@ from onnx import helper
 from onnxbench.engine import reporting
 from onnxbench.store import layout
 from support import awkward_models as make
+from support import figures
 from support.direct import measure
+from support.project import ROOT
 
 pytestmark = pytest.mark.usefixtures("here")
 
-CLOCKED = """
-import onnx
-from onnxbench.adapters import onnxruntime
-
-COSTS_MS = {"MatMul": 3.0, "Tanh": 0.5}
-
-class Adapter(onnxruntime.Adapter):
-    options = {"slow": str, "overhead_ms": float}
-
-    def __init__(self, options):
-        super().__init__({})
-        self.slow, self.overhead = options.get("slow"), options.get("overhead_ms", 0)
-
-    def open(self, path, request):
-        import time
-        session, now = super().open(path, request), [0]
-        run, cost = session.run, sum(k["duration_ns"] for k in self.kernels(path))
-        def timed(feeds):
-            now[0] += int(cost)
-            return run(feeds)
-        session.run = timed
-        from onnxbench.worker.loop import Loop
-        Loop.__init__.__defaults__ = (lambda: now[0],)
-        return session
-
-    def kernels(self, path):
-        return [
-            {"names": [n.name], "operator": n.op_type,
-             "duration_ns": 1e6 * (COSTS_MS[n.op_type] + (n.op_type.lower() == self.slow))}
-            for n in onnx.load(path).graph.node
-        ]
-
-    def profile(self, path, request, feeds, seconds):
-        kernels = self.kernels(path)
-        call_ns = sum(k["duration_ns"] for k in kernels) + 1e6 * self.overhead
-        return {"call_ns": call_ns, "kernels": kernels}
-"""
+CLOCKED = str(ROOT / "tests/support/clocked_profile.py")
 
 
 def explain(model, implementations, samples=1, external=False, **more):
@@ -81,12 +47,11 @@ def layers(*operators, width=64):
     return make.model(nodes, [make.value("x", [8, width])], [make.value(last, [8, width])], weights)
 
 
-def test_a_planted_cause_is_named_first_and_cut_out(here):
+def test_a_planted_cause_is_named_first_and_cut_out():
     """By clocks of their own, one rival takes 1 ms more for each Tanh. MatMul takes longest."""
-    (here / "clocked.py").write_text(CLOCKED)
     rivals = {
-        "before": {"adapter": "clocked.py"},
-        "after": {"adapter": "clocked.py", "options": {"slow": "tanh"}},
+        "before": {"adapter": CLOCKED},
+        "after": {"adapter": CLOCKED, "options": {"slow": "tanh"}},
     }
     model = layers("MatMul", "Tanh", "MatMul", "Tanh")
     measured, rows = explain(model, rivals, samples=6, external=True)
@@ -99,6 +64,9 @@ def test_a_planted_cause_is_named_first_and_cut_out(here):
     assert gaps == {"t0": 0, "t1": 1, "t2": 0, "t3": 1, "unattributed": 0}
     assert {row["verdict"] for row in measured.rows()} == {None}
 
+    times, differences = map(figures.bars, measured.figure("profile").axes)
+    assert (sorted(times), sorted(differences)) == ([0, 0, 1, 3, 6, 6], [0, 0, 2])
+
     reporting.everything(measured.typed, Path("results"))
     with open("results/profile.csv", encoding="utf-8-sig") as file:
         assert {row["shape"] for row in csv.DictReader(file)} == {"8 x 64 x 64", "8 x 64", ""}
@@ -110,8 +78,8 @@ def test_a_planted_cause_is_named_first_and_cut_out(here):
     assert "slow: tanh" in (folder / command[-1]).read_text()
 
 
-def test_a_real_planted_cause_is_named_first():
-    """Without optimizations, a million powers of constants are computed anew in each call."""
+def test_a_cause_in_what_onnxruntime_really_executes_is_named_first():
+    """Without optimizations, the powers of some constants are computed anew in each call."""
     model = layers("MatMul", "Tanh")
     planted = [
         helper.make_node("Pow", ["table", "table"], ["powers"]),
@@ -120,20 +88,19 @@ def test_a_real_planted_cause_is_named_first():
     ]
     model.graph.node.extend(planted)
     model.graph.output[0].name = "y"
-    table = onnx.numpy_helper.from_array(np.full(2**20, 0.3, np.float32), "table")
+    table = onnx.numpy_helper.from_array(np.full(4096, 0.3, np.float32), "table")
     model.graph.initializer.extend([table, onnx.numpy_helper.from_array(np.array(0), "index")])
     rivals = {
-        "plain": {"adapter": "onnxruntime", "options": {"graph_optimization": "disabled"}},
-        "folding": {"adapter": "onnxruntime"},
+        "plain": {"adapter": CLOCKED, "options": {"graph_optimization": "disabled"}},
+        "folding": {"adapter": CLOCKED},
     }
-    (said,) = explain(model, rivals, samples=3)[0].summary["decisions"]
-    assert said.startswith("m: plain takes")
-    assert "in 1 Pow region of shape 1048576" in said.partition("Next")[0]
+    (said,) = explain(model, rivals)[0].summary["decisions"]
+    assert said.startswith("m: plain takes 5.50 ms longer")
+    assert "in 1 Pow region of shape 4096" in said.partition("Next")[0]
 
 
-def test_a_profiler_that_disturbs_the_call_is_not_trusted(here):
-    (here / "clocked.py").write_text(CLOCKED)
-    rivals = {"heavy": {"adapter": "clocked.py", "options": {"overhead_ms": 3}}}
+def test_a_profiler_that_disturbs_the_call_is_not_trusted():
+    rivals = {"heavy": {"adapter": CLOCKED, "options": {"overhead_ms": 3}}}
     measured, rows = explain(layers("MatMul"), rivals)
     assert {(r["region"], r["share"], r["profiler_slowdown"], r["trusted"]) for r in rows} == {
         ("t0", 0.5, 2, False),

@@ -82,6 +82,7 @@ class Run:
             )
             paths.append(f"{name}/{threads}/{round_}")
         self.records.update(zip(paths, made, strict=True))
+        self.manifest["implementations"][name] = {"accelerates": None, "packages": {}}
         self.cases.append(
             {
                 "implementation": name,
@@ -112,3 +113,21 @@ class Run:
     def answer(self, words):
         (answer,) = (a for a in self.summary()["answers"] if words in a["question"])
         return " ".join(answer["sentences"])
+
+
+def sweep(times, rounds=8, workload="net", benchmark="inference"):
+    """`times` holds, for each size, the latencies of `base` and `new`."""
+    whole = Run(benchmark, workload)
+    whole.manifest["comparisons"] = []
+    for index, (size, pair) in enumerate(times.items()):
+        part = Run(benchmark, workload)
+        for name, latency in zip(("base", "new"), pair, strict=True):
+            for record in part.add(name, latency=around(latency, rounds)):
+                record["started_at"] += 10 * index
+                record["ended_at"] += 10 * index
+        whole.manifest["implementations"] = part.manifest["implementations"]
+        for case in part.cases:
+            whole.records.update({size + path: part.records[path] for path in case["records"]})
+            case["records"] = [size + path for path in case["records"]]
+        whole.manifest["comparisons"].append({**part.manifest["comparisons"][0], "size": size})
+    return whole

@@ -25,27 +25,10 @@ from onnxbench.report import (
     workbook,
 )
 from onnxbench.report.summary import FilledTable
-from support.fabricate import Run, around
+from support.fabricate import Run, around, sweep
 from support.project import ROOT
 
 OLD = ROOT / "tests" / "data" / "format-1.zip"
-
-
-def sweep(times, rounds=8, workload="net"):
-    """`times` holds, for each size, the latencies of `base` and `new`."""
-    whole = Run(workload=workload)
-    whole.manifest["comparisons"] = []
-    for index, (size, pair) in enumerate(times.items()):
-        part = Run(workload=workload)
-        for name, latency in zip(("base", "new"), pair, strict=True):
-            for record in part.add(name, latency=around(latency, rounds)):
-                record["started_at"] += 10 * index
-                record["ended_at"] += 10 * index
-        for case in part.cases:
-            whole.records.update({size + path: part.records[path] for path in case["records"]})
-            case["records"] = [size + path for path in case["records"]]
-        whole.manifest["comparisons"].append({**part.manifest["comparisons"][0], "size": size})
-    return whole
 
 
 def shown(summary, capsys):

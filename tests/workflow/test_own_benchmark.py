@@ -80,13 +80,24 @@ def test_a_fault_in_it_is_named(mine, name, old, new, error, said):
         measure(**own())
 
 
+MAY_NAME_A_BENCHMARK = {
+    "benchmarks": "that is where they live",
+    "adapters": "an adapter may list its benchmarks, and libraries use the same words",
+    "bisection/settings.py": "it chooses what `bisect` runs by default",
+    "commands/doctor.py": "it tries each library on a real sample",
+    "commands/explain.py": "the command is short for one benchmark",
+    "runs/migration.py": "it knows what the first release left out",
+}
+
+
 def test_no_shared_code_names_a_benchmark():
     names = "|".join(catalogue.built_in())
-    for folder in ("plan", "engine", "measure", "worker", "analysis", "report", "config"):
-        for path in (files.PACKAGE / folder).glob("*.py"):
-            assert not re.findall(rf'"(?:{names})"|benchmarks\.(?:{names})\b', path.read_text()), (
-                path
-            )
+    naming = set()
+    for path in files.PACKAGE.rglob("*.py"):
+        if re.search(rf'"(?:{names})"|benchmarks\.(?:{names})\b', path.read_text()):
+            place = path.relative_to(files.PACKAGE)
+            naming.add(place.parts[0] if place.parts[0] in MAY_NAME_A_BENCHMARK else str(place))
+    assert naming == set(MAY_NAME_A_BENCHMARK)
 
 
 FORGETFUL = """

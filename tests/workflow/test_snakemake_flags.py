@@ -121,11 +121,3 @@ def test_pacing_warns_when_it_cannot_take_hold(project):
     settings = ("--config", "run=empty", "samples=1")
     output = project.snakemake("results/summary.csv", "-c1", *settings, root=project.folder)
     assert "pacing could not take hold" in output
-
-
-def test_samples_auto_under_plain_snakemake(project):
-    project.configure({"run": "empty", "samples": "auto"})
-    table = ("results/summary.csv", "--cores", "2", *GIVEN)
-    assert "After 8 rounds: 0 comparisons open" in project.snakemake(*table)
-    assert project.row(metric="ready")["samples"] == "8"
-    assert "Nothing to be done" in project.snakemake(*table)

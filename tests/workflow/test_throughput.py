@@ -1,4 +1,4 @@
-"""`throughput` against servers of known capacity. A busy machine only makes their sleeps longer."""
+"""`throughput` against servers of known capacity, on a simulated clock."""
 
 from pathlib import Path
 
@@ -7,7 +7,12 @@ import pytest
 from onnx import helper
 
 from onnxbench import records
-from support import direct, serving
+from onnxbench.store import layout
+from support import direct, figures, serving
+
+
+def about(value):
+    return pytest.approx(value, rel=1e-3)
 
 
 def measure(servers, dims=None, loop=None, **settings):
@@ -36,49 +41,55 @@ def of(measured, name, concurrency):
 def test_back_to_back_clients_find_the_capacity(here):
     servers = {"two_slots": {"service_ms": 20, "slots": 2}}
     measured = measure(servers, concurrency=[1, 2, 6], max_measure_s=0.6)
-    for concurrency, capacity in ((1, 50), (2, 100), (6, 100)):
+    for concurrency, capacity, latency_ms in ((1, 50, 20), (2, 100, 20), (6, 100, 60)):
         rows = of(measured, "two_slots", concurrency)
         rate = rows["request_rate"]
-        assert 0.6 * capacity < rate["median"] <= capacity
+        assert rate["median"] == about(capacity)
         assert (rate["unit"], rate["more"]["arrival_rate"]) == ("requests/s", None)
         assert not {"client_bound", "unsustained", "unchecked"} & set(rate["flags"])
-        assert 20 <= rows["latency"]["median"] <= rows["latency_p95"]["median"]
-        assert rows["cpu_per_request"]["median"] < 5
+        assert [rows[name]["median"] for name in ("latency", "latency_p95")] == about(
+            [latency_ms] * 2
+        )
+        assert rows["cpu_per_request"]["median"] == serving.CPU_MS
         assert "few_calls" in rows["latency_p99"]["flags"]
-    assert of(measured, "two_slots", 1)["latency"]["median"] < 35
+    rates, medians, tails = map(figures.curves, measured.figure("throughput").axes)
+    assert rates == [[(1, about(50)), (2, about(100)), (6, about(100))]]
+    assert [medians, tails] == [[[(1, about(20)), (2, about(20)), (6, about(60))]]] * 2
 
 
-def test_batches_are_compared_by_items_for_each_second(here):
-    servers = {"flat": {"service_ms": 5}}
-    measured = measure(
-        servers, {"n": [1, 16]}, concurrency=1, latency_budget=900, max_measure_s=0.1
-    )
+def test_batches_are_compared_by_items_and_a_run_off_sample_that_was_cut_short_is_retaken(here):
+    def run():
+        settings = {"concurrency": 1, "latency_budget": 900, "max_measure_s": 0.1}
+        return measure({"flat": {"service_ms": 5}}, {"n": [1, 16]}, **settings)
+
+    def run_off(measured):
+        comparisons = measured.source.run.manifest["comparisons"]
+        return [path for each in comparisons for path in each["cases"][0]["run_off"]]
+
+    measured = run()
     row = measured.row(metric="request_rate", size="n=16")
     assert row["more"]["items_per_s"] == pytest.approx(16 * row["median"])
     (said,) = measured.summary["decisions"]
     assert "run neg (n=16) on flat with 1 thread and concurrency 1" in said
     assert "on fresh samples" in said
-    for name in ("throughput", "throughput-budget"):
-        assert name in measured.summary["figures"]
-        measured.figure(name).savefig(f"{name}.png", dpi=30)
+    assert list(measured.summary["figures"]) == ["throughput-budget", "throughput"]
+    (axes,) = measured.figure("throughput-budget").axes
+    *choices, budget = (line.get_xydata().tolist() for line in axes.lines)
+    assert choices == [[about([5, 200])], [about([5, 3200])]]
+    assert {x for x, _ in budget} == {900}
 
-
-def test_a_run_off_sample_that_the_machine_cut_short_is_taken_again(here):
-    def run_off():
-        servers = {"quick": {"service_ms": 1}}
-        measured = measure(servers, concurrency=1, latency_budget=900, max_measure_s=0.02)
-        ((case,),) = (each["cases"] for each in measured.source.run.manifest["comparisons"])
-        return case["run_off"]
-
-    first = run_off()
-    killed = Path("results", first[3])
+    first = run_off(measured)
+    fresh = [measured.source.run.records[path] for path in first]
+    assert [record["round"] for record in fresh] == [*range(8)] * 2
+    assert len({record["stage"] for record in fresh} - {""}) == 1
+    killed = Path(layout.RESULTS, first[3])
     records.write_json(
         killed, {**records.read_json(killed), "cut_short": {"by": "machine", "limit": None}}
     )
-    second = run_off()
+    second = run_off(run())
     assert killed.exists() and len(second) == len(first)
     assert set(first) - set(second) == {first[3]}
-    assert run_off() == second
+    assert run_off(run()) == second
 
 
 def test_it_measures_until_the_tails_have_enough_requests(here):
@@ -97,11 +108,11 @@ def test_an_arrival_rate_beyond_the_capacity_is_flagged(here):
         {row["metric"]: row for row in measured.rows() if row["more"]["arrival_rate"] == rate}
         for rate in (25, 200)
     )
-    assert light["request_rate"]["median"] == pytest.approx(25, rel=0.15)
-    assert 10 <= light["latency"]["median"] < 40
+    assert light["request_rate"]["median"] == pytest.approx(25, rel=0.02)
+    assert light["latency"]["median"] == about(10)
     assert "unsustained" not in light["request_rate"]["flags"]
-    assert 50 < heavy["request_rate"]["median"] <= 100
-    assert heavy["latency"]["median"] > 60  # inside the server, a request takes about 40 ms
+    assert 95 < heavy["request_rate"]["median"] <= 100
+    assert heavy["latency"]["median"] > 120  # inside the server, a request takes about 40 ms
     assert all("unsustained" in heavy[metric]["flags"] for metric in ("request_rate", "latency"))
 
 
@@ -136,8 +147,8 @@ def test_faults_under_load_and_sessions_with_a_state(here):
 
 
 def test_rows_that_python_limits_are_flagged(here):
-    servers = {"instant": {}, "spinning": {"service_ms": 2, "kind": "spins"}}
-    measured = measure(servers, concurrency=[1, 3], loop={"measure_s": 0.4}, max_measure_s=0.4)
+    servers = {"instant": {"service_ms": 0}, "spinning": {"service_ms": 2, "kind": "spins"}}
+    measured = measure(servers, concurrency=[1, 3], loop={"measure_s": 0.25}, max_measure_s=0.25)
     flagged = {
         (row["implementation"], row["more"]["concurrency"])
         for row in measured.rows(metric="request_rate")
