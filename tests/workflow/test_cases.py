@@ -7,6 +7,7 @@ import sys
 import openpyxl
 import pytest
 
+from onnxbench import cli
 from support import awkward_models as make
 from support import misleading_models
 from support.project import TABLE_ONLY, Project
@@ -69,12 +70,13 @@ def test_it_is_measured(measured, name):
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if name not in MEASURED])
-def test_it_is_refused_before_any_measurement(cases, project, name):
+def test_it_is_refused_before_any_measurement(cases, here, capsys, name):
     path = cases.folder / cases.paths[name]
-    (message,) = project.cli("run", path, status=2).splitlines()
+    assert cli.main(["run", str(path)]) == 2
+    (message,) = "".join(capsys.readouterr()).splitlines()
     assert str(path) in message
     assert EXPECTED[name][1] in message
-    assert list(project.folder.iterdir()) == []
+    assert list(here.iterdir()) == []
 
 
 def test_plain_snakemake_refuses_too(cases, project):
@@ -98,6 +100,7 @@ def test_a_folder_of_awkward_names_with_no_config(project):
     for name in names:
         make.write(project.folder / "my {models}" / f"{name}.onnx", make.mlp())
     arguments = (
+        "--preset=smoke",
         "--samples=1",
         "--benchmarks=inference",
         "--threads=1",

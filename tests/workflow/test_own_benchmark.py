@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from onnxbench import catalogue, files
+from onnxbench import catalogue, cli, files
 from onnxbench.errors import Refused
 from onnxbench.measure.outcome import JobError
 from support.direct import measure, missing, plan
@@ -29,7 +29,7 @@ def replace(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def test_the_documented_example_runs_and_its_archive_opens_without_it(project):
+def test_the_documented_example_runs_and_its_archive_opens_without_it(project, monkeypatch):
     page = (ROOT / "docs" / "own-benchmark.md").read_text()
     assert all(path.read_text() in page for path in EXAMPLE.glob("*.py"))
     shutil.copytree(EXAMPLE, project.folder / "docs/examples/after_pause")
@@ -39,9 +39,10 @@ def test_the_documented_example_runs_and_its_archive_opens_without_it(project):
     assert [row["pause_ms"] for row in rows] == ["0", "20"]
     assert not any("unchecked" in row["flags"] for row in rows)
     assert (project.results / "figures" / "after_pause.png").exists()
-    project.cli("archive", "run.zip")
+    monkeypatch.chdir(project.folder)
+    assert cli.main(["archive", "run.zip"]) == 0
     (project.folder / "docs/examples/after_pause/definition.py").write_text("raise SystemExit(9)")
-    project.cli("report", "run.zip", "--directory", "again")
+    assert cli.main(["report", "run.zip", "--directory", "again"]) == 0
     again = (project.folder / "again/results/summary.csv").read_text()
     assert again == (project.results / "summary.csv").read_text()
 

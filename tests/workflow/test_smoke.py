@@ -10,8 +10,12 @@ import zipfile
 import openpyxl
 import pytest
 
+from onnxbench import cli
+from onnxbench.store import layout
 from support.project import ROOT, Project
 
+CONFIG = ("--config", "preset=smoke", "benchmarks={session_init: {samples: 2}}", "samples=1")
+"""Every case of the preset. One benchmark is enough to show a second round."""
 BENCHMARKS = ["cold_start", "load_save", "session_init", "kernels", "inference"]
 COLUMNS = (
     "benchmark workload variant size implementation version threads metric unit status reason "
@@ -22,7 +26,7 @@ COLUMNS = (
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("smoke"))
-    project.output = project.snakemake("--cores", "8", "--config", "preset=smoke")
+    project.output = project.snakemake("--cores", "8", *CONFIG)
     return project
 
 
@@ -43,7 +47,8 @@ def test_every_installed_library_is_measured_and_checked(smoke):
     }
     for row in smoke.rows():
         if row["status"] == "ok":
-            assert (row["samples"], row["verdict"]) == ("2", "")
+            samples = "2" if row["benchmark"] == "session_init" else "1"
+            assert (row["samples"], row["verdict"]) == (samples, "")
             assert float(row["median"]) > 0
             assert not {"unchecked", "apart", "overlap"} & set(row["flags"].split(";"))
         else:
@@ -77,14 +82,14 @@ def test_only_records_are_in_raw_and_no_saved_copy_is_left(smoke):
     assert {path.suffix for path in (smoke.results / "raw").rglob("*") if path.is_file()} == {
         ".json"
     }
-    assert os.listdir(smoke.results / ".state" / "scratch") == []
+    assert os.listdir(smoke.folder / layout.SCRATCH) == []
 
 
 def test_the_terminal_shows_progress_and_a_table(smoke):
     assert re.search(r"\d+ of \d+ jobs done, about .* left", smoke.output)
     shown = smoke.output[smoke.output.index("In short") :].partition("report.html")[0]
     assert re.search(r"kernels latency +onnxruntime \(1 thread\).* numpy .*x faster", shown)
-    assert "in 2 samples, too few for a verdict" in shown
+    assert "in 1 sample, too few for a verdict" in shown
     assert len(shown.splitlines()) <= 40
 
 
@@ -117,18 +122,20 @@ def test_snakemake_s_report_has_captioned_figures_and_no_model(smoke):
 
 
 def test_a_second_run_does_nothing(smoke):
-    assert "Nothing to be done" in smoke.snakemake("--cores", "1", "--config", "preset=smoke")
+    assert "Nothing to be done" in smoke.snakemake("--cores", "1", *CONFIG)
 
 
-def test_an_archive_rebuilds_the_same_tables_elsewhere(smoke, project):
-    smoke.cli("archive", project.folder / "run.zip")
+def test_an_archive_rebuilds_the_same_tables_elsewhere(smoke, project, capsys):
+    archiving = ["archive", str(project.folder / "run.zip"), "--directory", str(smoke.folder)]
+    assert cli.main(archiving) == 0
     with zipfile.ZipFile(project.folder / "run.zip") as archive:
         assert {name.rpartition(".")[2] for name in archive.namelist()} == {"json", "yaml", "txt"}
         assert "onnxruntime==" in archive.read("requirements/workflow.txt").decode()
     project.cli("report", "run.zip")
     for name in ("summary.csv", "summary.md", "report.html"):
         assert (project.results / name).read_bytes() == (smoke.results / name).read_bytes()
-    assert "exists already" in smoke.cli("archive", project.folder / "run.zip", status=2)
+    assert cli.main(archiving) == 2
+    assert "exists already" in capsys.readouterr().err
 
 
 PROBE = """<script>

@@ -1,13 +1,15 @@
 """Snakemake's own flags tell the truth, after a finished run and beside a live one."""
 
-import json
 import re
+import shutil
+import statistics
 import zipfile
 
 import pytest
 
+from onnxbench.store import layout
 from support import awkward_models as make
-from support.project import ROOT, Project, faulty, kernels, wait_until
+from support.project import ROOT, TABLE_ONLY, Project, faulty, kernels, wait_until
 
 GIVEN = ("--configfile", "config.yaml")
 CONFIG = kernels("numpy", samples=2)
@@ -70,22 +72,26 @@ def test_the_linter_misses_only_conda(project):
     assert not project.results.exists()
 
 
-def test_forcing_makes_a_new_attempt_and_deleting_outputs_spares_records(project):
-    project.configure(kernels("numpy"))
+def test_forcing_makes_a_new_attempt_and_deleting_outputs_spares_records(finished, tmp_path):
+    project = Project(shutil.copytree(finished.folder, tmp_path / "copy"))
+
+    def assert_shown(records, attempt):
+        assert [record["attempt"] for record in records] == [attempt] * 2
+        values = [record["metrics"]["latency"]["value"] for record in records]
+        assert float(project.row()["median"]) == statistics.median(values)
+
+    assert_shown(project.records(), 0)
     table = ("results/summary.csv", "--cores", "2", *GIVEN)
     runs = [
-        lambda: project.snakemake(*table),
         lambda: project.snakemake(*table, "--forcerun", "measure"),
         lambda: project.snakemake(*table, "--forceall"),
-        lambda: project.run("--again", "--", "results/summary.csv"),
+        lambda: project.run("--again", *TABLE_ONLY),
     ]
-    for attempt, run in enumerate(runs):
-        (record,) = project.added_by(run)
-        assert record["attempt"] == attempt
-        assert float(project.row()["median"]) == record["metrics"]["latency"]["value"]
+    for attempt, run in enumerate(runs, 1):
+        assert_shown(project.added_by(run), attempt)
     assert project.added_by(lambda: project.snakemake("--delete-all-output", *GIVEN)) == []
     assert not (project.results / "summary.csv").exists()
-    assert len(list(project.results.glob("models/*/*/model.onnx"))) == 1
+    assert len(list(project.folder.glob(f"{layout.MODELS}/*/*/model.onnx"))) == 1
 
 
 def test_a_look_works_beside_a_live_run_whose_waiting_rival_dies_with_it(project):
@@ -103,10 +109,10 @@ def test_a_look_works_beside_a_live_run_whose_waiting_rival_dies_with_it(project
 
 
 def test_another_directory_has_its_own_config(project):
-    make.write(project.folder / "there/config/config.yaml", json.dumps(kernels("numpy")).encode())
-    output = project.snakemake("--cores", "2", "--directory", "there")
+    make.write(project.folder / "there/config/config.yaml", b"{run: empty, samples: 1}")
+    output = project.snakemake("results/summary.csv", "--cores", "2", "--directory", "there")
     assert "there/results/report.html" in output
-    assert "Nothing to be done" in project.cli("run", "--directory", "there")
+    assert "Nothing to be done" in project.cli("run", "--directory", "there", *TABLE_ONLY)
     make.write(project.folder / "config/config.yaml", b"learning_rate: 0.1")
     project.cli("run", "--benchmarks", "empty", "--", "--dry-run")
 
@@ -119,5 +125,5 @@ def test_pacing_warns_when_it_cannot_take_hold(project):
         f"include: {str(ROOT / 'Snakefile')!r}\n"
     )
     settings = ("--config", "run=empty", "samples=1")
-    output = project.snakemake("results/summary.csv", "-c1", *settings, root=project.folder)
+    output = project.snakemake(layout.MANIFEST, "-c1", *settings, root=project.folder)
     assert "pacing could not take hold" in output
