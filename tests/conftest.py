@@ -3,11 +3,13 @@ import os
 import pytest
 from hypothesis import settings
 
-os.environ.update(
-    ORT_DISABLE_TELEMETRY="1", OPENVINO_TELEMETRY_OPTOUT="1", ONNXBENCH_NO_DOWNLOADS="1"
-)
+from onnxbench.measure.variables import NO_TELEMETRY
+from onnxbench.process import garbage
+
+os.environ.update(NO_TELEMETRY, ONNXBENCH_NO_DOWNLOADS="1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle pool doubles the cost of an import
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+garbage.relax()
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -1,5 +1,6 @@
 """Plan and measure in the working folder, with real workers but without Snakemake's start-up."""
 
+import functools
 import json
 import os
 import sys
@@ -17,7 +18,7 @@ from onnxbench.report import json_summary
 from onnxbench.resolver import resolved
 from onnxbench.resolver.layers import Layer
 from onnxbench.runs import loader
-from onnxbench.store import layout
+from onnxbench.store import digests, layout, syntax
 from onnxbench.store.memo import Memo
 from support import figures
 from support.project import ROOT, without_means
@@ -26,33 +27,27 @@ SMALL = {"preset": "smoke", "samples": 1, "floor": False, "control": False}
 
 
 _INSTALLED = (f"{ROOT}/scripts/", f"{ROOT}/tests/", f"{sys.prefix}/")
-_shared_memo, _ask, _replies = Memo(), probing.ask, {}
+"""No test changes these, so what follows from them is worked out once for all working folders."""
+_ask, _replies = probing.ask, {}
 
 
-def _are_installed(paths):
-    return all(path.startswith(_INSTALLED) for path in paths)
-
-
-class _Memo(Memo):
-    """What follows from the files that no test changes is shared by all working folders."""
-
-    def about(self, kind, paths, answer):
-        return (_shared_memo if _are_installed(paths) else super()).about(kind, paths, answer)
-
-    def watch(self, kind, paths):
-        return (_shared_memo if _are_installed(paths) else super()).watch(kind, paths)
+def _once_if_installed(read):
+    cached = functools.cache(read)
+    return lambda path: (cached if str(path).startswith(_INSTALLED) else read)(path)
 
 
 def _ask_once(python, question):
-    """The same goes for the description of this interpreter and of those files' adapters."""
     search = os.environ.get("PYTHONPATH", "")
-    added = filter(None, search.split(os.pathsep))
     files = [name for name in question["adapters"] if name.endswith(".py")]
-    if python or "options" in question or not _are_installed([*files, *added]):
+    is_fixed = all(p.startswith(_INSTALLED) for p in (*files, *search.split(os.pathsep)) if p)
+    if python or "options" in question or not is_fixed:
         return _ask(python, question)
     if (key := (search, *question["adapters"])) not in _replies:
         _replies[key] = _ask(python, question)
     return _replies[key]
+
+
+syntax.read, digests.of_file = map(_once_if_installed, (syntax.read, digests.of_file))
 
 
 def resolve(raw):
@@ -68,7 +63,7 @@ def _run_steps(steps, written):
 @mock.patch.object(probing, "ask", _ask_once)
 def plan(raw):
     os.makedirs(layout.STATE, exist_ok=True)
-    memo = _Memo()
+    memo = Memo()
     config = raw if isinstance(raw, resolved.Config) else resolve(raw)
     expander = Expander(config, memo, on_cluster=False)
     while True:

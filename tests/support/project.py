@@ -10,6 +10,8 @@ from pathlib import Path
 
 import psutil
 
+from support import warm
+
 ROOT = Path(__file__).resolve().parents[2]
 FAULTY = str(ROOT / "tests" / "support" / "faulty.py")
 TABLE_ONLY = ("--", "results/summary.csv")
@@ -48,6 +50,13 @@ def _heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+def _checked(done, status):
+    output = done.stdout + done.stderr
+    assert done.returncode == status, output
+    assert "Traceback" not in output, output
+    return output
+
+
 class Project:
     def __init__(self, folder, python=sys.executable):
         self.folder, self.results, self.python = folder, folder / "results", str(python)
@@ -58,24 +67,28 @@ class Project:
         return self
 
     def execute(self, *command, status=0):
+        command = list(map(str, command))
         done = subprocess.run(
-            list(map(str, command)), cwd=self.folder, capture_output=True, text=True, timeout=900
+            command, cwd=self.folder, capture_output=True, text=True, timeout=warm.LIMIT_S
         )
-        output = done.stdout + done.stderr
-        assert done.returncode == status, output
-        assert "Traceback" not in output, output
-        return output
+        return _checked(done, status)
+
+    def _module(self, name, *arguments, status):
+        if self.python != sys.executable:
+            return self.execute(self.python, "-m", name, *arguments, status=status)
+        return _checked(warm.run(name, list(map(str, arguments)), self.folder), status)
 
     def cli(self, *arguments, status=0):
-        return self.execute(self.python, "-m", "onnxbench", *arguments, status=status)
+        return self._module("onnxbench", *arguments, status=status)
 
     def run(self, *arguments, status=0):
         return self.cli("run", "--configfile", "config.yaml", *arguments, status=status)
 
     def snakemake(self, *arguments, root=ROOT, status=0):
-        return self.execute(
-            self.python, "-m", "snakemake", "-s", root / "Snakefile", *arguments, status=status
-        )
+        arguments = ("-s", root / "Snakefile", *arguments)
+        if root != ROOT:  # it may come with a package of its own
+            return self.execute(self.python, "-m", "snakemake", *arguments, status=status)
+        return self._module("snakemake", *arguments, status=status)
 
     def start(self, *arguments):
         """`onnxbench run` in the background, in a process group of its own."""

@@ -9,6 +9,7 @@ import pytest
 
 from onnxbench.engine import lock
 from onnxbench.errors import Refused
+from onnxbench.store import layout
 from support.awkward_models import write
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -31,7 +32,7 @@ def test_without_locks_a_run_goes_on_and_clears_nothing(here, monkeypatch):
         raise OSError(errno.ENOSYS, "Function not implemented")
 
     monkeypatch.setattr(fcntl, "flock", missing)
-    leftover = write(here / "results/.state/scratch/live", b"")
+    leftover = write(here / layout.SCRATCH / "live", b"")
     lock.acquire()
     assert leftover.exists()
 

@@ -6,6 +6,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from onnxbench.errors import Refused
+from onnxbench.store import layout
 from onnxbench.worker import values
 from onnxbench.workloads.built_in import qwen3
 from onnxbench.workloads.own.materialize import materialize
@@ -18,7 +19,7 @@ INT = TensorProto.INT64
 
 
 def fed(here):
-    (path,) = here.glob("results/references/*/inputs.json")
+    (path,) = here.glob(f"{layout.REFERENCES}/*/inputs.json")
     return values.load(str(path.with_suffix("")))["feeds"]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 
+from onnxbench.store import layout
 from onnxbench.worker import values
 from support import misleading_models as make
 from support.direct import measure
@@ -40,8 +41,8 @@ def measured(tmp_path_factory):
         models = {name: entry(name) for name in CASES}
         found = measure(models=models, only="onnxruntime", run="inference")
         found.fed = {
-            folder.rpartition("-")[0]: values.load(f"results/references/{folder}/inputs")
-            for folder in os.listdir("results/references")
+            folder.rpartition("-")[0]: values.load(f"{layout.REFERENCES}/{folder}/inputs")
+            for folder in os.listdir(layout.REFERENCES)
         }
     return found
 
@@ -100,5 +101,5 @@ def test_a_value_that_is_set_is_no_guess():
     models = {"m": str(make.loop_count_input(Path("case")))}
     found = measure(models=models, values={"steps": 20}, only="onnxruntime", run="inference")
     assert "guessed_values" not in found.row(metric="latency")["flags"]
-    (stored,) = Path().glob("results/references/*/inputs.json")
+    (stored,) = Path().glob(f"{layout.REFERENCES}/*/inputs.json")
     assert values.load(str(stored.with_suffix("")))["feeds"]["steps"] == 20

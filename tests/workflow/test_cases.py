@@ -7,9 +7,11 @@ import sys
 import openpyxl
 import pytest
 
+import onnxbench
 from onnxbench import cli
+from onnxbench.store import layout
 from support import awkward_models as make
-from support import misleading_models
+from support import direct, misleading_models
 from support.project import TABLE_ONLY, Project
 
 EXPECTED = {build.__name__: (expect, mentions) for build, expect, mentions in make.CASES}
@@ -120,20 +122,18 @@ def test_a_folder_of_awkward_names_with_no_config(project):
     project.snakemake("--report", "report.zip")
 
 
-def test_models_with_one_name_are_told_apart_by_their_folders(project):
+def test_models_with_one_name_are_told_apart_by_their_folders(here, monkeypatch, capsys):
+    def without_snakemake(arguments, asked):
+        return direct.measure(**asked["flags"]).typed
+
     for folder in "ab":
-        make.write(project.folder / folder / "model.onnx", make.mlp())
-    project.cli(
-        "run",
-        "a/model.onnx",
-        "--samples=1",
-        "b/model.onnx",
-        "--benchmarks=cold_start",
-        "--implementations=onnx",
-        *TABLE_ONLY,
-    )
-    assert {row["workload"] for row in project.rows()} == {"a/model", "b/model"}
-    assert "holds no .onnx file" in project.cli("run", "results/raw", status=2)
+        make.write(here / folder / "model.onnx", make.mlp())
+    monkeypatch.setattr("onnxbench.commands.run.workflow", without_snakemake)
+    flags = ["--benchmarks=cold_start", "--implementations=onnx"]
+    assert cli.main(["run", "a/model.onnx", "--samples=1", "b/model.onnx", *flags]) == 0
+    assert set(onnxbench.load(here).summary["workload"]) == {"a/model", "b/model"}
+    assert cli.main(["run", layout.RAW]) == 2
+    assert "holds no .onnx file" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="that release has no wheel for this Python")

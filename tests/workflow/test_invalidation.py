@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from onnxbench.store import layout
 from support import awkward_models as make
 from support.project import ROOT, Project, kernels
 
@@ -124,7 +125,7 @@ def test_a_model_s_recipe_or_bytes_and_a_deleted_model(bench):
     assert bench.measure(config) == {("onnxruntime", "gemm_chain"): 1}
     data.write_bytes(bytes(4) + data.read_bytes()[4:])
     assert bench.measure(config) == {("onnxruntime", "m"): 1}
-    for path in (bench.results / "models").rglob("*.onnx"):
+    for path in (bench.folder / layout.MODELS).rglob("*.onnx"):
         path.unlink()
     assert set(bench.measure({**config, "samples": 2}).values()) == {1}
     assert {row["samples"] for row in bench.rows(status="ok")} == {"2"}
@@ -168,7 +169,7 @@ def test_a_moved_folder_and_a_truncated_record(bench):
     (bench.results / path).write_bytes(content[:100])
     assert "is damaged" in bench.run("--", "results/summary.csv")
     assert {row["samples"] for row in bench.rows(status="ok")} == {"2"}
-    assert [p.read_bytes() for p in (bench.results / "damaged").rglob("*.json.*")] == [
+    assert [p.read_bytes() for p in (bench.folder / layout.DAMAGED).rglob("*.json.*")] == [
         content[:100]
     ]
 
