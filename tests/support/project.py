@@ -73,22 +73,20 @@ class Project:
         )
         return _checked(done, status)
 
-    def _module(self, name, *arguments, status):
+    def _module(self, name, arguments, status, imports_package_anew=False):
         if self.python != sys.executable:
             return self.execute(self.python, "-m", name, *arguments, status=status)
-        return _checked(warm.run(name, list(map(str, arguments)), self.folder), status)
+        return _checked(warm.run(name, arguments, self.folder, imports_package_anew), status)
 
     def cli(self, *arguments, status=0):
-        return self._module("onnxbench", *arguments, status=status)
+        return self._module("onnxbench", arguments, status)
 
     def run(self, *arguments, status=0):
         return self.cli("run", "--configfile", "config.yaml", *arguments, status=status)
 
     def snakemake(self, *arguments, root=ROOT, status=0):
         arguments = ("-s", root / "Snakefile", *arguments)
-        if root != ROOT:  # it may come with a package of its own
-            return self.execute(self.python, "-m", "snakemake", *arguments, status=status)
-        return self._module("snakemake", *arguments, status=status)
+        return self._module("snakemake", arguments, status, imports_package_anew=root != ROOT)
 
     def start(self, *arguments):
         """`onnxbench run` in the background, in a process group of its own."""

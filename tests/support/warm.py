@@ -36,16 +36,21 @@ def _server():
     return _running[0][0]
 
 
-def run(module, arguments, folder):
+def run(module, arguments, folder, imports_package_anew=False):
+    """Import the package anew where the command may find another copy of it."""
     server = _server()
     with tempfile.NamedTemporaryFile("r") as stdout, tempfile.NamedTemporaryFile("r") as stderr:
-        order = [module, arguments, str(folder), [os.devnull, stdout.name, stderr.name]]
+        streams = [os.devnull, stdout.name, stderr.name]
+        order = [module, list(map(str, arguments)), str(folder), streams, imports_package_anew]
         print(json.dumps(order), file=server.stdin, flush=True)
         status = int(server.stdout.readline())
         return subprocess.CompletedProcess(arguments, status, stdout.read(), stderr.read())
 
 
-def _become(module, arguments, folder, streams):
+def _become(module, arguments, folder, streams, imports_package_anew):
+    if imports_package_anew:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "onnxbench"]:
+            del sys.modules[name]
     for number, path in enumerate(streams):
         with open(path, "ab" if number else "rb") as file:
             os.dup2(file.fileno(), number)

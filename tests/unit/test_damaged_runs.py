@@ -23,7 +23,7 @@ RECORD = next(name for name in MEMBERS if name.startswith("raw/kernels") and "nu
 
 
 def packed(path, changed, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(path, "w", method) as archive:
+    with zipfile.ZipFile(path, "w", method, compresslevel=1) as archive:
         for name, content in (MEMBERS | changed).items():
             archive.writestr(name, content)
     return path

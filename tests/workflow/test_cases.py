@@ -9,6 +9,8 @@ import pytest
 
 import onnxbench
 from onnxbench import cli
+from onnxbench.engine import lock
+from onnxbench.errors import Refused
 from onnxbench.store import layout
 from support import awkward_models as make
 from support import direct, misleading_models
@@ -88,10 +90,12 @@ def test_plain_snakemake_refuses_too(cases, project):
     assert project.raw() == {}
 
 
-def test_someone_else_s_results_folder_is_left_alone(project):
+def test_someone_else_s_results_folder_is_left_alone(project, monkeypatch):
     theirs = make.write(project.results / "summary.csv", b"mine")
     figure = make.write(project.results / "figures" / "loss.png", b"mine")
-    assert "could overwrite" in project.cli("run", "--benchmarks=empty", status=2)
+    monkeypatch.chdir(project.folder)
+    with pytest.raises(Refused, match="could overwrite"):
+        lock.acquire()
     theirs.unlink()
     project.cli("run", "--benchmarks=empty", "--samples=1", *TABLE_ONLY)
     assert figure.read_bytes() == b"mine"

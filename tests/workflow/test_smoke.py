@@ -14,8 +14,9 @@ from onnxbench import cli
 from onnxbench.store import layout
 from support.project import ROOT, Project
 
-CONFIG = ("--config", "preset=smoke", "benchmarks={session_init: {samples: 2}}", "samples=1")
-"""Every case of the preset. One benchmark is enough to show a second round."""
+FEWER = "{session_init: {samples: 2, models: qwen3_float16}, kernels: {sizes: [1024, 131072]}}"
+CONFIG = ("--config", "preset=smoke", "samples=1", f"benchmarks={FEWER}")
+"""One benchmark is enough to show a second round, and two sizes to show a sweep."""
 BENCHMARKS = ["cold_start", "load_save", "session_init", "kernels", "inference"]
 COLUMNS = (
     "benchmark workload variant size implementation version threads metric unit status reason "
@@ -26,7 +27,8 @@ COLUMNS = (
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("smoke"))
-    project.output = project.snakemake("--cores", "8", *CONFIG)
+    command = ("-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", "8", *CONFIG)
+    project.output = project.execute(project.python, *command)  # with nothing imported ahead
     return project
 
 
@@ -131,7 +133,7 @@ def test_an_archive_rebuilds_the_same_tables_elsewhere(smoke, project, capsys):
     with zipfile.ZipFile(project.folder / "run.zip") as archive:
         assert {name.rpartition(".")[2] for name in archive.namelist()} == {"json", "yaml", "txt"}
         assert "onnxruntime==" in archive.read("requirements/workflow.txt").decode()
-    project.cli("report", "run.zip")
+    assert cli.main(["report", archiving[1], "--directory", str(project.folder)]) == 0
     for name in ("summary.csv", "summary.md", "report.html"):
         assert (project.results / name).read_bytes() == (smoke.results / name).read_bytes()
     assert cli.main(archiving) == 2
