@@ -41,7 +41,6 @@ def test_they_alternate_and_the_one_that_waits_is_stopped(here):
     assert 10 <= len(stretches) <= 40  # two threads that both ran would alternate a thousand times
     first, second = measured.records
     assert first["turns"] == second["turns"]
-    assert first["turns"]["core"] in os.sched_getaffinity(0)
     assert len(first["metrics"]["latency"]["turns"]) == 10
     assert not any("overlap" in row["flags"] for row in measured.rows())
 
@@ -77,6 +76,7 @@ def test_a_decoder_takes_turns_and_a_cold_start_never_does():
     for record in measured.records:
         assert ("turns" in record) == (record["benchmark"] == "inference")
         if "turns" in record:
+            assert record["turns"]["core"] in os.sched_getaffinity(0)
             assert all(len(record["metrics"][m]["turns"]) >= 3 for m in ("latency", "prefill_rate"))
 
 

@@ -98,7 +98,8 @@ def test_the_terminal_shows_progress_and_a_table(smoke):
 def test_the_workbook_has_the_rows_the_samples_and_the_provenance(smoke):
     book = openpyxl.load_workbook(smoke.results / "summary.xlsx")
     assert book.sheetnames == [*BENCHMARKS, "samples", "failures", "notes", "provenance"]
-    assert sum(book[name].max_row - 1 for name in BENCHMARKS) == len(smoke.rows())
+    lines = (smoke.results / "summary.csv").read_text().splitlines()
+    assert sum(book[name].max_row - 1 for name in BENCHMARKS) == len(lines) - 1
     assert {"mean", "min", "max", "stdev"} < {cell.value for cell in book["kernels"][1]}
     facts = {row[1] for row in book["provenance"].values}
     assert {
