@@ -1,11 +1,15 @@
 """Plan and measure in the working folder, with real workers but without Snakemake's start-up."""
 
+import functools
 import json
 import os
+import sys
 from pathlib import Path
+from unittest import mock
 
 from onnxbench import catalogue, records
 from onnxbench.engine import tasks
+from onnxbench.libraries import probing
 from onnxbench.measure import launcher
 from onnxbench.plan import blocks, jobs, specs
 from onnxbench.plan.cases import Expander
@@ -14,12 +18,36 @@ from onnxbench.report import json_summary
 from onnxbench.resolver import resolved
 from onnxbench.resolver.layers import Layer
 from onnxbench.runs import loader
-from onnxbench.store import layout
+from onnxbench.store import digests, layout, syntax
 from onnxbench.store.memo import Memo
 from support import figures
-from support.project import without_means
+from support.project import ROOT, without_means
 
 SMALL = {"preset": "smoke", "samples": 1, "floor": False, "control": False}
+
+
+_INSTALLED = (f"{ROOT}/scripts/", f"{ROOT}/tests/", f"{sys.prefix}/")
+"""No test changes these, so what follows from them is worked out once for all working folders."""
+_ask, _replies = probing.ask, {}
+
+
+def _once_if_installed(read):
+    cached = functools.cache(read)
+    return lambda path: (cached if str(path).startswith(_INSTALLED) else read)(path)
+
+
+def _ask_once(python, question):
+    search = os.environ.get("PYTHONPATH", "")
+    files = [name for name in question["adapters"] if name.endswith(".py")]
+    is_fixed = all(p.startswith(_INSTALLED) for p in (*files, *search.split(os.pathsep)) if p)
+    if python or "options" in question or not is_fixed:
+        return _ask(python, question)
+    if (key := (search, *question["adapters"])) not in _replies:
+        _replies[key] = _ask(python, question)
+    return _replies[key]
+
+
+syntax.read, digests.of_file = map(_once_if_installed, (syntax.read, digests.of_file))
 
 
 def resolve(raw):
@@ -32,6 +60,7 @@ def _run_steps(steps, written):
         tasks.run("step", step.key)
 
 
+@mock.patch.object(probing, "ask", _ask_once)
 def plan(raw):
     os.makedirs(layout.STATE, exist_ok=True)
     memo = Memo()

@@ -7,8 +7,13 @@ import sys
 import openpyxl
 import pytest
 
+import onnxbench
+from onnxbench import cli
+from onnxbench.engine import lock
+from onnxbench.errors import Refused
+from onnxbench.store import layout
 from support import awkward_models as make
-from support import misleading_models
+from support import direct, misleading_models
 from support.project import TABLE_ONLY, Project
 
 EXPECTED = {build.__name__: (expect, mentions) for build, expect, mentions in make.CASES}
@@ -69,12 +74,13 @@ def test_it_is_measured(measured, name):
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if name not in MEASURED])
-def test_it_is_refused_before_any_measurement(cases, project, name):
+def test_it_is_refused_before_any_measurement(cases, here, capsys, name):
     path = cases.folder / cases.paths[name]
-    (message,) = project.cli("run", path, status=2).splitlines()
+    assert cli.main(["run", str(path)]) == 2
+    (message,) = "".join(capsys.readouterr()).splitlines()
     assert str(path) in message
     assert EXPECTED[name][1] in message
-    assert list(project.folder.iterdir()) == []
+    assert list(here.iterdir()) == []
 
 
 def test_plain_snakemake_refuses_too(cases, project):
@@ -84,10 +90,12 @@ def test_plain_snakemake_refuses_too(cases, project):
     assert project.raw() == {}
 
 
-def test_someone_else_s_results_folder_is_left_alone(project):
+def test_someone_else_s_results_folder_is_left_alone(project, monkeypatch):
     theirs = make.write(project.results / "summary.csv", b"mine")
     figure = make.write(project.results / "figures" / "loss.png", b"mine")
-    assert "could overwrite" in project.cli("run", "--benchmarks=empty", status=2)
+    monkeypatch.chdir(project.folder)
+    with pytest.raises(Refused, match="could overwrite"):
+        lock.acquire()
     theirs.unlink()
     project.cli("run", "--benchmarks=empty", "--samples=1", *TABLE_ONLY)
     assert figure.read_bytes() == b"mine"
@@ -98,6 +106,7 @@ def test_a_folder_of_awkward_names_with_no_config(project):
     for name in names:
         make.write(project.folder / "my {models}" / f"{name}.onnx", make.mlp())
     arguments = (
+        "--preset=smoke",
         "--samples=1",
         "--benchmarks=inference",
         "--threads=1",
@@ -117,20 +126,18 @@ def test_a_folder_of_awkward_names_with_no_config(project):
     project.snakemake("--report", "report.zip")
 
 
-def test_models_with_one_name_are_told_apart_by_their_folders(project):
+def test_models_with_one_name_are_told_apart_by_their_folders(here, monkeypatch, capsys):
+    def without_snakemake(arguments, asked):
+        return direct.measure(**asked["flags"]).typed
+
     for folder in "ab":
-        make.write(project.folder / folder / "model.onnx", make.mlp())
-    project.cli(
-        "run",
-        "a/model.onnx",
-        "--samples=1",
-        "b/model.onnx",
-        "--benchmarks=cold_start",
-        "--implementations=onnx",
-        *TABLE_ONLY,
-    )
-    assert {row["workload"] for row in project.rows()} == {"a/model", "b/model"}
-    assert "holds no .onnx file" in project.cli("run", "results/raw", status=2)
+        make.write(here / folder / "model.onnx", make.mlp())
+    monkeypatch.setattr("onnxbench.commands.run.workflow", without_snakemake)
+    flags = ["--benchmarks=cold_start", "--implementations=onnx"]
+    assert cli.main(["run", "a/model.onnx", "--samples=1", "b/model.onnx", *flags]) == 0
+    assert set(onnxbench.load(here).summary["workload"]) == {"a/model", "b/model"}
+    assert cli.main(["run", layout.RAW]) == 2
+    assert "holds no .onnx file" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="that release has no wheel for this Python")
