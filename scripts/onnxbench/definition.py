@@ -114,6 +114,8 @@ class Definition(Generic[S, P]):
     order: ClassVar[int | None] = None
     """Its place in a run that names no benchmarks. With None, it runs only on request."""
 
+    goes_first: ClassVar[bool] = False
+    """On a user's model, it is measured and shown before the other benchmarks start."""
     roles: ClassVar[tuple[str, ...]] = ("runtime",)
     """Who takes part: `loader`, `runtime` or both. An adapter gets the first that it can fill."""
     has_floor: ClassVar[bool] = False

@@ -69,7 +69,7 @@ def _round_ratio(baseline: Series, candidate: Series, round_: int) -> float:
 
 def compare_costs(baseline: Series, candidate: Series, alpha: float | None = None) -> Ratio:
     """Candidate over baseline, turned so that lower is better. They must be alike."""
-    alpha = alpha or candidate.alpha
+    alpha = alpha or max(baseline.alpha, candidate.alpha)  # that of the one with fewer rounds
     if are_apart(baseline, candidate):
         sides = (list(series.costs.values()) for series in (baseline, candidate))
         result = intervals.compare_apart(next(sides), next(sides), drift(baseline), alpha)

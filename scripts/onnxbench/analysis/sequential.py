@@ -35,3 +35,15 @@ def compare_until_settled(
         if is_settled(result):
             break
     return result, rounds
+
+
+def looks_with_extra(rounds: int, extra: int) -> tuple[int, ...]:
+    """Return the looks of a fixed count, which may get `extra` more rounds in two steps."""
+    return tuple(sorted({rounds, rounds + 2 * extra // 5, rounds + extra}))
+
+
+EXTRA_ALPHA = 0.009
+"""The error rate of each of the two looks at extra rounds.
+
+An interval over six rounds errs 3.1% of the time, so all three together stay below 5%.
+"""

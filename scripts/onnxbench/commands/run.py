@@ -152,6 +152,16 @@ def _status(summary: Summary) -> int:
     return 0
 
 
+def _report_what_is_finished(directory: Path, digest: str) -> None:
+    from onnxbench.engine import partial_run
+    from onnxbench.report import terminal
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a second Ctrl-C ends this too
+    with contextlib.suppress(FileNotFoundError), contextlib.chdir(directory):
+        if summary := partial_run.report(digest):
+            terminal.show(summary, str(directory / layout.RESULTS))
+
+
 def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
     """Run the workflow. Returns its summary, or else the exit status."""
     work_folder.require_writable(arguments.directory)
@@ -162,8 +172,10 @@ def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
     if status == 2:
         return status
     if status:
+        if status == _INTERRUPTED and digest and not arguments.snakemake:
+            _report_what_is_finished(arguments.directory, digest)
         print(
-            "onnxbench: stopped. Finished samples are kept; the same command goes on.",
+            "onnxbench: stopped. Finished samples are kept; run the same command to continue.",
             file=sys.stderr,
         )
         return _INTERRUPTED if status in (_INTERRUPTED, -signal.SIGINT) else _FAILED

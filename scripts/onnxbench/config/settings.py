@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
+from pydantic import Field
+
 from onnxbench.config.fields import (
     Amount,
     Count,
@@ -30,6 +34,8 @@ class Settings(Section, frozen=True):
     """The keys of every benchmark."""
 
     samples: Samples = 6
+    extra_samples: Annotated[Whole, Field(le=1000)] = 0
+    """For a headline ratio beyond 20% that `samples` leaves without a verdict."""
     threads: Threads = (1,)
     baseline: Text | None = None
     implementations: Several[Text] | None = None

@@ -6,7 +6,7 @@ This is its present shape. `runs.migration` brings that of an earlier release up
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -50,6 +50,8 @@ class ListedCase(TypedDict):
     run_off: list[str]
     """The further records of a finalist, which no row uses."""
     needs: list[str]
+    alpha: NotRequired[float]
+    """In place of its comparison's, if it got extra rounds."""
 
 
 class ListedComparison(Label):

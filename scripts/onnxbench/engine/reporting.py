@@ -92,6 +92,12 @@ def _parts(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "page", ""  # after the figures, which it holds
 
 
+def write_all(summary: Summary, folder: Path) -> None:
+    """Write every part of the run that has just ended, in this process."""
+    for part, name in _parts(summary):
+        write(part, summary, folder, name)
+
+
 def _fill_in(summary: Summary, folder: Path) -> None:
     """Without the code of a user's benchmark, we could only write less than its run did.
 

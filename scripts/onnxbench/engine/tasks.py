@@ -90,6 +90,10 @@ def _take_block(spec: records.Json) -> None:
     driver.finish([ledger.stage(index) for index in spec["contests"]], run_id, job)
     if spec["run_off"]:
         driver.finish(ledger.run_off_stages(), run_id, job)
+    if spec["shows"]:
+        from onnxbench.engine import partial_run
+
+        partial_run.show(ledger)
 
 
 def _require_pass(receipt: str) -> None:

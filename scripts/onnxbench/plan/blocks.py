@@ -9,7 +9,6 @@ from onnxbench.plan.cases import PlannedCase
 from onnxbench.plan.jobs import Plan
 from onnxbench.plan.specs import Job, Spec, job
 from onnxbench.sampling.ledger import RUN_OFF
-from onnxbench.sampling.policies import UntilSettled
 from onnxbench.sampling.stage import Stage
 from onnxbench.store import keys, layout, pseudonyms
 
@@ -19,11 +18,16 @@ def _needs(cases: Iterable[PlannedCase]) -> list[str]:
 
 
 def _block(
-    label: str, plan: Plan, contests: list[int], has_run_off: bool, own: Job
+    label: str, plan: Plan, contests: list[int], has_run_off: bool, own: Job, shows: bool = False
 ) -> dict[str, Spec]:
     """Its name is new in each run, so that the receipt of an earlier job cannot serve."""
-    key = keys.key(label, [label, contests, plan.ledger.terms.run_id])
-    content = {"contests": contests, "run_off": has_run_off, "output": layout.block_path(key)}
+    key = keys.key(label, [label, contests, shows, plan.ledger.terms.run_id])
+    content = {
+        "contests": contests,
+        "run_off": has_run_off,
+        "shows": shows,
+        "output": layout.block_path(key),
+    }
     return {key: Spec(own, content)}
 
 
@@ -42,7 +46,7 @@ def _of_contest(plan: Plan, index: int) -> dict[str, Spec]:
     cases = plan.cases_of(stage)
     earlier = [stored.moment for own in stage.found.values() for stored in own.values()]
     samples = sum(len(launch) for each in stage.certain_rounds() for launch in each)
-    budget_s = stage.policy.budget_s if isinstance(stage.policy, UntilSettled) else 0
+    budget_s = stage.policy.budget_s if len(stage.policy.looks) > 1 else 0
     node = pseudonyms.name_of_node(max(earlier).node) if earlier else None
     own = _on_a_node(cases, _needs(cases), samples, budget_s, node)
     label = keys.slug("on", *plan.comparisons[stage.entrants[0].comparison].label.values())
@@ -52,22 +56,42 @@ def _of_contest(plan: Plan, index: int) -> dict[str, Spec]:
 def _describe(stages: Sequence[Stage], has_run_off: bool) -> str:
     """Say what the job `settle` will measure, for a dry run."""
     parts = []
-    if stages and isinstance(policy := stages[0].policy, UntilSettled):
-        fewest, most = (
-            sum(max(rounds - s.whole_rounds - 1, 0) * len(s.entrants) for s in stages)
-            for rounds in (policy.fewest, policy.most)
-        )
+    if stages:
+        fewest = most = 0
+        for stage in stages:
+            standing, looks = stage.standing(), stage.policy.looks
+            planned = max(standing.next_round + 1, stage.policy.sure_rounds)
+            fewest += max(looks[0] - planned, 0) * len(standing.still_open)
+            most += (looks[-1] - planned) * len(standing.still_open)
         parts.append(
             f"measure {wording.count(len(stages), 'comparison')} until settled, which takes "
-            f"{fewest:,} to {most:,} more samples, for at most {wording.duration(policy.budget_s)}"
+            f"{fewest:,} to {most:,} more samples, for at most "
+            f"{wording.duration(stages[0].policy.budget_s)}"
         )
     if has_run_off:
         parts.append(f"measure the finalists again, {RUN_OFF.rounds} samples each")
-    return f"settle: {'; then '.join(parts)}."
+    return f"settle: {'; then '.join(parts) or 'show the first results'}."
+
+
+def _settle(
+    plan: Plan, contests: list[int], after: Iterable[str], is_last: bool
+) -> dict[str, Spec]:
+    """`after` has further outputs that it waits for. If it is not the last, it shows results."""
+    ledger = plan.ledger
+    own_cases = {case.key for index in contests for case in plan.cases_of(ledger.stage(index))}
+    samples = [slots[-1]["path"] for slots in plan.launches if slots[0]["case"] in own_cases]
+    contests = [index for index in contests if len(ledger.stage(index).policy.looks) > 1]
+    finalists = plan.possible_finalists if is_last else []
+    if is_last and not (contests or finalists):
+        return {}
+    stages = list(map(ledger.stage, contests))
+    cases = [*finalists, *(case for stage in stages for case in plan.cases_of(stage))]
+    own = Job((*_needs(cases), *samples, *after), message=_describe(stages, bool(finalists)))
+    return _block("settle", plan, contests, bool(finalists), own, shows=not is_last)
 
 
 def of(plan: Plan, on_cluster: bool) -> dict[str, Spec]:
-    """Return their specs by key. One machine has at most one, which runs after all samples."""
+    """Return their specs by key. On one machine, each runs after its contests' samples."""
     ledger = plan.ledger
     still_open = [
         i for i, stage in enumerate(ledger.main_stages()) if not stage.standing().is_final
@@ -82,11 +106,13 @@ def of(plan: Plan, on_cluster: bool) -> dict[str, Spec]:
             own = _on_a_node(finalists, needs, 2 * RUN_OFF.rounds, 0, None)
             specs |= _block("on-finalists", plan, [], True, own)
         return specs
-    auto = [index for index in still_open if isinstance(ledger.stage(index).policy, UntilSettled)]
-    if not (auto or finalists):
-        return {}
-    stages = list(map(ledger.stage, auto))
-    cases = [*finalists, *(case for stage in stages for case in plan.cases_of(stage))]
-    needs = [*_needs(cases), *(launch[-1]["path"] for launch in plan.launches)]
-    own = Job(tuple(needs), message=_describe(stages, bool(finalists)))
-    return _block("settle", plan, auto, bool(finalists), own)
+
+    def goes_first(index: int) -> bool:
+        return plan.goes_first(plan.comparisons[ledger.stage(index).entrants[0].comparison])
+
+    early = list(filter(goes_first, still_open))
+    if not early or early == still_open or ledger.draft["gate"]:
+        return _settle(plan, still_open, (), is_last=True)
+    first = _settle(plan, early, (), is_last=False)
+    rest = [index for index in still_open if index not in early]
+    return first | _settle(plan, rest, map(layout.block_path, first), is_last=True)

@@ -27,8 +27,8 @@ from onnxbench.sampling.stage import Entrant
 from onnxbench.store import outcomes
 
 
-def policy(samples: int | str, budget_s: float) -> Policy:
-    return UntilSettled(budget_s) if samples == AUTO else Fixed(int(samples))
+def policy(samples: int | str, extra: int, budget_s: float) -> Policy:
+    return UntilSettled(budget_s) if samples == AUTO else Fixed(int(samples), extra, budget_s)
 
 
 def _finalists(
@@ -62,7 +62,8 @@ def open_ledger(
     contests, unfinished = [], outcomes.unfinished_attempts()
     for group in _groups(comparisons):
         name = comparisons[group[0]].benchmark.name
-        own = policy(draft["config"]["benchmarks"][name]["samples"], config.top.time_budget)
+        settings = draft["config"]["benchmarks"][name]
+        own = policy(settings["samples"], settings["extra_samples"], config.top.time_budget)
         cases = [
             (index, place, case)
             for index in group

@@ -35,12 +35,20 @@ class Plan:
     def cases_of(self, stage: Stage) -> list[PlannedCase]:
         return [self.comparisons[each.comparison].cases[each.case] for each in stage.entrants]
 
+    def goes_first(self, comparison: Comparison) -> bool:
+        return comparison.benchmark.goes_first and bool(comparison.model.graph)
+
     @cached_property
     def launches(self) -> list[list[Slot]]:
         """The samples that are sure to be taken, in the order of running. Each list is a job."""
         rounds = [each for stage in self.ledger.main_stages() for each in stage.certain_rounds()]
         launches = [launch for each in rounds for launch in each]
-        return sorted(launches, key=lambda launch: launch[0]["round"])
+        first = {
+            case.key for each in self.comparisons if self.goes_first(each) for case in each.cases
+        }
+        return sorted(
+            launches, key=lambda slots: (slots[0]["case"] not in first, slots[0]["round"])
+        )
 
     @cached_property
     def possible_finalists(self) -> list[PlannedCase]:
@@ -56,10 +64,9 @@ class Plan:
         """The cases that may get more samples."""
         found = {case.key: case for case in self.possible_finalists}
         for stage in self.ledger.main_stages():
-            if not stage.standing().is_final:
-                for entrant, case in zip(stage.entrants, self.cases_of(stage), strict=True):
-                    if not stage.is_complete(entrant):
-                        found[case.key] = case
+            for entrant in stage.may_get_more():
+                case = self.comparisons[entrant.comparison].cases[entrant.case]
+                found[case.key] = case
         return list(found.values())
 
     @cached_property
@@ -112,7 +119,7 @@ def _check_jobs(count: int) -> None:
 def _expand(expander: Expander) -> list[Comparison]:
     config, comparisons, count = expander.config, [], 0
     for benchmark in config.benchmarks.values():
-        rounds = contests.policy(benchmark.settings.samples, config.top.time_budget).fewest
+        rounds = contests.policy(benchmark.settings.samples, 0, 0).looks[0]
         for comparison in expander.expand(benchmark):
             comparisons.append(comparison)
             count += len(comparison.cases) * rounds

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterable, Sequence
 
@@ -10,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from onnxbench.analysis import questions
+from onnxbench.analysis import questions, wording
 from onnxbench.process import streams
 from onnxbench.report import prose, scoreboard
 from onnxbench.report.summary import Summary
@@ -107,3 +108,16 @@ def show(summary: Summary, folder: str = layout.RESULTS, since: float | None = N
         _show(summary, folder, since)
     except BrokenPipeError:
         streams.drop_output()
+
+
+def show_early(summary: Summary, to_come: Sequence[str]) -> None:
+    """Show the benchmarks that are finished, while others are still to be measured."""
+    with contextlib.suppress(BrokenPipeError):
+        out = console()
+        lines(out, "First results", prose.sentences(summary.lead), most=24)
+        _scores(out, summary)
+        lines(out, "Guessed inputs", prose.sentences(summary.guesses))
+        out.print(
+            f"\nStill to measure: {wording.listing(to_come)}. "
+            "Ctrl-C stops here, and writes the report of what is finished.\n"
+        )

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from onnxbench.contracts.manifest import Settings
 
 FOLDER_FILE = Path("config", "config.yaml")
+_EXTRA_SAMPLES = 14
 _FOLDER = files.WORKFLOW / "config"
 
 
@@ -188,6 +189,10 @@ class _Resolver:
         for key, value in presets.get("files", {}).items() if on_files else ():
             if self.preset != "smoke" or key not in presets.get("smoke", {}):
                 default(key, value)
+        is_gate = self.values.get("margin") or self.values.get("fail_on_worse")
+        has_count = self.said("samples") or self.said("benchmarks", name, "samples")
+        if self.preset == "default" and not (has_count or is_gate):
+            default("extra_samples", _EXTRA_SAMPLES)
         if self.values.get("margin"):
             default("samples", AUTO)
         sharp = any(self.values.get(key) for key in ("fail_on_worse", "margin", "variants"))

@@ -173,7 +173,8 @@ def of_comparison(
         for case in (case for case in listed["cases"] if metric in case["metrics"]):
             who = case["implementation"], case["role"], case["threads"]
             found = [records[path] for path in case["records"]]
-            blank = Series(plan, subject, *who, metric, listed["alpha"], "ok", "", ())
+            alpha = case.get("alpha", listed["alpha"])
+            blank = Series(plan, subject, *who, metric, alpha, "ok", "", ())
             blank = replace(blank, optimizer=_optimizer(case, found))
             if further := [records[path] for path in case["run_off"]]:
                 blank = replace(blank, run_off=_filled(blank, case, further))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from onnxbench.contracts.case import Case
 from onnxbench.runs import moments
 from onnxbench.runs.moments import Moment
-from onnxbench.sampling.policies import Policy
+from onnxbench.sampling.policies import Policy, UntilSettled
 from onnxbench.sampling.reuse import Reuse
 from onnxbench.sampling.shelf import MAIN, Shelf, Stored
 
@@ -27,19 +27,27 @@ class _Past:
 def _would_interleave(pasts: Sequence[_Past], attempts: Sequence[int], policy: Policy) -> bool:
     """Whether all rivals will have been interleaved once the missing samples are taken now."""
     known = [
-        {r: moment for (a, r), moment in past.counted.items() if a == attempt and r < policy.most}
+        {
+            r: moment
+            for (a, r), moment in past.counted.items()
+            if a == attempt and r < policy.looks[-1]
+        }
         for past, attempt in zip(pasts, attempts, strict=True)
     ]
     if not any(known):
         return True
-    rounds = max(policy.fewest, *(round_ + 1 for own in known for round_ in own))
     last = max(moment for own in known for moment in own.values())
-    to_come = {
-        round_: last._replace(started_at=last.started_at + 1 + round_, run_id="next")
-        for round_ in range(rounds)
-    }
-    pairs = itertools.combinations((to_come | own for own in known), 2)
-    return not any(itertools.starmap(moments.apart, pairs))
+
+    def are_apart(*pair: dict[int, Moment]) -> bool:
+        """One of the two may have left at a look, so the later rounds of the other do not count."""
+        rounds = max(policy.looks[0], min(max(own, default=0) + 1 for own in pair))
+        to_come = {
+            round_: last._replace(started_at=last.started_at + 1 + round_, run_id="next")
+            for round_ in range(rounds)
+        }
+        return moments.apart(*({r: own.get(r, to_come[r]) for r in to_come} for own in pair))
+
+    return not any(itertools.starmap(are_apart, itertools.combinations(known, 2)))
 
 
 def _flaky(found: Sequence[Stored]) -> set[str]:
@@ -90,9 +98,11 @@ class Attempts:
             return unused
         # Each case goes on with its newest attempt. One that was cut short in its first round has
         # not reached every case yet.
-        is_young = policy.most > 1 and all(len(past.begun.get(latest, ())) <= 1 for past in pasts)
+        is_young = policy.looks[-1] > 1 and all(
+            len(past.begun.get(latest, ())) <= 1 for past in pasts
+        )
         newest = [latest if is_young else max(past.begun, default=latest) for past in pasts]
-        if not (self.together or policy.fewest < policy.most):
+        if not (self.together or isinstance(policy, UntilSettled)):
             return newest
         options = newest, [latest] * len(pasts)
         return next((each for each in options if _would_interleave(pasts, each, policy)), unused)

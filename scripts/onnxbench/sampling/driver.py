@@ -24,27 +24,21 @@ def _spent_s(stage: Stage, run_id: str) -> float:
     return sum(max(span) - min(span) for span in spans.values())
 
 
-def _budget_s(stage: Stage) -> float:
-    return stage.policy.budget_s if isinstance(stage.policy, UntilSettled) else float("inf")
-
-
 def finish(stages: Sequence[Stage], run_id: str, job: str) -> None:
     """Take one round of each open stage in turn, so that they share the time budget."""
-    started = time.monotonic() - sum(_spent_s(stage, run_id) for stage in stages)
+    auto = [stage for stage in stages if isinstance(stage.policy, UntilSettled)]
+    started = time.monotonic() - sum(_spent_s(stage, run_id) for stage in auto)
     still_open = [stage for stage in stages if not stage.standing().is_final]
     with Progress() as progress:
         while still_open:
             for stage in still_open:
-                # The first round is taken in any case, so that every row has a figure.
-                if stage.whole_rounds and time.monotonic() - started > _budget_s(stage):
+                is_sure = stage.standing().next_round < stage.policy.sure_rounds
+                if not is_sure and time.monotonic() - started > stage.policy.budget_s:
                     progress.say("The time budget is spent. Run the same command to continue.")
                     return
                 for slots in stage.next_round():
                     launcher.take(slots, job)
                     stage.note_taken(slots)
-            rounds = wording.count(min(stage.whole_rounds for stage in still_open), "round")
             still_open = [stage for stage in still_open if not stage.standing().is_final]
             left = wording.count(len(still_open), "comparison")
-            progress.show(
-                len(stages) - len(still_open), len(stages), f"After {rounds}: {left} open"
-            )
+            progress.show(len(stages) - len(still_open), len(stages), f"{left} still open")

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from onnxbench import records
-from onnxbench.analysis import settling
+from onnxbench.analysis import sequential, settling
 from onnxbench.contracts.manifest import Draft, ListedComparison
 from onnxbench.contracts.record import Record
 from onnxbench.runs import outline, series
@@ -60,7 +60,7 @@ class Ledger:
 
     def _stage(self, name: str, entrants: Sequence[Entrant], policy: Policy) -> Stage:
         seed, passed_over = self.draft["config"]["seed"], self.terms.passed_over
-        return Stage(name, entrants, policy, seed, self.shelf, passed_over, self._is_settled)
+        return Stage(name, entrants, policy, seed, self.shelf, passed_over, self._in_doubt)
 
     def stage(self, contest: int) -> Stage:
         """Return the main stage of the contest with this index."""
@@ -79,29 +79,37 @@ class Ledger:
     def _outline(self) -> outline.Outline:
         return outline.of(self.draft)
 
-    def _listed(self, stages: Mapping[Stage, int]) -> dict[int, ListedComparison]:
+    def _listed(self, stages: Mapping[Stage, Mapping[Entrant, int]]) -> dict[int, ListedComparison]:
         """Return the comparisons of these stages by index, with that many rounds of each."""
         listed: dict[int, ListedComparison] = {}
         for stage, rounds in stages.items():
             for entrant in stage.entrants:
                 if (index := entrant.comparison) not in listed:
                     listed[index] = copy.deepcopy(self.draft["comparisons"][index])
-                paths = list(map(_relative, stage.counted(entrant, rounds)))
+                paths = list(map(_relative, stage.counted(entrant, rounds[entrant])))
                 case = listed[index]["cases"][entrant.case]
                 case["records" if stage.name == MAIN else "run_off"] = paths
+                if isinstance(stage.policy, Fixed) and len(paths) > stage.policy.rounds:
+                    case["alpha"] = sequential.EXTRA_ALPHA
         return listed
 
-    def _is_settled(self, stage: Stage, rounds: int) -> bool:
+    def _in_doubt(self, stage: Stage, rounds: Mapping[Entrant, int]) -> list[Entrant]:
         taken = {_relative(s): s.record for own in stage.found.values() for s in own.values()}
         contest = [
             series.of_comparison(each, self._outline.benchmarks[each["benchmark"]], taken)
             for each in self._listed({stage: rounds}).values()
         ]
-        return settling.is_settled(self._outline, contest)
+        if isinstance(stage.policy, Fixed):
+            found = settling.large_but_unsure(contest)
+        else:
+            found = settling.unsettled(self._outline, contest)
+        cases = {each.newest["fingerprint"] for each in found if each.records}
+        return [e for e in stage.entrants if stage.found[e][0].record["fingerprint"] in cases]
 
     def _run_off(self, benchmark: str) -> Stage | None:
         stages = {stage: stage.standing().rounds for stage in self.main_stages(benchmark)}
-        if any(stage.whole_rounds < rounds for stage, rounds in stages.items()):
+        unfinished = (stage for stage in stages if not stage.standing().is_final)
+        if any(stage.standing().next_round < stage.policy.sure_rounds for stage in unfinished):
             return None
         listed = self._listed(stages)
         own = self.draft | {"comparisons": list(listed.values())}
@@ -123,7 +131,7 @@ class Ledger:
         """Return the run-offs that the samples so far call for."""
         return [stage for stage in map(self._run_off, self.run_offs) if stage]
 
-    def _standing(self) -> dict[Stage, int]:
+    def _standing(self) -> dict[Stage, Mapping[Entrant, int]]:
         stages = (*self.main_stages(), *self.run_off_stages())
         return {stage: stage.standing().rounds for stage in stages}
 
@@ -139,6 +147,34 @@ class Ledger:
         for stage, rounds in self._standing().items():
             for entrant in stage.entrants:
                 case = self.draft["comparisons"][entrant.comparison]["cases"][entrant.case]
-                for stored in stage.counted(entrant, rounds):
+                for stored in stage.counted(entrant, rounds[entrant]):
                     needs.setdefault(stored.record["job"], set()).update(case["needs"])
         return {job: sorted(own) for job, own in needs.items()}
+
+    def of_finished(self) -> Ledger:
+        """Return the ledger of those benchmarks alone that have all their samples."""
+        names = {
+            name
+            for name in self.draft["benchmarks"]
+            if all(stage.standing().is_final for stage in self.main_stages(name))
+        }
+        names -= {name for name in names & self.run_offs.keys() if self._lacks_run_off(name)}
+        kept = [i for i, c in enumerate(self.draft["comparisons"]) if c["benchmark"] in names]
+        places = {index: place for place, index in enumerate(kept)}
+        contests = [
+            replace(
+                each, entrants=[replace(e, comparison=places[e.comparison]) for e in each.entrants]
+            )
+            for each in self.terms.contests
+            if each.benchmark in names
+        ]
+        draft = self.draft | {
+            "benchmarks": {n: each for n, each in self.draft["benchmarks"].items() if n in names},
+            "comparisons": [self.draft["comparisons"][index] for index in kept],
+        }
+        run_offs = {name: choose for name, choose in self.run_offs.items() if name in names}
+        return Ledger(draft, replace(self.terms, contests=contests), run_offs, self.shelf)
+
+    def _lacks_run_off(self, benchmark: str) -> bool:
+        stage = self._run_off(benchmark)
+        return stage is not None and not stage.standing().is_final

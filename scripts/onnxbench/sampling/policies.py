@@ -1,57 +1,49 @@
-"""How many rounds a stage takes."""
+"""How many rounds a stage takes.
+
+After each count in a policy's `looks`, only the cases that are still in doubt go on.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
-from onnxbench.analysis.sequential import LOOKS
-
-
-@dataclass(frozen=True)
-class Standing:
-    rounds: int
-    """How many rounds the tables use."""
-    is_final: bool
+from onnxbench.analysis import sequential
 
 
 @dataclass(frozen=True)
 class Fixed:
     rounds: int
+    extra: int = 0
+    """The further rounds that a large difference gets while it has no verdict."""
+    budget_s: float = 0
+    kind: Literal["fixed"] = "fixed"
 
     @property
-    def fewest(self) -> int:
-        return self.rounds
+    def looks(self) -> tuple[int, ...]:
+        return sequential.looks_with_extra(self.rounds, self.extra)
 
     @property
-    def most(self) -> int:
+    def sure_rounds(self) -> int:
+        """How many rounds are taken however long that takes."""
         return self.rounds
-
-    def standing(self, whole: int, is_settled: Callable[[int], bool]) -> Standing:
-        return Standing(self.rounds, whole >= self.rounds)
 
 
 @dataclass(frozen=True)
 class UntilSettled:
-    """`samples: auto`. The comparisons are tested after each count of rounds in `LOOKS`."""
+    """`samples: auto`."""
 
     budget_s: float
+    kind: Literal["auto"] = "auto"
 
     @property
-    def fewest(self) -> int:
-        return LOOKS[0]
+    def looks(self) -> tuple[int, ...]:
+        return sequential.LOOKS
 
     @property
-    def most(self) -> int:
-        return LOOKS[-1]
-
-    def standing(self, whole: int, is_settled: Callable[[int], bool]) -> Standing:
-        """The tables use the rounds up to the last test, or all there are before the first."""
-        reached = [look for look in LOOKS if look <= whole]
-        for look in reached:
-            if is_settled(look):
-                return Standing(look, True)
-        return Standing(max(reached, default=max(whole, 1)), whole >= self.most)
+    def sure_rounds(self) -> int:
+        """One round gives every row a figure."""
+        return 1
 
 
 Policy = Fixed | UntilSettled

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from onnxbench.contracts.slot import Slot
 from onnxbench.sampling import order
-from onnxbench.sampling.policies import Policy, Standing
+from onnxbench.sampling.policies import Policy
 from onnxbench.sampling.shelf import Shelf, Stored
 
 
@@ -29,6 +29,18 @@ Round = list[list[Slot]]
 """The launches of one round, in order. A launch is one sample, or those that take turns."""
 
 
+@dataclass(frozen=True)
+class Standing:
+    rounds: Mapping[Entrant, int]
+    """How many of each entrant's rounds the tables use."""
+    still_open: Sequence[Entrant] = ()
+    next_round: int = 0
+
+    @property
+    def is_final(self) -> bool:
+        return not self.still_open
+
+
 @dataclass(eq=False)
 class Stage:
     name: str
@@ -37,13 +49,13 @@ class Stage:
     seed: int
     shelf: Shelf
     passed_over: frozenset[str]
-    is_settled: Callable[[Stage, int], bool]
-    """Whether that many rounds leave nothing open."""
+    in_doubt: Callable[[Stage, Mapping[Entrant, int]], Collection[Entrant]]
+    """Finds the entrants that more rounds could tell something about, given those rounds."""
 
     def __post_init__(self) -> None:
         self.found: dict[Entrant, dict[int, Stored]] = {}
         """The record that counts for each entrant and round."""
-        self._settled: dict[int, bool] = {}
+        self._in_doubt_after: dict[int, Collection[Entrant]] = {}
         for entrant in self.entrants:
             self.found[entrant] = {
                 stored.record["round"]: stored
@@ -52,31 +64,31 @@ class Stage:
                 and stored.path not in self.passed_over
             }
 
-    @property
-    def whole_rounds(self) -> int:
-        """How many rounds, from the first on, every entrant has."""
-        for round_ in range(self.policy.most):
-            if not all(round_ in own for own in self.found.values()):
-                return round_
-        return self.policy.most
-
-    def _is_settled_after(self, rounds: int) -> bool:
-        if rounds not in self._settled:
-            self._settled[rounds] = self.is_settled(self, rounds)
-        return self._settled[rounds]
-
     def standing(self) -> Standing:
-        return self.policy.standing(self.whole_rounds, self._is_settled_after)
+        """The tables use the rounds up to the last look, or all whole ones before the first."""
+        looks, active = self.policy.looks, list(self.entrants)
+        rounds: dict[Entrant, int] = {}
+        for look in looks:
+            lacking = (r for r in range(look) if any(r not in self.found[each] for each in active))
+            if (whole := next(lacking, look)) < look:
+                first = dict.fromkeys(active, max(whole, self.policy.sure_rounds))
+                return Standing(rounds or first, active, whole)
+            rounds |= dict.fromkeys(active, look)
+            if look not in self._in_doubt_after:
+                self._in_doubt_after[look] = self.in_doubt(self, rounds) if look < looks[-1] else ()
+            active = [each for each in active if each in self._in_doubt_after[look]]
+        return Standing(rounds)
 
     def counted(self, entrant: Entrant, rounds: int) -> list[Stored]:
         """Return the entrant's records in the first `rounds` rounds, as far as they are there."""
         return [stored for round_ in range(rounds) if (stored := self.found[entrant].get(round_))]
 
-    def is_complete(self, entrant: Entrant) -> bool:
-        return len(self.counted(entrant, self.policy.most)) == self.policy.most
+    def may_get_more(self) -> list[Entrant]:
+        most = self.policy.looks[-1]
+        return [e for e in self.standing().still_open if len(self.counted(e, most)) < most]
 
-    def _missing(self, round_: int) -> Round:
-        lacking = (each for each in self.entrants if round_ not in self.found[each])
+    def _missing(self, entrants: Iterable[Entrant], round_: int) -> Round:
+        lacking = (each for each in entrants if round_ not in self.found[each])
         slots = [
             self.shelf.free_slot(entrant.folder, self.name, entrant.attempt, round_)
             for entrant in order.of_round(lacking, lambda each: each.name, self.seed, round_)
@@ -85,13 +97,13 @@ class Stage:
 
     def next_round(self) -> Round:
         """Return the missing samples of the first round that has any, or none if it is final."""
-        return [] if self.standing().is_final else self._missing(self.whole_rounds)
+        standing = self.standing()
+        return self._missing(standing.still_open, standing.next_round)
 
     def certain_rounds(self) -> list[Round]:
         """Return the rounds that will be taken whatever their samples show, and however slowly."""
-        is_fixed = self.policy.fewest == self.policy.most
-        rounds = map(self._missing, range(self.policy.most)) if is_fixed else [self.next_round()]
-        return [each for each in rounds if each]
+        rounds = [self._missing(self.entrants, each) for each in range(self.policy.sure_rounds)]
+        return list(filter(None, rounds)) or list(filter(None, [self.next_round()]))
 
     def note_taken(self, slots: Iterable[Slot]) -> None:
         for slot in slots:

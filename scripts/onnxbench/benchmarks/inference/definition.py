@@ -83,6 +83,7 @@ class Benchmark(Definition[Settings, Call]):
     }
     command_line = {"context_tokens": "tokens that a decoder's cache starts with, such as 0,2048"}
     order = 5
+    goes_first = True
     has_floor = True
     caption = "Steady state. For a decoder, the latency is that of one token."
     headline = ("latency", "prefill_rate", "decode_rate", "item_rate")
