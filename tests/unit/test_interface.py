@@ -3,6 +3,10 @@
 import importlib
 import re
 
+import pytest
+
+from onnxbench import cli
+from onnxbench.commands.usage import COMMANDS
 from support.project import ROOT
 
 PAGE = (ROOT / "docs" / "interface.md").read_text()
@@ -31,3 +35,14 @@ def test_links_between_the_pages_lead_somewhere():
                 titles = re.findall(r"^#+ (.*)", path.read_text().lower(), re.M)
                 known = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
                 assert anchor in known, (page.name, target, anchor)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_s_help_has_two_examples_that_parse(name, capsys):
+    with pytest.raises(SystemExit):
+        cli.main([name, "--help"])
+    examples = re.findall(r"^  onnxbench (.*)", capsys.readouterr().out, re.M)
+    assert len(examples) == 2
+    for example in examples:
+        given = example.split()[1:]
+        cli._parsers(name, [])[1][name].parse_intermixed_args(given)
