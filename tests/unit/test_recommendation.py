@@ -62,7 +62,15 @@ def case(name, rate, p95, fresh=None, model="net", sizes=None, point=None, **mor
         "alpha": 0.05,
         "parameters": {"concurrency": 2, "arrival_rate": None, **(point or {})},
         "group": "variants",
-        "cases": [{**who, "metrics": list(METRICS), "records": [*first], "run_off": [*again]}],
+        "cases": [
+            {
+                **who,
+                "optimizer": "",
+                "metrics": list(METRICS),
+                "records": [*first],
+                "run_off": [*again],
+            }
+        ],
     }
     return comparison, first | again
 
@@ -74,6 +82,7 @@ def results(cases):
         "gate": None,
         "config": {},
         "implementations": {},
+        "models": {},
     }
     records = {path: record for _, own in cases for path, record in own.items()}
     return rows.results(Run.unfinished(draft, records), "throughput", BENCHMARK)

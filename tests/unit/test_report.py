@@ -88,7 +88,11 @@ def test_a_large_gap_in_few_samples_is_told_without_a_verdict(times):
 def test_only_a_sentence_on_disturbed_samples_says_so():
     run = Run()
     run.add("base", latency=around(10), peak_rss=around(9), start_ms=100)
-    run.add("new", latency=around(6), peak_rss=around(5), start_ms=500)[2]["other_cpu_s"] = 0.9
+    records = run.add("new", latency=around(6), peak_rss=around(5), start_ms=500)
+    records[2]["other_cpu_s"] = 0.9
+    assert "disturbed" not in run.answer("steady")
+    for record in records:
+        record["other_cpu_s"] = 0.9
     assert run.answer("steady").endswith("; the samples were disturbed (other_cpu).")
     assert "disturbed" in run.answer("slower start")
     assert "disturbed" not in run.answer("memory")
@@ -96,7 +100,8 @@ def test_only_a_sentence_on_disturbed_samples_says_so():
 
 def test_a_gate_on_disturbed_samples_says_so():
     run = Run()
-    run.add("base", latency=around(10), peak_rss=around(9))[2]["other_cpu_s"] = 0.9
+    for record in run.add("base", latency=around(10), peak_rss=around(9)):
+        record["other_cpu_s"] = 0.9
     run.add("new", latency=around(20), peak_rss=around(18))
     run.manifest["gate"] = {"candidates": ["new"], "tests": 2}
     lines = prose.gate_lines(run.typed().gate)

@@ -10,41 +10,63 @@ from onnxbench.runs.moments import Moment
 from onnxbench.runs.series import Series
 
 ADVICE = {
-    "high_variation": "Samples spread by over 10%. Quieten the machine, or take more samples.",
-    "outliers": "Some samples lie far from the rest. They are kept; medians resist them.",
-    "drift": "Calls got over 15% faster or slower within processes. Raise `loop.warmup_s`, and "
-    "check for thermal throttling.",
-    "other_cpu": "Other processes, or the hypervisor, took over a fifth of a core during samples. "
-    "Stop them, or use a machine of your own.",
+    "high_variation": "The samples vary by over 10%. Use a quieter machine, or take more samples.",
+    "outliers": "Some samples lie far from the rest. They are kept, and hardly move the median.",
+    "drift": "Calls got over 15% faster or slower while they were timed. Raise `loop.warmup_s`, "
+    "and check for thermal throttling.",
+    "other_cpu": "Other programs used the CPU during the measurement. Stop them, or use a machine "
+    "of your own, and run with --again.",
     "overlap": "A sample ran beside another job. Leave Snakemake's threads and resources as the "
     "rules set them.",
-    "oversubscribed": "More threads than usable cores: this shows contention, not scaling.",
-    "threads_differ": "The library did not use the thread count that was asked for; see "
+    "oversubscribed": "There were more threads than usable cores, so the times show contention "
+    "rather than scaling. Lower --threads.",
+    "threads_differ": "The library did not use the thread count that was asked for. See "
     "`effective` in the records.",
     "no_bytecode": "Python had no bytecode for some imports, which makes them 2 to 5 times "
     "slower. Run `python -m compileall` on that environment.",
-    "unchecked": "The result could not be checked in full, so it may be fast because it is wrong.",
+    "unchecked": "The outputs could not be checked in full, so a fast result may be a wrong one. "
+    'The report gives the reason under "Inputs and checks".',
     "guessed_dims": "Some input sizes were guessed. Set them with --dim or `dims`.",
     "guessed_values": "An input that steers the work got a guessed value, so the time may not be "
     "yours. Set it with --value or `values`.",
-    "few_calls": "Too few calls for this percentile: it is little more than the slowest call, so "
-    "it gets no verdict. Raise `loop.measure_s`.",
-    "child_process": "The library started other processes. This row adds their peak memory to its "
-    "own, but may miss that of one which ended early.",
-    "no_turns": "The rivals did not fit in memory together, so each ran alone rather than in "
-    "turns. Verdicts are less sharp; see `turns` in the records.",
-    "fallback": "The library declined the model as it is, and ran it with other options: tract, "
-    "with its input sizes fixed. Rivals had no such help. See `fallback` in the records.",
-    "lazy": "One side puts work off, so this metric gets no verdict against an eager one. Rank "
-    "on `first_result` or `load_touched`.",
-    "unlike_optimizer": "This row has no ratio, because its baseline is not known to have had its "
+    "few_calls": "There were too few calls for this percentile, so it is little more than the "
+    "slowest call and gets no verdict. Raise `loop.measure_s`.",
+    "child_process": "The library started other processes. Their peak memory is included, but "
+    "that of a process which ended early may be missing.",
+    "no_turns": "The libraries did not fit in memory together, so each ran alone rather than in "
+    "turns. The intervals are wider; see `turns` in the records.",
+    "fallback": "The library could not run the model as it is, and ran it with other options, "
+    "such as fixed input sizes. The other libraries had no such help. See `fallback` in the "
+    "records.",
+    "lazy": "One library puts off part of the work, so this metric is not judged against a library "
+    "that does it at once. Compare the time to the first result, or to load all weights.",
+    "unlike_optimizer": "There is no ratio, because the baseline is not known to have had its "
     "graph optimizer in the same state. Set `optimize: [true, false]`, or choose another baseline. "
     "An adapter of your own must define `optimizes`; see docs/adapters.md.",
-    "apart": "This row and its baseline were not interleaved, so the ratio is judged against "
-    "drift. Run with --together.",
-    "other_python": "This row and its baseline ran under different versions of Python.",
-    "not_pooled": "Samples come from different hardware, models or inputs. Only the newest kind "
-    "is used, and unlike rows get no ratio. Run with --together.",
+    "apart": "The library and its baseline were measured at different times, so the interval is "
+    "widened for the machine's drift. Run with --together.",
+    "other_python": "The library and its baseline ran under different versions of Python. Give "
+    "both the same version to compare the libraries alone.",
+    "not_pooled": "The samples come from different hardware, models or inputs. Only the newest "
+    "kind is used, and unlike results get no ratio. Run with --together.",
+}
+_LABELS = {
+    "drift": "unsteady timing",
+    "other_cpu": "busy machine",
+    "overlap": "ran beside another job",
+    "oversubscribed": "more threads than cores",
+    "threads_differ": "another thread count",
+    "no_bytecode": "no cached bytecode",
+    "unchecked": "outputs not checked",
+    "guessed_dims": "guessed input sizes",
+    "guessed_values": "guessed input values",
+    "few_calls": "too few calls",
+    "fallback": "ran with other options",
+    "lazy": "lazy loading",
+    "unlike_optimizer": "other optimizer setting",
+    "apart": "measured at different times",
+    "other_python": "other Python version",
+    "not_pooled": "mixed hardware or inputs",
 }
 DISTURBED = ("other_cpu", "overlap", "drift")
 GUESSES = ("guessed_dims", "guessed_values")
@@ -56,6 +78,11 @@ _MAD_TO_SIGMA = 1.4826
 _DRIFT = 1.15
 _OTHER_CORES = 0.2
 _TICKS_S = 0.03  # the kernel counts CPU time in ticks of 10 ms
+
+
+def label(flag: str) -> str:
+    """Return a few plain words for a flag, such as `busy machine`."""
+    return _LABELS.get(flag, flag.replace("_", " "))
 
 
 def overlapping(
@@ -105,7 +132,7 @@ def _was_disturbed(record: Record) -> bool:
 
 
 def of(series: Series, overlapped: Set[Moment]) -> list[str]:
-    """The flags that follow from a series alone."""
+    """Return the flags that follow from a series alone."""
     if not series.values:
         return []
     records, newest, threads = series.records, series.newest, series.threads
@@ -136,11 +163,24 @@ def of(series: Series, overlapped: Set[Moment]) -> list[str]:
     return [flag for flag, is_raised in raised.items() if is_raised] + sent
 
 
-def doubts(raised: list[str], series: Series, among: Sequence[Series]) -> list[str]:
-    """The flags that could change a conclusion. Drift cannot, unless a rival is within reach."""
-    is_close = "drift" in raised and any(
+def _has_rival_within_reach(series: Series, among: Sequence[Series]) -> bool:
+    return any(
         series.median / _WITHIN_REACH < other.median < series.median * _WITHIN_REACH
         for other in among
         if other is not series and other.is_rival and other.values and other.metric == series.metric
     )
-    return [flag for flag in raised if flag not in _HARMLESS and (flag != "drift" or is_close)]
+
+
+def _matters(flag: str, series: Series, among: Sequence[Series]) -> bool:
+    if flag == "drift":
+        return _has_rival_within_reach(series, among)
+    if flag == "other_cpu":  # the median resists a minority, and the interval allows for it
+        return 2 * sum(map(_was_disturbed, series.records)) >= len(series.records)
+    if flag == "few_calls":
+        return series.metric in series.plan.headline
+    return flag not in _HARMLESS
+
+
+def doubts(raised: list[str], series: Series, among: Sequence[Series]) -> list[str]:
+    """Return the flags that could change a conclusion. Only these are shown as warnings."""
+    return [flag for flag in raised if series.is_rival and _matters(flag, series, among)]

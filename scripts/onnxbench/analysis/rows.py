@@ -18,6 +18,20 @@ from onnxbench.runs.outline import BenchmarkPlan, Outline
 from onnxbench.runs.run import Run
 from onnxbench.runs.series import Series
 
+_AGREES_WITHIN = 1.01
+
+
+def figure_beside(series: Series, baseline: Series, ratio: float) -> float:
+    """Return the value to print for a series, beside its baseline's median and their ratio.
+
+    A ratio is taken round by round, which cancels the machine's drift. Where the two medians tell
+    another story, the value is the baseline's median times that ratio.
+    """
+    paired = baseline.median * ratio
+    agrees = 1 / _AGREES_WITHIN < series.median / paired < _AGREES_WITHIN
+    is_same_side = (series.median - baseline.median) * (ratio - 1) >= 0
+    return series.median if agrees and is_same_side else paired
+
 
 class RowHooks(Protocol):
     """What a benchmark adds to its rows. `Definition` describes both methods."""
@@ -71,6 +85,20 @@ class Row(Series):
     def is_headline(self) -> bool:
         """Whether it has a figure in one of the metrics that conclusions are drawn from."""
         return self.status == "ok" and self.metric in self.plan.headline
+
+    @property
+    def result(self) -> Ratio | None:
+        """Its ratio to its baseline, with interval and verdict. The baseline's own row has none."""
+        if self.ratio is None or self.is_baseline:
+            return None
+        return Ratio(self.ratio, self.ratio_low, self.ratio_high, self.verdict)
+
+    @property
+    def figure(self) -> float:
+        """The value to print beside its ratio. It is the median, unless that would disagree."""
+        if self.baseline and (result := self.result):
+            return figure_beside(self, self.baseline, result.ratio)
+        return self.median
 
     @cached_property
     def interval(self) -> tuple[float | None, float | None]:

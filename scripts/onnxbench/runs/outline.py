@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from onnxbench.contracts.case import Parameters
 from onnxbench.contracts.manifest import Draft, ListedComparison, Settings
+from onnxbench.runs import model_titles
 from onnxbench.runs.metric import Metric
 
 
@@ -33,17 +34,35 @@ class Subject:
     """The parameters of the benchmark's point that are columns."""
     group: str = field(default="", compare=False)
     """Subjects of one group were interleaved with each other."""
+    model_title: str = field(default="", compare=False)
+
+    @property
+    def name(self) -> str:
+        """What its model or operator is called on screen."""
+        return self.model_title or self.workload
+
+    @property
+    def title(self) -> str:
+        """What it is called on screen. Tables for programs hold its label, `str(subject)`."""
+        return self._described(self.name, " values")
 
     def __str__(self) -> str:
-        size = f"{self.elements:,}" if self.elements is not None and self.size else self.size
+        return self._described(self.workload, "")
+
+    def _described(self, name: str, noun: str) -> str:
+        size = f"{self.elements:,}{noun}" if self.elements is not None and self.size else self.size
         details = ", ".join(filter(None, [self.variant, size]))
-        return f"{self.workload} ({details})" if details else self.workload
+        return f"{name} ({details})" if details else name
+
+    def only(self, variant: str = "") -> Subject:
+        """Return its model or operator alone, or with this variant."""
+        return Subject(self.benchmark, self.workload, variant, model_title=self.model_title)
 
     def without(self, dimension: str | None) -> Subject:
         """Return what it shares with the other sizes of one dimension, or of its elements."""
         rest = {name: size for name, size in self.dimensions.items() if name != dimension}
         size = size_label(rest) if self.dimensions or self.elements is not None else self.size
-        return Subject(self.benchmark, self.workload, self.variant, size, dimensions=rest)
+        return replace(self.only(self.variant), size=size, dimensions=rest)
 
 
 def size_label(dimensions: Mapping[str, int]) -> str:
@@ -66,6 +85,8 @@ class BenchmarkPlan:
     settings: Settings
     subjects: Sequence[Subject]
     implementations: frozenset[str]
+    model_titles: Mapping[str, str] = field(default_factory=dict)
+    """What each workload is called on screen."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +112,7 @@ class Outline:
     """What `samples: auto` waits for in a run that has a margin but is no gate, as in `bisect`."""
 
 
-def subject_of(listed: ListedComparison) -> Subject:
+def subject_of(listed: ListedComparison, titles: Mapping[str, str]) -> Subject:
     return Subject(
         benchmark=listed["benchmark"],
         workload=listed["workload"],
@@ -103,10 +124,11 @@ def subject_of(listed: ListedComparison) -> Subject:
         cache=listed["cache"],
         parameters=listed["parameters"],
         group=listed["group"],
+        model_title=titles.get(listed["workload"], ""),
     )
 
 
-def _benchmark(name: str, draft: Draft) -> BenchmarkPlan:
+def _benchmark(name: str, draft: Draft, titles: Mapping[str, str]) -> BenchmarkPlan:
     facts = draft["benchmarks"][name]
     own = [each for each in draft["comparisons"] if each["benchmark"] == name]
     return BenchmarkPlan(
@@ -128,15 +150,17 @@ def _benchmark(name: str, draft: Draft) -> BenchmarkPlan:
         ranked=facts["ranked"],
         baselines=facts["baselines"],
         settings=facts["settings"],
-        subjects=list(map(subject_of, own)),
+        subjects=[subject_of(each, titles) for each in own],
+        model_titles=titles,
         implementations=frozenset(case["implementation"] for c in own for case in c["cases"]),
     )
 
 
 def of(draft: Draft) -> Outline:
     gate, config = draft["gate"], draft["config"]
+    titles = model_titles.of(draft["models"])
     return Outline(
-        benchmarks={name: _benchmark(name, draft) for name in draft["benchmarks"]},
+        benchmarks={name: _benchmark(name, draft, titles) for name in draft["benchmarks"]},
         gate=Gate(gate["candidates"], gate["tests"], gate["margin"], gate["metrics"])
         if gate
         else None,

@@ -168,7 +168,7 @@ def of_comparison(
     listed: ListedComparison, plan: BenchmarkPlan, records: Mapping[str, Record]
 ) -> list[Series]:
     """Return a series for each metric and case. `records` has those that are listed, by path."""
-    subject, collected = subject_of(listed), []
+    subject, collected = subject_of(listed, plan.model_titles), []
     for metric in plan.metrics:
         for case in (case for case in listed["cases"] if metric in case["metrics"]):
             who = case["implementation"], case["role"], case["threads"]
