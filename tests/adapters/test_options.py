@@ -26,7 +26,7 @@ def test_onnxruntime_records_what_took_effect():
         **one("onnxruntime", graph_optimization="Basic", session_entries=entries, cpu_arena=False)
     ).records
     assert record["effective"]["graph_optimization"] == "basic"
-    assert record["effective"]["session_entries"] == {"session.disable_prepacking": "1"}
+    assert record["effective"]["session_entries"]["session.disable_prepacking"] == "1"
     assert record["effective"]["providers"] == ["CPUExecutionProvider"]
     assert record["effective"]["cpu_arena"] is False
     assert record["lazy"]

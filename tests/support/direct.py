@@ -40,7 +40,7 @@ def _ask_once(python, question):
     search = os.environ.get("PYTHONPATH", "")
     files = [name for name in question["adapters"] if name.endswith(".py")]
     is_fixed = all(p.startswith(_INSTALLED) for p in (*files, *search.split(os.pathsep)) if p)
-    if python or "options" in question or not is_fixed:
+    if python or len(question) > 1 or not is_fixed:
         return _ask(python, question)
     if (key := (search, *question["adapters"])) not in _replies:
         _replies[key] = _ask(python, question)

@@ -33,7 +33,7 @@ def net(signature, body, **weights):
 
 
 def _sample(**fields):
-    noted = {"reason": "", "status": "ok"}
+    noted = {"reason": "", "status": "ok", "notes": {}}
 
     def send(kind, *parts):
         if kind == "failed":

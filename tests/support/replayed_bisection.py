@@ -15,7 +15,6 @@ from onnxbench.bisection import builds
 from onnxbench.bisection.history import git
 from onnxbench.commands import run
 from onnxbench.engine import request
-from onnxbench.sampling.policies import UntilSettled
 from support import clocked, fabricate
 
 _NUMBERS = itertools.count()
@@ -71,10 +70,10 @@ def _workflow(repository, noise, arguments, asked):
                 record["inputs"] = {"guessed_values": {"steps": "1"}}
         return made.typed()
 
-    def is_settled(rounds):
-        return settling.is_settled(first(rounds).run.outline, first(rounds).run.comparisons)
-
-    return first(UntilSettled(1).standing(sequential.LOOKS[-1], is_settled).rounds)
+    for look in sequential.LOOKS:
+        if not list(settling.unsettled(first(look).run.outline, first(look).run.comparisons)):
+            break
+    return first(look)
 
 
 def bisect(repository, good, bad, noise, *flags):

@@ -134,7 +134,7 @@ def test_own_models_replace_the_built_in_ones_and_are_optimized():
     resolved = resolve({"models": {"mine": "m.onnx"}})
     assert list(resolved.benchmarks) == ["cold_start", "load_save", "session_init", "inference"]
     settings = resolved.benchmarks["cold_start"].settings
-    assert (settings.models, settings.optimize) == (("mine",), True)
+    assert (settings.models, settings.optimize) == (("mine",), (True,))
     assert resolved.benchmarks["inference"].settings.interleave == "turns"
 
 

@@ -125,7 +125,8 @@ def test_a_history_has_a_point_for_each_run_and_a_gap_for_another_model(here, mo
         for record in run.add("base", latency=[latency] * 6):
             record["model_sha256"] = model
         runs.append(run.loaded())
-    monkeypatch.setattr(style, "save", lambda figure, path: saved.append(figure))
+    save = style.save
+    monkeypatch.setattr(style, "save", lambda fig, path: (saved.append(fig), save(fig, path)))
     history.draw(runs, ["a", "b", "c"], here)
     ((axes,),) = (figure.axes for figure in saved)
     assert figures.curves(axes) == [[(0, 10), (2, 12)]]

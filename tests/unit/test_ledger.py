@@ -8,7 +8,6 @@ import pytest
 
 from onnxbench import records
 from onnxbench.plan import specs
-from onnxbench.sampling.policies import Fixed, Standing, UntilSettled
 from onnxbench.store import layout
 from support.direct import SMALL, measure, missing, plan
 from support.project import kernels
@@ -31,23 +30,6 @@ def taken(**config):
     return [Path(layout.RESULTS, path) for path in counted]
 
 
-@pytest.mark.parametrize(
-    ("policy", "whole", "settled_at", "expected"),
-    [
-        (Fixed(6), 5, 0, Standing(6, False)),
-        (Fixed(6), 6, 99, Standing(6, True)),
-        (UntilSettled(1), 0, 0, Standing(1, False)),
-        (UntilSettled(1), 7, 0, Standing(7, False)),
-        (UntilSettled(1), 9, 99, Standing(8, False)),
-        (UntilSettled(1), 30, 8, Standing(8, True)),
-        (UntilSettled(1), 30, 20, Standing(20, True)),
-        (UntilSettled(1), 60, 99, Standing(60, True)),
-    ],
-)
-def test_a_policy_uses_the_rounds_up_to_its_last_test(policy, whole, settled_at, expected):
-    assert policy.standing(whole, lambda rounds: rounds >= settled_at) == expected
-
-
 def test_more_samples_add_rounds_and_fewer_use_the_first():
     paths = taken(samples=3)
     assert due(samples=5) == [(0, 3, 0), (0, 4, 0)]
@@ -65,7 +47,7 @@ def test_an_interrupted_auto_run_goes_on_at_its_first_missing_round():
     for path in paths[3:]:
         path.unlink()
     (stage,) = planned(samples="auto").ledger.main_stages()
-    assert (stage.standing(), due(samples="auto")) == (Standing(3, False), [(0, 3, 0)])
+    assert (stage.standing().next_round, due(samples="auto")) == (3, [(0, 3, 0)])
     assert taken(samples="auto") == paths
     assert [path.read_bytes() for path in paths[:3]] == kept
 

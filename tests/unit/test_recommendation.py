@@ -50,6 +50,7 @@ def case(name, rate, p95, fresh=None, model="net", sizes=None, point=None, **mor
     first = _records(model, rate, p95, **more)
     again = _records(model, *fresh, **more) if fresh else {}
     who = {"implementation": name, "role": "runtime", "threads": 1, "unavailable": None}
+    who["optimizer"] = ""
     comparison = {
         "benchmark": "throughput",
         "workload": model,

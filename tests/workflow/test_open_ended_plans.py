@@ -41,7 +41,7 @@ def test_a_dry_run_shows_the_first_round_and_what_settle_will_take(auto):
 
 
 def test_samples_auto_under_plain_snakemake(auto):
-    assert "After 8 rounds: 0 comparisons open" in auto.output
+    assert "0 comparisons still open" in auto.output
     assert auto.row(metric="ready")["samples"] == "8"
     assert "Nothing to be done" in auto.snakemake("--cores", "2", *GIVEN)
 

@@ -139,6 +139,9 @@ class WorkerProcess:
                 break
             self.messages.append(marshal.loads(received[position + 4 : end]))
             position = end
+            if self.messages[-1] == ["progress"]:  # the time limit holds for each part of long work
+                self.messages.pop()
+                self.running_s = 0.0
         self._received = received[position:]
 
     def watch(self) -> bool:

@@ -81,7 +81,7 @@ def _settle(
     own_cases = {case.key for index in contests for case in plan.cases_of(ledger.stage(index))}
     samples = [slots[-1]["path"] for slots in plan.launches if slots[0]["case"] in own_cases]
     contests = [index for index in contests if len(ledger.stage(index).policy.looks) > 1]
-    finalists = plan.possible_finalists if is_last else []
+    finalists = [case for case in plan.possible_finalists if is_last or case.key in own_cases]
     if is_last and not (contests or finalists):
         return {}
     stages = list(map(ledger.stage, contests))

@@ -48,7 +48,8 @@ def unlike_packages(
 def unconfirmed(implementations: Implementations) -> list[str]:
     """A sentence for each implementation that may lag behind its branch or its newest release."""
     usable = (name for name, found in implementations.resolved.items() if not found.unavailable)
-    built = {name: implementations.environment(name) for name in usable if name != FLOOR}
+    defined = implementations.entries
+    built = {name: implementations.environment(name) for name in usable if name in defined}
     return [
         f"{name} is measured as it was last installed, since {doubt}."
         for name, environment in built.items()
