@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
-from onnxbench.analysis import comparing, intervals
+from onnxbench.analysis import comparing, eligibility, intervals
 from onnxbench.analysis.checks import Checks
 from onnxbench.analysis.comparing import S
+from onnxbench.analysis.eligibility import ErrorLimits, OutputError
 from onnxbench.analysis.intervals import ALPHA, MIN_ROUNDS, Ratio
 from onnxbench.runs import optimizer
 from onnxbench.runs.outline import Gate
@@ -22,6 +23,8 @@ from onnxbench.runs.series import Series
 
 PASSED, FAILED, NOTHING_JUDGED, COULD_NOT_TELL = 0, 1, 2, 4
 _MEAN = "latency_mean"
+_HAS_ERROR = "latency"
+"""Each benchmark that measures a variant's error has this metric, which stands for the case."""
 _LOOSE_RATIO, _LOOSE_HIGH = 1.10, 1.5
 """With no margin, a test still passes only if its ratio and its interval lie below these."""
 
@@ -39,6 +42,10 @@ def fewest_rounds(tests: int, alpha: float = ALPHA) -> int:
     return max(math.ceil(math.log2(2 * tests / alpha)), MIN_ROUNDS)
 
 
+def _are_variants(series: Series, baseline: Series) -> bool:
+    return series.subject.workload != baseline.subject.workload
+
+
 @dataclass(frozen=True)
 class Test(Generic[S]):
     """One metric of a candidate, against its baseline."""
@@ -50,6 +57,21 @@ class Test(Generic[S]):
     """Why it has its state, unless its cost says that."""
     cost: Ratio | None = None
     """Its cost over the baseline's."""
+    is_error: bool = False
+    """It holds a file's outputs to the first file's, whatever the metric of its series."""
+
+    @property
+    def is_of_variant(self) -> bool:
+        """Whether it holds a later file against the first, on one implementation."""
+        return _are_variants(self.series, self.baseline)
+
+    @property
+    def name(self) -> str:
+        return self.series.subject.name if self.is_of_variant else self.series.implementation
+
+    @property
+    def baseline_name(self) -> str:
+        return self.baseline.subject.name if self.is_of_variant else self.baseline.implementation
 
 
 @dataclass(frozen=True)
@@ -71,7 +93,7 @@ class Standard:
 
 
 def _without_figures(series: Series, baseline: Series) -> tuple[State, str]:
-    name = baseline.implementation
+    name = baseline.subject.name if _are_variants(series, baseline) else baseline.implementation
     if series.stayed_in_cache and series.status == "unavailable":
         return State.BLIND, series.reason
     if baseline.values:
@@ -92,6 +114,8 @@ def _worse_in_kind(series: Series, baseline: Series) -> str | None:
     fallbacks = [record["fallback"] for record in series.records if record.get("fallback")]
     if fallbacks and not any(record.get("fallback") for record in baseline.records):
         return f"it declines the model as it is, where the baseline works: {fallbacks[0]['reason']}"
+    if _are_variants(series, baseline):  # each has its own reference, so `judge_error` tells
+        return None
     return Checks.of(series).far_more_error_than(Checks.of(baseline))
 
 
@@ -100,11 +124,14 @@ def _lacking_evidence(series: Series, baseline: Series, standard: Standard) -> s
     ours, theirs = Checks.of(series), Checks.of(baseline)
     if not ours.has_run:
         return "its outputs could not be checked"
-    if further := ours.gaps - theirs.gaps:
+    are_variants = _are_variants(series, baseline)
+    if (further := ours.gaps - theirs.gaps) and not are_variants:
         return f"it is less checked than its baseline: {min(further)}"
     if series.mixed or baseline.mixed:
         return "its samples met different hardware or inputs"
-    if len(series.values) != len(baseline.values) and standard.is_paired:
+    lacking = len(baseline.values) - len(series.values)
+    # The first file goes on for as long as any of the later ones needs it.
+    if standard.is_paired and (lacking < 0 or (lacking and not are_variants)):
         return "some of its rounds are missing"
     if guessed := series.guessed_values:
         name = min(guessed)
@@ -150,7 +177,7 @@ def judge_pair(series: S, baseline: S, standard: Standard) -> Test[S]:
         return Test(series, baseline, State.BLIND, reason)
     if worse := _worse_in_kind(series, baseline):
         return Test(series, baseline, State.REGRESSION, worse)
-    if not comparing.are_alike(baseline, series):
+    if not comparing.are_alike(baseline, series, same_model=not _are_variants(series, baseline)):
         reason = "the two met different hardware, models or inputs, or a value is not positive"
         return Test(series, baseline, State.BLIND, reason)
     cost, limit = standard.cost(baseline, series, series.alpha), standard.limit(series)
@@ -167,6 +194,23 @@ def judge_pair(series: S, baseline: S, standard: Standard) -> Test[S]:
         return Test(series, baseline, *_of_few_calls(series, baseline, standard))
     state = State.CLEAR if _is_ruled_out(cost, strict, limit) else State.OPEN
     return Test(series, baseline, state, cost=cost)
+
+
+def judge_error(series: S, first: S, gate: Gate) -> Test[S]:
+    """Hold a later file's outputs to those of the first. Both must have figures."""
+    error, limits = OutputError.of(series), ErrorLimits.of_gate(first, gate.config)
+    allowed = f"The gate allows {limits}."
+    if found := eligibility.beyond(error, limits):
+        state, reason = State.REGRESSION, f"{found} {allowed}"
+    elif not error.is_known:
+        state = State.EXEMPT if gate.config.get("metrics") else State.BLIND
+        reason = f"Its error against the first model is not known. {error.unknown}".strip()
+    else:
+        # The checks' tolerance is for each request. A limit that was set is for the whole set.
+        worst = 0 if "max_error" in gate.config else error.worst_relative_l2 or 0
+        state = State.REGRESSION if worst > limits.max_error else State.CLEAR
+        reason = f"Its outputs have {error}. {allowed}"
+    return Test(series, first, state, reason, is_error=True)
 
 
 def thread_pairs(candidate: Sequence[int], baseline: Sequence[int]) -> list[tuple[int, int]]:
@@ -200,14 +244,30 @@ def _pairs_in_both_states(among: Sequence[S], candidate: str) -> Iterator[tuple[
             yield series, baseline
 
 
+def _variant_pairs(gate: Gate, comparisons: Sequence[Sequence[S]]) -> Iterator[tuple[S, S]]:
+    """Pair each series of a later file with the first file's on the same work and runtime."""
+
+    def place(series: S) -> object:
+        work = series.subject.benchmark, series.subject.variant, series.subject.size
+        return work, series.implementation, series.threads, series.metric
+
+    taken = [s for among in comparisons for s in among if s.is_rival and s.records]
+    firsts = {place(s): s for s in taken if s.subject.workload == gate.original}
+    for series in taken:
+        is_held = series.subject.workload in gate.variants and series.plan.ranked
+        if is_held and (first := firsts.get(place(series))):
+            yield series, first
+
+
 def status(tests: Sequence[Test[S]], planned: int = 0) -> int:
     """Return the exit status. It is 0 only if at least the planned number of tests was made."""
     states = {test.state for test in tests}
     if State.REGRESSION in states:
         return FAILED
-    if states - {State.CLEAR, State.EXEMPT} or len(tests) < planned:
+    of_metrics = [test.state for test in tests if not test.is_error]
+    if states - {State.CLEAR, State.EXEMPT} or len(of_metrics) < planned:
         return COULD_NOT_TELL
-    return PASSED if State.CLEAR in states else NOTHING_JUDGED
+    return PASSED if State.CLEAR in of_metrics else NOTHING_JUDGED
 
 
 def _round_s(among: Sequence[Series]) -> float:
@@ -263,11 +323,22 @@ def judge(gate: Gate, comparisons: Sequence[Sequence[S]]) -> Outcome[S]:
     """Test every case, candidate and metric. A wrong output fails even an ungated metric."""
     limit = 1 + gate.margin_percent / 100 if gate.margin_percent else None
     standard = Standard(gate.tests, lambda _: limit, metrics=gate.metrics)
-    tests = [
-        judge_pair(series, baseline, standard)
+    pairs = [
+        pair
         for among in comparisons
         for candidate in gate.candidates
-        for series, baseline in _pairs_in_both_states(among, candidate)
+        for pair in _pairs_in_both_states(among, candidate)
+    ]
+    of_files = list(_variant_pairs(gate, comparisons))
+    tests = [
+        judge_error(series, first, gate)
+        for series, first in of_files
+        if series.metric == _HAS_ERROR and series.values and first.values
+        if eligibility.original_of(series)
+    ]
+    tests += [
+        judge_pair(series, baseline, standard)
+        for series, baseline in (*pairs, *of_files)
         if standard.gates(series.metric) or series.status == "wrong_output"
     ]
     return Outcome(gate, comparisons, tests)

@@ -83,6 +83,9 @@ class GatePlan(TypedDict):
     margin: float | None
     """In percent."""
     metrics: list[str] | None
+    original: NotRequired[str]
+    variants: NotRequired[list[str]]
+    """For a change to the model: the files that are held against `original`."""
 
 
 class Release(TypedDict):

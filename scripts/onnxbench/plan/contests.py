@@ -46,10 +46,17 @@ def run_offs(benchmarks: Mapping[str, AnyDefinition]) -> dict[str, ChooseFinalis
     }
 
 
-def _groups(comparisons: Sequence[Comparison]) -> Iterable[list[int]]:
+def work_of(comparison: Comparison) -> tuple[str, str, str]:
+    """Return a comparison's label without its model, which the variants of a model share."""
+    return comparison.benchmark.name, comparison.label["variant"], comparison.label["size"]
+
+
+def _groups(comparisons: Sequence[Comparison], gated_files: Sequence[str]) -> Iterable[list[int]]:
+    """The files that a gate holds against each other are interleaved in every benchmark."""
     groups: dict[object, list[int]] = {}
     for index, each in enumerate(comparisons):
-        groups.setdefault((each.benchmark.name, each.point.group or index), []).append(index)
+        own = work_of(each) if each.model.name in gated_files else index
+        groups.setdefault((each.benchmark.name, each.point.group or own), []).append(index)
     return groups.values()
 
 
@@ -60,7 +67,7 @@ def open_ledger(
     reuse = Reuse(expander.memo, config.top.retry_failed)
     attempts = Attempts(shelf, reuse, together=config.top.together or config.is_gate)
     contests, unfinished = [], outcomes.unfinished_attempts()
-    for group in _groups(comparisons):
+    for group in _groups(comparisons, config.variant_files if config.is_gate else ()):
         name = comparisons[group[0]].benchmark.name
         settings = draft["config"]["benchmarks"][name]
         own = policy(settings["samples"], settings["extra_samples"], config.top.time_budget)

@@ -207,7 +207,7 @@ class Feeds:
         """With `variants`, the first of the user's files."""
         if not self.config.top.variants or model.recipe:
             return None
-        names = [name for name, entry in self.config.top.models.items() if entry.path]
+        names = self.config.variant_files
         if len(names) < 2:
             raise Refused("`variants` compares files with the first one. Give at least two.")
         first = Models(self.config, self.implementations, self.memo, False).get(names[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
+from collections.abc import Iterator
 from typing import NoReturn
 
 from onnxbench.analysis.gate import fewest_rounds, thread_pairs
@@ -11,9 +12,9 @@ from onnxbench.analysis.wording import listing
 from onnxbench.config import spelling
 from onnxbench.contracts.manifest import GatePlan
 from onnxbench.errors import Refused
-from onnxbench.plan import rivals
+from onnxbench.plan import contests, rivals
 from onnxbench.plan.cases import Comparison, Expander
-from onnxbench.records import CONTROL
+from onnxbench.records import CONTROL, FLOOR
 from onnxbench.resolver.resolved import Config
 from onnxbench.runs import optimizer
 
@@ -100,12 +101,69 @@ def _tests(
     return +counts
 
 
+def _is_alone(comparisons: list[Comparison]) -> bool:
+    """Whether a single implementation runs the models, so that it has no rival to be held to."""
+    names = {case.implementation for each in comparisons for case in each.cases}
+    return len(names - {FLOOR, CONTROL, *map(optimizer.unoptimized, names)}) == 1
+
+
+def _usual_for_files(comparisons: list[Comparison]) -> list[str]:
+    """The tail of one repeated request is the machine's, not the model's, so it is not gated."""
+    return list(
+        dict.fromkeys(
+            name
+            for each in comparisons
+            for name, metric in each.benchmark.metrics.items()
+            if not metric.fewest_calls or name in each.benchmark.headline
+        )
+    )
+
+
+def _variant_tests(
+    config: Config, comparisons: list[Comparison], files: list[str]
+) -> Iterator[tuple[Comparison, str]]:
+    """Yield the comparison and the metric of each test of a later file against the first."""
+    own = [each for each in comparisons if each.benchmark.ranked and each.model.name in files]
+    for each in own:
+        named = (c for c in each.cases if c.implementation in rivals.at_top(config, "only"))
+        reasons = (each.model.unavailable, *(case.unavailable for case in named))
+        if reason := next(filter(None, reasons), None):
+            raise Refused(f"the gate cannot measure {each.model.name}: {reason}")
+    for name in files:
+        if not any(
+            each.model.name == name and each.point.parameters().get("original") for each in own
+        ):
+            raise Refused(
+                f"the gate must measure the error of {name}, which `inference` does. Add that to "
+                "--benchmarks, and the file to its `models`."
+            )
+    firsts = {contests.work_of(each) for each in own if each.model.name == files[0]}
+    for each in (each for each in own if each.model.name != files[0]):
+        if contests.work_of(each) not in firsts:
+            raise Refused(
+                f"{each.benchmark.name} does other work on {each.model.name} than on {files[0]}, "
+                "so it cannot gate the change. Leave it out of --benchmarks."
+            )
+        for case in each.cases:
+            if not case.unavailable and case.implementation not in (FLOOR, CONTROL):
+                yield from ((each, metric) for metric in case.spec["metrics"])
+
+
 def prepare(expander: Expander, comparisons: list[Comparison]) -> tuple[GatePlan, dict[str, int]]:
     """Return the gate, and the samples of each gated benchmark for which the user set none."""
     config, metrics = expander.config, _metrics(expander)
     counted: Counter[str] = Counter()
     benchmarks, gated = {}, set()
-    for comparison, name in itertools.product(comparisons, _candidates(config)):
+    files = config.variant_files
+    candidates = _candidates(config)
+    if files and not config.top.candidates and _is_alone(comparisons):
+        candidates = []
+    gated_metrics = metrics or (_usual_for_files(comparisons) if files and not candidates else None)
+    for comparison, metric in _variant_tests(config, comparisons, files):
+        if metric in (gated_metrics or [metric]):
+            counted[metric] += 1
+            benchmarks[comparison.benchmark.name] = comparison.benchmark.settings.samples
+    for comparison, name in itertools.product(comparisons, candidates):
         for metric, count in _tests(expander, comparison, name, metrics).items():
             counted[metric] += count
             benchmarks[comparison.benchmark.name] = comparison.benchmark.settings.samples
@@ -113,10 +171,11 @@ def prepare(expander: Expander, comparisons: list[Comparison]) -> tuple[GatePlan
     if not (tests := counted.total()):
         raise Refused(
             "the gate has nothing to compare. Define your build under `implementations` or name "
-            "it in `candidates`, and let it run beside a baseline other than itself."
+            "it in `candidates`, and let it run beside a baseline other than itself. To gate a "
+            "change to a model, give the old and the new file with --variants."
         )
     baselines = {name for each in expander.baselines.values() for name in each.values()}
-    asked_for = set(_candidates(config)) & set(rivals.at_top(config, "only")) - baselines
+    asked_for = set(candidates) & set(rivals.at_top(config, "only")) - baselines
     if left_out := {*rivals.at_top(config, "candidates"), *asked_for} - gated:
         message = (
             f"'{min(left_out)}' is compared with no baseline in this run, so it cannot be gated"
@@ -140,6 +199,8 @@ def prepare(expander: Expander, comparisons: list[Comparison]) -> tuple[GatePlan
                 f"{fewest + _SPARE_ROUNDS}.",
             )
     gate = GatePlan(
-        candidates=sorted(gated), tests=tests, margin=config.top.margin, metrics=metrics
+        candidates=sorted(gated), tests=tests, margin=config.top.margin, metrics=gated_metrics
     )
+    if files:
+        gate["original"], gate["variants"] = files[0], files[1:]
     return gate, raised

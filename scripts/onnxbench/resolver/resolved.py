@@ -54,6 +54,12 @@ class Config:
     def is_gate(self) -> bool:
         return not self.is_bisection and (self.top.fail_on_worse or self.top.margin is not None)
 
+    @property
+    def variant_files(self) -> list[str]:
+        """With `variants`, the names of the user's files. The first one is the original."""
+        models = self.top.models.items() if self.top.variants else ()
+        return [name for name, entry in models if entry.path]
+
     def said(self, *keys: str) -> Any:
         """What the user set at this place, or None."""
         found = _find(self.layers, keys)
@@ -151,6 +157,19 @@ class _Resolver:
                 raise Refused(f"{source}: implementations.{name}: {error}") from None
         models = self.values["models"].items()
         self.own = [n for n, e in models if n not in self.built_in["models"] or "path" in e]
+        is_gate = self.values.get("margin") or self.values.get("fail_on_worse")
+        has_sides = any(map(self.said, ("candidates", "baseline", "implementations")))
+        self.gates_files = bool(is_gate and self.values.get("variants") and not has_sides)
+        """Whether it is a gate on a change to the model, and on nothing else."""
+        if self.gates_files:
+            self._narrow_to_the_gate()
+
+    def _narrow_to_the_gate(self) -> None:
+        """Unless the user asks for more, measure only the usual runtime, which is sharpest."""
+        usual: Json = {"floor": False, "control": False}
+        if not any(self.said("benchmarks", name, "implementations") for name in self.kinds):
+            usual["only"] = [self.values["usual_baselines"]["runtime"]]
+        self.values |= {key: value for key, value in usual.items() if self.said(key) is None}
 
     def said(self, *keys: str) -> Any:
         found = _find(self.layers, keys)
@@ -162,6 +181,8 @@ class _Resolver:
             return list(run)
         configured = {name for each in self.layers for name in each.values["asked"]}
         flagged = {name for each in self.layers for name in each.values["flagged"]}
+        if self.gates_files:
+            return [name for name in self.kinds if name in {*configured, "inference"}]
         return [
             name
             for name, kind in self.kinds.items()
@@ -195,6 +216,8 @@ class _Resolver:
             default("extra_samples", _EXTRA_SAMPLES)
         if self.values.get("margin"):
             default("samples", AUTO)
+        if self.gates_files:
+            default("threads", [1])
         sharp = any(self.values.get(key) for key in ("fail_on_worse", "margin", "variants"))
         if on_files or sharp or settings["samples"] == AUTO:
             default("interleave", "turns")

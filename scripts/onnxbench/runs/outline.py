@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from onnxbench.contracts.case import Parameters
-from onnxbench.contracts.manifest import Draft, ListedComparison, Settings
+from onnxbench.contracts.manifest import Draft, GatePlan, ListedComparison, Settings
 from onnxbench.runs import model_titles
 from onnxbench.runs.metric import Metric
 
@@ -96,6 +96,16 @@ class Gate:
     """How many comparisons share its rate of false alarms."""
     margin_percent: float | None
     metrics: Sequence[str] | None
+    original: str | None = None
+    variants: Sequence[str] = ()
+    """For a change to the model: the files that are held against `original`."""
+    config: Settings = field(default_factory=dict)
+    """It has the limits on their error, if the user set any."""
+
+    @property
+    def sides(self) -> list[str]:
+        """The names of all implementations and files that are held against a baseline."""
+        return [*self.candidates, *self.variants]
 
 
 @dataclass(frozen=True)
@@ -156,14 +166,17 @@ def _benchmark(name: str, draft: Draft, titles: Mapping[str, str]) -> BenchmarkP
     )
 
 
+def _gate(gate: GatePlan, config: Settings) -> Gate:
+    files = gate.get("original"), gate.get("variants", ())
+    return Gate(gate["candidates"], gate["tests"], gate["margin"], gate["metrics"], *files, config)
+
+
 def of(draft: Draft) -> Outline:
     gate, config = draft["gate"], draft["config"]
     titles = model_titles.of(draft["models"])
     return Outline(
         benchmarks={name: _benchmark(name, draft, titles) for name in draft["benchmarks"]},
-        gate=Gate(gate["candidates"], gate["tests"], gate["margin"], gate["metrics"])
-        if gate
-        else None,
+        gate=_gate(gate, config) if gate else None,
         releases=draft["config"].get("series") or {},
         accelerates={name: each["accelerates"] for name, each in draft["implementations"].items()},
         chosen_metrics=draft["config"].get("metrics"),

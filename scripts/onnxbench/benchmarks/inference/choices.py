@@ -228,6 +228,8 @@ def _of_size(contest: list[VariantChoice], limits: ErrorLimits) -> Iterator[Find
 def findings(results: Results) -> Iterator[Finding]:
     limits, found = ErrorLimits.of(results.run.manifest["config"]), contests(results.comparisons)
     found = [contest for contest in found if any(choice.latency.values for choice in contest)]
+    if results.run.outline.gate:  # its outcome is the answer, and it has limits of its own
+        return
     for contest in found[:_MOST_SIZES]:
         yield from _of_size(contest, limits)
     if len(found) > _MOST_SIZES:

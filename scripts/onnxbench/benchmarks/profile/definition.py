@@ -11,7 +11,7 @@ from pydantic import Field
 
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results
-from onnxbench.benchmarks.profile import bug_report, figure, reading, sentences, tables
+from onnxbench.benchmarks.profile import bug_report, changes, figure, reading, sentences, tables
 from onnxbench.config.fields import Amount, Count, Several, Tokens, Whole
 from onnxbench.contracts.case import Worker
 from onnxbench.definition import Definition, Metric, OnModels, Point, unlisted
@@ -38,6 +38,8 @@ class Call(Point):
     phase: str | None = unlisted(None)
     """For a decoder, `prefill` or `step`."""
     seconds: float = unlisted()
+    original: str | None = unlisted(None)
+    """The model of which this one is a variant."""
 
     def size(self) -> str:
         return ",".join(filter(None, [super().size(), self.phase]))
@@ -102,13 +104,17 @@ class Benchmark(Definition[Settings, Call]):
                         other_references=more,
                         phase=phase,
                         seconds=settings.seconds,
+                        original=feed.original,
+                        group=f"variants {feed.label} {phase}" if feed.original else "",
                     )
 
     def findings(self, results: Results) -> Iterator[Finding]:
         found = reading.comparisons(results)
+        changed = list(changes.findings(found))
+        yield from changed
         for comparison in found:
             for text in sentences.explanations(comparison):
-                yield Finding(self.question, text, comparison.rows, is_decision=True)
+                yield Finding(self.question, text, comparison.rows, is_decision=not changed)
         for comparison in found:
             for text in sentences.reliability(comparison):
                 yield Finding("How far can the profiles be trusted?", text, comparison.rows)
