@@ -43,7 +43,8 @@ def test_times_init_and_first_run_apart(name):
     )
     assert_all_checked(measured)
     init, run, total = (
-        measured.row(metric=m)["median"] for m in ("init", "first_run", "first_result")
+        measured.row(metric=m, implementation=name)["median"]
+        for m in ("init", "first_run", "first_result")
     )
     assert total == pytest.approx(init + run)
 

@@ -36,5 +36,6 @@ class Adapter(onnxruntime.Adapter):
         return session
 
     def profile(self, path, request, feeds, seconds):
+        self.kernels = []  # the profiler's copy of the model has other names
         call_ns = self.cost_ns(path, request, feeds) + 1e6 * self.overhead_ms
         return {"call_ns": call_ns, "kernels": self.kernels}

@@ -41,9 +41,15 @@ def test_every_installed_library_is_measured_and_checked(smoke):
     }
     runtimes = {"onnxruntime", "tract", "floor", "control"}
     assert measured == {
-        "cold_start": {"onnx", "onnx_ir", *runtimes},
+        "cold_start": {
+            "onnx",
+            "onnx_ir",
+            "onnxruntime+unoptimized",
+            "tract+unoptimized",
+            *runtimes,
+        },
         "load_save": {"onnx", "onnx_ir", "floor", "control"},
-        "session_init": runtimes,
+        "session_init": {"onnxruntime+unoptimized", "tract+unoptimized", *runtimes},
         "kernels": {"numpy", *runtimes},
         "inference": runtimes,
     }

@@ -20,7 +20,7 @@ _USUAL_ROOTS = (
     *("home", "Users", "root", "tmp", "var", "mnt", "media", "opt", "usr", "srv", "nfs", "net"),
     *("data", "scratch", "work", "workspace", "builds", "gpfs", "lustre", "private", "Volumes"),
 )
-_SYSTEM = r"/(usr/)?(lib|lib32|lib64|bin)/|/(usr/share|proc|sys)/"
+_SYSTEM = r"/(usr/)?(lib|lib32|lib64|bin)/|/(usr/share|proc|sys)/|/etc/(os-release|ld.so.cache)$"
 """What lies there came with the system or with one of its packages."""
 _FILE_NAME = r"\.(py|pyc|so[.\d]*|dylib|onnx|npz|npy|pb|bin|whl|txt|json|ya?ml|cc?|cpp|h|rs)$"
 _BUILT = r"((?:\.onnxbench/envs|results/envs|results/bisect)/)[0-9a-f-]{14,}"
