@@ -33,9 +33,28 @@ rule summary:
         "exec {params.task} summary 2> >(tee {log:q} >&2)"
 
 
+# One process makes what the next four rules publish, so the imports and the loading happen once.
+rule render:
+    input:
+        manifest=rules.manifest.output,
+    output:
+        done=touch(f"{layout.STATE}/render-done"),
+    log:
+        ".onnxbench/logs/render.log",
+    localrule: True
+    resources:
+        machine=1,
+    params:
+        task=bench.task,
+        cores=bench.cores,
+    shell:
+        "exec {params.task} render {params.cores} 2> >(tee {log:q} >&2)"
+
+
 rule workbook:
     input:
         summary=rules.summary.output.json,
+        rendered=ancient(rules.render.output.done),
     output:
         report("results/summary.xlsx", caption="captions/workbook.rst", category="Summary"),
     log:
@@ -52,6 +71,7 @@ rule workbook:
 rule table:
     input:
         bench.table_needs,
+        rendered=ancient(rules.render.output.done),
     output:
         report(
             "results/{name,(?!summary\\.)[a-z][a-z0-9_]*}.csv",
@@ -72,6 +92,7 @@ rule table:
 rule figure:
     input:
         bench.figure_needs,
+        rendered=ancient(rules.render.output.done),
     output:
         report(
             "results/figures/{benchmark,[a-z][a-z0-9_]*}{page,(-[a-z0-9_-]+)?}.png",
@@ -94,6 +115,7 @@ rule page:
     input:
         summary=rules.summary.output.json,
         figures=bench.figures,
+        rendered=ancient(rules.render.output.done),
     output:
         report("results/report.html", caption="captions/page.rst", category="Summary"),
     log:

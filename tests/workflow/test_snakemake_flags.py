@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from onnxbench.engine import rendered
 from onnxbench.store import layout
 from support import awkward_models as make
 from support.project import ROOT, TABLE_ONLY, Project, faulty, kernels, wait_until
@@ -49,6 +50,27 @@ def test_the_report_has_the_run_times_of_all_jobs(finished):
     timed = re.findall(r'"rule": "(\w+)", "runtime"', page)
     assert (timed.count("measure"), {"build_model", "reference"} <= set(timed)) == (2, True)
     assert "Each" in page and "fresh process" in page
+
+
+def test_an_installed_user_gets_the_same_report_with_the_documented_command(finished):
+    documented = "onnxbench run -- --report report.zip"
+    assert documented in (ROOT / "docs" / "results.md").read_text()
+    before = snapshot(finished)
+    (finished.folder / "report.zip").unlink(missing_ok=True)
+    assert "Missing metadata" not in finished.cli(*documented.split()[1:])
+    with zipfile.ZipFile(finished.folder / "report.zip") as archive:
+        assert {"kernels.png", "summary.xlsx"} < {n.split("/")[-1] for n in archive.namelist()}
+    assert snapshot(finished) == before
+
+
+def test_a_deleted_plot_is_drawn_again_and_the_workbook_is_left_alone(finished, tmp_path):
+    project = Project(shutil.copytree(finished.folder, tmp_path / "copy"))
+    assert not [path for path in (project.folder / rendered.ROOT).rglob("*") if path.is_file()]
+    before, plot = snapshot(project), project.results / "figures" / "kernels.png"
+    plot.unlink()
+    project.snakemake("--cores", "2", *GIVEN)
+    after, workbook = snapshot(project), project.results / "summary.xlsx"
+    assert (after[plot][1], after[workbook]) == (before[plot][1], before[workbook])
 
 
 def test_targets(finished):

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
+import multiprocessing
+import shutil
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from onnxbench import catalogue, records
+from onnxbench.engine import rendered
+from onnxbench.process import lifetime
 from onnxbench.report import columns, csv_table, json_summary, markdown, style
 from onnxbench.report.outputs import Files
 from onnxbench.report.summary import Summary
@@ -98,6 +104,36 @@ def write_all(summary: Summary, folder: Path) -> None:
         write(part, summary, folder, name)
 
 
+_inherited: list[tuple[Summary, Path]] = []
+"""What the forked processes of `render` work on. A summary cannot be pickled."""
+
+
+def _render(part: str, name: str) -> None:
+    summary, folder = _inherited[-1]
+    _PARTS[part](summary, folder, name)
+
+
+def render(summary: Summary, cores: int) -> None:
+    """Make all parts but the summary ahead of their rules, which then only move them.
+
+    If a part fails, none is kept. Each rule then makes its own, and the one at fault says why.
+    """
+    shutil.rmtree(rendered.ROOT, ignore_errors=True)
+    folder = rendered.ROOT / "unfinished"
+    folder.mkdir(parents=True)
+    importlib.import_module("matplotlib.figure")  # once, for all processes
+    _inherited.append((summary, folder))
+    with contextlib.suppress(Exception):
+        _, *parts, page = _parts(summary)
+        forking = multiprocessing.get_context("fork")
+        with ProcessPoolExecutor(min(cores, len(parts)), forking, lifetime.end_with_parent) as pool:
+            made = [pool.submit(_render, *each) for each in parts]
+        for each in made:
+            each.result()
+        _render(*page)
+        folder.rename(rendered.folder())
+
+
 def _fill_in(summary: Summary, folder: Path) -> None:
     """Without the code of a user's benchmark, we could only write less than its run did.
 
@@ -109,9 +145,9 @@ def _fill_in(summary: Summary, folder: Path) -> None:
     if not are_whole:
         receipts.remove(folder, *reports, keep_copies=True)
     for part, name in _parts(summary):
-        own = {"table": folder / f"{name}.csv", "figure": folder / "figures" / f"{name}.png"}
-        if not (own[part].exists() if name else are_whole):
-            receipts.claim(folder, [own[part]] if name else [p for p in reports if not p.exists()])
+        own = [folder / rendered.FILES[part].format(name)] if name else []
+        if not (own[0].exists() if own else are_whole):
+            receipts.claim(folder, own or [path for path in reports if not path.exists()])
             _PARTS[part](summary, folder, name)
 
 

@@ -13,6 +13,7 @@ from typing import cast
 
 from onnxbench import records
 from onnxbench.contracts.case import Case
+from onnxbench.engine import rendered
 from onnxbench.errors import Refused
 from onnxbench.measure import host, reads, unchanged
 from onnxbench.measure.outcome import JobError
@@ -109,6 +110,13 @@ def _require_pass(receipt: str) -> None:
 def run(task: str, key: str) -> None:
     if task == "gate":
         _require_pass(key)
+        return
+    if task == "render":
+        from onnxbench.engine import reporting
+
+        reporting.render(reporting.of_folder(Path(layout.RESULTS)), int(key))
+        return
+    if rendered.publish(task, key):
         return
     if task in _REPORTS:
         from onnxbench.engine import reporting
