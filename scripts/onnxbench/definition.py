@@ -173,7 +173,7 @@ class Definition(Generic[S, P]):
 
     def outputs(self, plan: BenchmarkPlan) -> Iterable[BenchmarkOutput]:
         """Yield its tables, plots and other files. By default: bars for each point."""
-        return Panels(partial(bars.draw, metrics=self.drawn)).plots(plan)
+        return Panels(partial(bars.draw, metrics=self.drawn), metrics=self.drawn).plots(plan)
 
 
 AnyDefinition = Definition[Any, Any]

@@ -52,7 +52,9 @@ def test_cold_start_has_a_panel_for_each_layout_and_metric():
     drawn = [sorted(figures.bars(axes)) for axes in figures.drawn(summary, "cold_start").axes]
     for layout in ("single-file", "2-file"):
         for metric in summary.benchmarks["cold_start"].drawn:
-            assert medians(measured(summary, "cold_start", metric, variant=layout)) in drawn
+            rows = measured(summary, "cold_start", metric, variant=layout)
+            assert medians(row for row in rows if row.optimizer == "off") in drawn
+            assert medians(row for row in rows if row.optimizer != "off") in drawn
     assert len(drawn) >= 4
 
 
@@ -61,7 +63,7 @@ def test_session_init_splits_the_first_result_at_the_end_of_init():
     axes, ends = figures.drawn(summary, "session_init").axes[0], set()
     for metric in ("init", "first_result"):
         rows = measured(summary, "session_init", metric, workload="qwen3_float16")
-        ends |= {row.median for row in rows}
+        ends |= {row.median for row in rows if row.optimizer != "off"}
     assert sorted(bar.get_x() + bar.get_width() for bar in axes.patches) == pytest.approx(
         sorted(ends)
     )

@@ -129,8 +129,7 @@ def test_a_ratio_names_its_baseline_and_threads():
     run.add("base", latency=around(10), decode_rate=around(100))
     run.add("new", threads=4, latency=around(20), decode_rate=around(300))
     (row,) = (r for r in run.typed().rows if (r.threads, r.metric) == (4, "decode_rate"))
-    assert cells.ratio(row) == "3.00x [3.00, 3.00] of base (1 thread)"
-    assert cells.verdict(row) == "better: 3.0x faster"
+    assert cells.compared(row) == "3.0x faster (3.0x to 3.0x) against 1 thread"
     assert [
         (line.against, score.text, score.tone)
         for line in scoreboard.of(run.typed()).lines
@@ -195,10 +194,7 @@ def test_the_page_leads_with_the_decision_and_folds_long_tables(tmp_path, capsys
     page.write(summary, tmp_path)
     html = (tmp_path / "report.html").read_text()
     assert html.index("<li>") == html.index("<li>Ship base.")
-    assert re.findall(r"(\w+)\.csv</h2>\s*<details( open)?", html) == [
-        ("short", " open"),
-        ("long", ""),
-    ]
+    assert re.findall(r"<summary>(\w+)\.csv \((\d+) rows", html) == [("short", "3"), ("long", "99")]
     assert "results/long.csv" in shown(summary, capsys)
 
 
@@ -222,7 +218,11 @@ def test_text_stays_text(name, tmp_path):
     assert list(loaded.tables["own"]["text"]) == [name, ""]
     workbook.write(summary, tmp_path / "book.xlsx")
     book = openpyxl.load_workbook(tmp_path / "book.xlsx")
-    found = [book["inference"]["B2"], book["samples"]["B2"], book["own"]["A2"]]
+    found = [
+        book["inference"].cell(book["inference"].max_row, 2),
+        book["samples"]["B2"],
+        book["own"]["A2"],
+    ]
     assert {(cell.value, cell.data_type) for cell in found} == {(name, "s")}
     assert list(book["own"].values)[2] == (None, 3)
 

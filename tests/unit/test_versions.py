@@ -56,4 +56,7 @@ def test_the_step_is_named_and_drawn():
     latencies, memories = (figures.curves(axes)[0] for axes in figure.axes)
     assert [x for x, _ in latencies] == [0, 1, 3]
     assert [y for _, y in latencies + memories] == pytest.approx([10, 10, 15, 50, 80, 80], rel=0.01)
-    assert {text.get_text() for axes in figure.axes for text in axes.texts} == {"1.50x", "1.60x"}
+    assert {text.get_text() for axes in figure.axes for text in axes.texts} == {
+        "1.50x slower",
+        "1.60x more",
+    }

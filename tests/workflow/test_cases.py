@@ -13,7 +13,7 @@ from onnxbench.engine import lock
 from onnxbench.errors import Refused
 from onnxbench.store import layout
 from support import awkward_models as make
-from support import direct, misleading_models
+from support import direct, misleading_models, workbooks
 from support.project import TABLE_ONLY, Project
 
 EXPECTED = {build.__name__: (expect, mentions) for build, expect, mentions in make.CASES}
@@ -115,10 +115,9 @@ def test_a_folder_of_awkward_names_with_no_config(project):
     output = project.cli("run", "my {models}", *arguments)
     assert all(name in output for name in names)
     assert {row["workload"] for row in project.rows(status="ok")} == {"'=1+1", *names[1:]}
-    cells = [
-        row[1] for row in openpyxl.load_workbook(project.results / "summary.xlsx")["inference"]
-    ]
-    assert {(cell.value, cell.data_type) for cell in cells[1:]} == {(name, "s") for name in names}
+    sheet = openpyxl.load_workbook(project.results / "summary.xlsx")["inference"]
+    assert {row["workload"] for row in workbooks.long_table(sheet)} == set(names)
+    assert "f" not in {cell.data_type for row in sheet for cell in row}
     for report in ("report.html", "summary.md"):
         text = (project.results / report).read_text()
         assert "<b>" not in text

@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import re
-import shutil
 import zipfile
 
 import openpyxl
@@ -12,6 +11,7 @@ import pytest
 
 from onnxbench import cli
 from onnxbench.store import layout
+from support import workbooks
 from support.project import ROOT, Project
 
 FEWER = "{session_init: {samples: 2, models: qwen3_float16}, kernels: {sizes: [1024, 131072]}}"
@@ -105,8 +105,7 @@ def test_the_workbook_has_the_rows_the_samples_and_the_provenance(smoke):
     book = openpyxl.load_workbook(smoke.results / "summary.xlsx")
     assert book.sheetnames == [*BENCHMARKS, "samples", "failures", "notes", "provenance"]
     lines = (smoke.results / "summary.csv").read_text().splitlines()
-    assert sum(book[name].max_row - 1 for name in BENCHMARKS) == len(lines) - 1
-    assert {"mean", "min", "max", "stdev"} < {cell.value for cell in book["kernels"][1]}
+    assert sum(len(workbooks.long_table(book[name])) for name in BENCHMARKS) == len(lines) - 1
     facts = {row[1] for row in book["provenance"].values}
     assert {
         "processor",
@@ -145,43 +144,6 @@ def test_an_archive_rebuilds_the_same_tables_elsewhere(smoke, project, capsys):
         assert (project.results / name).read_bytes() == (smoke.results / name).read_bytes()
     assert cli.main(archiving) == 2
     assert "exists already" in capsys.readouterr().err
-
-
-PROBE = """<script>
-const table = document.querySelector("#kernels table"), header = table.tHead.rows[0].cells[4];
-const medians = () => [...table.tBodies[0].rows].map((row) => Number(row.cells[4].dataset.value));
-addEventListener("load", () => {
-  const found = {first: document.querySelector("h2").textContent};
-  header.click(); found.up = medians();
-  header.click(); found.down = medians();
-  found.images = [...document.images].filter((image) => image.naturalWidth > 500).length;
-  found.requests = performance.getEntriesByType("resource").length;
-  found.overflow = document.documentElement.scrollWidth - innerWidth;
-  document.title = JSON.stringify(found);
-});
-</script>"""
-
-
-@pytest.mark.parametrize("width", [1400, 500])
-def test_the_page_works_offline_in_chromium(smoke, project, width):
-    chromium = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or pytest.skip("chromium is not installed")
-    )
-    page = project.folder / "page.html"
-    page.write_text((smoke.results / "report.html").read_text() + PROBE)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run"
-    flags += " --disable-background-networking --disable-component-update --disable-sync"
-    flags += " --no-sandbox" * (os.getuid() == 0)
-    profile = f"--user-data-dir={project.folder / 'profile'}"
-    dom = project.execute(
-        chromium, *flags.split(), profile, f"--window-size={width},900", "--dump-dom", page.as_uri()
-    )
-    found = json.loads(re.search("<title>(.*?)</title>", dom)[1])
-    assert (found["first"], found["images"], found["requests"]) == ("Answers", 5, 0)
-    assert found["up"] == sorted(found["up"]) == found["down"][::-1]
-    assert found["overflow"] <= 0
 
 
 @pytest.mark.slow

@@ -5,44 +5,38 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from onnxbench.analysis import flags, titles, wording
 from onnxbench.analysis.rows import Row
-from onnxbench.analysis.wording import count, gaps, listing, number
 from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import cells, style
 
 _MOST_BARS = 40
+_THICKNESS = 0.42
+_MARKED = ("apart", "unchecked", "fallback")
 
 
-def _note(row: Row) -> str:
-    text = number(row.median)
-    if row.ratio and not row.is_baseline:
-        unsure = "" if row.verdict in ("better", "worse", "equivalent") else "?"
-        is_level = row.verdict == "equivalent"
-        text += "  within 5%" if is_level else f"  {gaps([row.ratio], row.unit)}{unsure}"
-        if row.baseline_threads != row.threads:
-            text += f" vs {count(row.baseline_threads or 1, 'thread')}"
-    marks = ["baseline"] * row.is_baseline
-    marks += [flag for flag in row.flags if flag in ("apart", "unchecked", "fallback")]
-    marks += ["lazy"] * row.lazy
-    return f"{text} ({', '.join(marks)})" if marks else text
+def _remark(row: Row) -> str:
+    marks = [flag for flag in row.flags if flag in _MARKED] + ["lazy"] * row.lazy
+    return "; ".join(filter(None, [cells.compared(row), *map(flags.label, marks)]))
 
 
 def rivals(rows: list[Row]) -> list[str]:
-    """Loaders, then runtimes, then the control and the floor."""
+    """Return the names of the bars: loaders, then runtimes, then the control and the floor."""
     ordered = sorted(rows, key=lambda r: (r.role == FLOOR, r.role, r.implementation == CONTROL))
     return list(dict.fromkeys(map(cells.who, ordered)))
 
 
 def note(rows: list[Row]) -> str:
-    named = listing(row.baseline_name for row in rows if row.baseline_name)
-    said = (
-        f"Ratios are round by round against {named}, at equal threads unless noted; ?: no verdict."
+    if not (named := wording.listing(row.baseline_name or "" for row in rows if row.result)):
+        return ""
+    return (
+        f"Ratios are against {named}, with their 95% intervals. They are taken round by round, so "
+        "they can differ from the ratio of two medians."
     )
-    return said if named else ""
 
 
 def inches(rows: list[Row]) -> float:
-    return 1.15 + 0.24 * min(len(rivals(rows)), _MOST_BARS)
+    return 1.3 + 0.4 * min(len(rivals(rows)), _MOST_BARS)
 
 
 def _panel(axes: Any, rows: list[Row], metric: str, colours: Mapping[str, str], split: str) -> None:
@@ -51,24 +45,21 @@ def _panel(axes: Any, rows: list[Row], metric: str, colours: Mapping[str, str], 
     for row in own:
         place, colour = names.index(cells.who(row)), colours[row.implementation]
         first = min(firsts.get(cells.who(row)) or row.median, row.median)
-        axes.barh(place, first, 0.7, color=colour)
+        axes.barh(place, first, _THICKNESS, color=colour)
         if first < row.median:
             hatched = {"facecolor": "white", "edgecolor": colour, "hatch": "////"}
-            axes.barh(place, row.median - first, 0.7, left=first, **hatched)
+            axes.barh(place, row.median - first, _THICKNESS, left=first, **hatched)
         below, above = style.reach(row)
         axes.errorbar(row.median, place, xerr=[[below], [above]], color="black", capsize=2, lw=0.8)
-        end = (row.median + above, place)
-        note = axes.annotate(
-            _note(row), end, (4, 0), textcoords="offset points", va="center", size=7.5
-        )
-        note.set_in_layout(False)
-    axes.set_xlim(
-        0, max(row.median + style.reach(row)[1] for row in own) * (1.35 if split else 1.95)
-    )
-    axes.set_yticks(range(len(names)), [style.shortened(name, 36) for name in names])
-    axes.set_ylim(len(names) - 0.4, -0.6)
+        end, top = (row.median + above, place), (0, place - _THICKNESS / 2)
+        shifted = {"textcoords": "offset points", "in_layout": False}
+        axes.annotate(wording.number(row.median), end, (4, 0), va="center", size=9.5, **shifted)
+        axes.annotate(_remark(row), top, (3, 0.5), va="bottom", size=8, color="#333333", **shifted)
+    axes.set_xlim(0, max(row.median + style.reach(row)[1] for row in own) * 1.25 or 1)
+    axes.set_yticks(range(len(names)), [style.shortened(name, 40) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.75)
     axes.locator_params(axis="x", nbins=4)
-    axes.grid(axis="x")
+    axes.xaxis.set_major_formatter("{x:,.10g}")
 
 
 def draw(
@@ -80,11 +71,11 @@ def draw(
 ) -> None:
     """Draw a panel for each of `metrics`, or for all, at the first size of the rows.
 
-    `split` names, for a metric, the one that makes up the first part of its bar.
+    `split` names, for a metric, the metric that makes up the first part of its bar.
     """
-    split, described = split or {}, rows[0].plan.metrics
+    split, plan = split or {}, rows[0].plan
     rows = [row for row in rows if row.subject.size == rows[0].subject.size]
-    shown = [metric for metric in metrics or described if any(row.metric == metric for row in rows)]
+    shown = [name for name in metrics or plan.metrics if any(row.metric == name for row in rows)]
     if not shown:
         style.nothing(part.subplots())
         return
@@ -92,6 +83,8 @@ def draw(
         part.subplots(1, len(shown), sharey=True, squeeze=False)[0], shown, strict=True
     ):
         _panel(axes, rows, metric, colours, split.get(metric, ""))
-        parts = f": {split[metric]} solid, the rest hatched" if metric in split else ""
-        axes.set_title(metric + parts, loc="left")
-        axes.set_xlabel(f"{described[metric].unit}, {described[metric].better} is better")
+        title = wording.capital(titles.metric(plan.name, metric))
+        if metric in split:
+            title += f" (the solid part is the {titles.metric(plan.name, split[metric])})"
+        axes.set_title(style.wrapped(title, 125 // len(shown)), loc="left")
+        axes.set_xlabel(f"{plan.metrics[metric].unit} ({plan.metrics[metric].better} is better)")

@@ -1,14 +1,21 @@
-"""The words of cells and lines that the terminal, the Markdown summary and the page share."""
+"""The words in the cells of tables and on the bars of plots."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from onnxbench.analysis import wording
+from onnxbench.analysis import flags, wording
 from onnxbench.analysis.rows import Row
 from onnxbench.contracts.record import TableRow
+from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import columns
 from onnxbench.runs.series import Series
+
+PAIRED_NOTE = (
+    "A value with * is the baseline's median times the ratio, which is taken round by round and so "
+    "cancels the machine's drift."
+)
+_STAND_INS = {FLOOR: "floor (no library)", CONTROL: "control (baseline again)"}
 
 
 def who(row: Series) -> str:
@@ -22,26 +29,27 @@ def against(row: Row) -> str:
     return f"{row.baseline_name} ({wording.count(row.baseline_threads or 1, 'thread')})"
 
 
-def ratio(row: Row) -> str:
-    if row.ratio is None or row.is_baseline:
+def library(row: Series) -> str:
+    """Return its implementation's name, with a hint for the floor and the control."""
+    return _STAND_INS.get(row.implementation, row.implementation)
+
+
+def compared(row: Row) -> str:
+    """Return how it compares with its baseline, whose thread count is named where it differs."""
+    if not (result := row.result):
         return "baseline" if row.is_baseline else ""
-    bounds = f" [{row.ratio_low:.2f}, {row.ratio_high:.2f}]" if row.ratio_low else ""
-    return f"{wording.number(row.ratio)}x{bounds} of {against(row)}"
+    said = wording.change(result, row.unit)
+    if row.baseline_threads != row.threads:
+        said += f" against {wording.count(row.baseline_threads or 1, 'thread')}"
+    return said
 
 
-def verdict(row: Row) -> str:
-    if row.ratio is None or row.is_baseline:
-        return ""
-    gap, needed = wording.gaps([row.ratio], row.unit), row.samples_needed
-    if row.verdict in ("better", "worse"):
-        return f"{row.verdict}: {gap}"
-    if row.ratio_low is None:
-        return f"{gap} in {wording.count(len(row.records), 'sample')}, too few for a verdict"
-    return f"inconclusive (~{needed:,} samples)" if needed else row.verdict or "no verdict"
+def doubts(row: Row) -> list[str]:
+    return list(map(flags.label, row.doubts))
 
 
 def value(held: object) -> str:
-    """A cell of a table that a benchmark adds."""
+    """Return the text of a cell in a table that a benchmark adds."""
     if isinstance(held, bool):
         return "yes" if held else "no"
     if isinstance(held, float):
@@ -59,7 +67,7 @@ def filled(names: Sequence[str], rows: Sequence[TableRow]) -> list[str]:
 
 
 def numeric(rows: Iterable[Mapping[str, object]]) -> list[str]:
-    """The columns that hold numbers."""
+    """Return the columns that hold numbers."""
     return list({name for row in rows for name, held in row.items() if type(held) in (int, float)})
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from onnxbench.analysis import flags, wording
+from onnxbench.analysis import flags, titles, wording
+from onnxbench.analysis.findings import Caveats
 from onnxbench.analysis.rows import Results, Row
-from onnxbench.records import CONTROL
-from onnxbench.report import bars, provenance, style
+from onnxbench.records import CONTROL, FLOOR
+from onnxbench.report import bars, headlines, provenance, style
 from onnxbench.report.outputs import Plot
 from onnxbench.runs import optimizer
 from onnxbench.runs.outline import BenchmarkPlan, Subject
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 PANEL_ROWS = 6
+_STAND_INS = {
+    FLOOR: "The floor does the bare work with no library.",
+    CONTROL: "The control is the baseline measured again.",
+}
 
 
 def paged(name: str, items: Sequence[T], most: int = PANEL_ROWS) -> Iterator[tuple[str, list[T]]]:
@@ -29,41 +34,47 @@ def paged(name: str, items: Sequence[T], most: int = PANEL_ROWS) -> Iterator[tup
         yield f"{name}-{page}" if page > 1 else name, list(items[start : start + most])
 
 
-def notes(run: Run, rows: list[Row], how_to_read: str) -> list[str]:
-    """The footer of a figure of these rows."""
+def sources(run: Run, rows: list[Row]) -> list[str]:
+    """Return the footer's lines on where these rows come from, and on what is amiss with them."""
     measured = [row for row in rows if row.status == "ok"]
-    samples = min((len(row.records) for row in measured), default=0)
-    spread = (
-        "95% intervals"
-        if all(row.interval[0] for row in measured)
-        else "the range, under 6 samples"
-    )
-    notes = [
-        f"Medians of {wording.count(samples, 'sample')}, one process each; error bars: {spread}."
-    ]
-    notes[0] += f" {how_to_read}"
-    versions = (
-        f"{r.implementation} {r.version}"
-        for r in measured
-        if r.version and r.implementation != CONTROL
-    )
-    notes.append(f"{provenance.machine(run)}. {wording.listing(versions)}")
+    names = {row.implementation for row in measured}
+    meanings = (meaning for name, meaning in _STAND_INS.items() if name in names)
+    found = [" ".join([f"{provenance.machine(run)}.", f"{provenance.libraries(rows)}.", *meanings])]
     if any(r.implementation == CONTROL and r.verdict in ("better", "worse") for r in rows):
-        notes.append(
-            "The control, which is the baseline again, got a verdict: doubt any that small."
+        found.append("The control differed from the baseline, so doubt any gap of that size.")
+    if disturbed := Caveats.of(row for row in measured if row.is_rival).disturbed:
+        found.append(
+            f"Some samples were disturbed: {wording.listing(map(flags.label, disturbed))}."
         )
-    rivals = (row for row in measured if row.is_rival)
-    if disturbed := [flag for row in rivals for flag in row.doubts if flag in flags.DISTURBED]:
-        notes.append(f"Some samples were disturbed: {wording.listing(disturbed)}.")
-    if failed := [f"{r.implementation} ({r.status})" for r in rows if r.status != "ok"]:
-        notes.append(f"No figure, in some or all cases: {wording.listing(failed, most=8)}.")
-    return notes
+    if failed := [f"{r.implementation} {titles.status(r.status)}" for r in rows if not r.values]:
+        found.append(f"Missing in some or all cases: {wording.listing(failed, most=8)}.")
+    return found
+
+
+def notes(run: Run, rows: list[Row], how_to_read: str) -> list[str]:
+    """Return the footer of a plot of these rows that has error bars."""
+    measured = [row for row in rows if row.status == "ok"]
+    has_intervals = all(row.interval[0] is not None for row in measured)
+    spread = "95% confidence intervals" if has_intervals else "the range, below 6 samples"
+    return [f"{medians(rows)} Error bars show {spread}. {how_to_read}", *sources(run, rows)]
+
+
+def medians(rows: list[Row]) -> str:
+    """Say how many samples stand behind these rows."""
+    counts = sorted({len(row.records) for row in rows if row.values}) or [0]
+    fewer = f"{counts[0]} to " * (len(counts) > 1)
+    return f"Medians of {fewer}{wording.count(counts[-1], 'sample')}, each in a fresh process."
+
+
+def about(plan: BenchmarkPlan, question: str = "") -> str:
+    """Return the line above a plot's title."""
+    return f"{titles.benchmark(plan.name)}: {question or plan.question}"
 
 
 def _heading(place: Subject, rows: list[Row]) -> str:
     nbytes = max((row.model_bytes or 0 for row in rows), default=0)
-    size = f"{wording.number(nbytes / 2**20)} MiB" if nbytes >= 2**14 else f"{nbytes:,} bytes"
-    return style.shortened(str(place), 110) + (f", a model of {size}" if nbytes else "")
+    size = f", a model of {wording.number(nbytes / 2**20)} MiB" if nbytes >= 2**14 else ""
+    return style.shortened(place.title, 90) + size
 
 
 @dataclass(frozen=True)
@@ -78,6 +89,8 @@ class Panels:
     """The height of a row. By default, it is that of its bars."""
     note: str | None = None
     """How to read the panels."""
+    metrics: Sequence[str] = ()
+    """The metrics that are drawn, if not all. The title names the leaders in the headline ones."""
 
     def plots(self, plan: BenchmarkPlan) -> Iterator[Plot]:
         places = list(dict.fromkeys(map(self.place, plan.subjects)))
@@ -95,14 +108,15 @@ class Panels:
             ).items()
             if rows
         } or {(places[0], ""): []}
+        drawn = [name for name in results.plan.headline if name in (self.metrics or [name])]
         figure, parts = style.framed(
-            f"{results.plan.name}: {results.plan.question}",
+            headlines.of(own, drawn or self.metrics),
             [self.inches or bars.inches(rows) for rows in groups.values()],
             notes(results.run, own, self.note or bars.note(measured)),
+            about(results.plan),
         )
         for part, ((place, state), rows) in zip(parts, groups.items(), strict=True):
-            heading = optimizer.qualified(_heading(place, rows), state)
-            part.suptitle(heading, x=0.005, ha="left", weight="bold", size=10)
+            style.heading(part, optimizer.qualified(_heading(place, rows), state))
             if rows:
                 self.draw(part, rows, style.colours(results.run))
             else:

@@ -9,7 +9,7 @@ from onnxbench.analysis.rows import Row
 from onnxbench.report import style
 from onnxbench.runs.series import Series
 
-NOTE = "A filled marker has the verdict better or worse against its baseline; a hollow one has not."
+NOTE = "A filled marker is clearly better or worse than the baseline."
 DASHES = (("-", "o"), ("--", "s"), ("-.", "^"), (":", "D"))
 """Pairs of a line style and a marker."""
 Dash = tuple[str, str]
@@ -28,7 +28,7 @@ def spot(x: float, series: Series) -> Spot:
 
 
 def judged_spot(x: float, row: Row) -> Spot:
-    """Its marker shows its verdict, as `NOTE` says."""
+    """Return a spot whose marker shows the row's verdict, as `NOTE` says."""
     return spot(x, row)._replace(is_filled=row.verdict in ("better", "worse"))
 
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import itertools
 import json
+from collections.abc import Sequence
 
 from onnxbench.analysis import wording
 from onnxbench.contracts.reference import InputsSummary
+from onnxbench.runs import optimizer
 from onnxbench.runs.run import Run
+from onnxbench.runs.series import Series
 
 
 class FedInputs(InputsSummary):
@@ -19,11 +22,18 @@ def machine(run: Run) -> str:
     kinds = (host["hardware"] for host in run.hosts)
     return "; ".join(
         dict.fromkeys(
-            f"{kind['processor']}, {kind['logical_cores']} logical and {kind['physical_cores']} "
-            f"physical cores, {kind['usable_cores']} usable"
+            f"{kind['processor']}, {wording.count(kind['usable_cores'], 'usable core')} "
+            f"({kind['physical_cores']} physical, {kind['logical_cores']} logical)"
             for kind in kinds
         )
     )
+
+
+def libraries(rows: Sequence[Series]) -> str:
+    """Return the libraries that were measured, each with its version."""
+    names = {optimizer.unoptimized(row.implementation) for row in rows}
+    measured = (r for r in rows if r.is_rival and r.values and r.implementation not in names)
+    return wording.listing(f"{row.implementation} {row.version}".strip() for row in measured)
 
 
 def _text(value: object) -> str:

@@ -10,6 +10,7 @@ import itertools
 import logging
 import textwrap
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,14 +25,14 @@ if TYPE_CHECKING:
 
 _SETTINGS: Any = {
     "text.parse_math": False,  # `$x$` in a model's name is not mathematics
-    "font.size": 9,
-    "axes.titlesize": 9.5,
+    "font.size": 10,
+    "axes.titlesize": 10.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "grid.color": "#e4e4e4",
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": 9.5,
 }
 WIDTH = 13.0
 _FIXED = {
@@ -67,7 +68,7 @@ def _fonts_for(text: str) -> list[str]:
 
 
 def colours(*runs: Run) -> dict[str, str]:
-    """An implementation has one colour in every figure."""
+    """Return the colour of each implementation, which is the same in every figure."""
     others = sorted(
         {name for run in runs for name in run.manifest["implementations"]} - set(_FIXED)
     )
@@ -75,7 +76,7 @@ def colours(*runs: Run) -> dict[str, str]:
 
 
 def reach(series: Series) -> tuple[float, float]:
-    """How far the error bar goes below and above the median."""
+    """Return how far the error bar goes below and above the median."""
     values = list(series.values.values())
     low, high = intervals.median_interval(values)
     return series.median - (low or min(values)), (high or max(values)) - series.median
@@ -91,20 +92,41 @@ def nothing(axes: Any, text: str = "nothing was measured") -> None:
     axes.set_axis_off()
 
 
-def framed(title: str, heights: list[float], notes: list[str]) -> tuple[Figure, list[Any]]:
-    """A figure, and a part of it for each height."""
+def wrapped(text: str, width: int) -> str:
+    return textwrap.fill(streams.plain(text), width, break_on_hyphens=False)
+
+
+def framed(
+    title: str | Sequence[str], heights: list[float], notes: list[str], about: str = ""
+) -> tuple[Figure, list[Any]]:
+    """Return a figure, and a part of it for each height.
+
+    The title states the findings, one to a line. `about` stands above it, and names the question.
+    """
     import matplotlib
     from matplotlib.figure import Figure
 
     matplotlib.rcParams.update(_SETTINGS)
-    footer = "\n".join(line for note in notes for line in textwrap.wrap(streams.plain(note), 190))
-    footer_height = 0.15 * (footer.count("\n") + 1) + 0.1
-    figure = Figure((WIDTH, sum(heights) + footer_height + 0.4), layout="constrained")
-    rows: Any = figure.subfigures(len(heights) + 2, height_ratios=[0.4, *heights, footer_height])
+    findings = [title] if isinstance(title, str) else title
+    header = "\n".join(wrapped(each, 118) for each in findings)
+    footer = "\n".join(wrapped(note, 178) for note in notes)
+    header_height = 0.24 * (header.count("\n") + 1) + (0.4 if about else 0.16)
+    footer_height = 0.16 * (footer.count("\n") + 1) + 0.12
+    heights = [header_height, *heights, footer_height]
+    figure = Figure((WIDTH, sum(heights)), layout="constrained")
+    figure.set_label("\n".join(map(streams.plain, findings)))
+    rows: Any = figure.subfigures(len(heights), height_ratios=heights)
     head, *parts, foot = rows
-    head.text(0.005, 0.5, streams.plain(title), fontsize=13, weight="bold", va="center")
-    foot.text(0.005, 0.95, footer, fontsize=8, color="#555555", va="top")
+    head.text(0.005, 1 - 0.07 / header_height, shortened(about, 160), color="#555555", va="top")
+    bold = {"fontsize": 12.5, "weight": "bold", "linespacing": 1.35}
+    head.text(0.005, 1 - (0.3 if about else 0.07) / header_height, header, va="top", **bold)
+    foot.text(0.005, 1 - 0.06 / footer_height, footer, fontsize=9, color="#555555", va="top")
     return figure, parts
+
+
+def heading(part: Any, text: str) -> None:
+    """Name what one part of a figure shows."""
+    part.suptitle(shortened(text, 135), x=0.005, ha="left", weight="bold", size=10.5)
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -124,4 +146,4 @@ def save(figure: Figure, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # no installed font has it
-        figure.savefig(path, dpi=110)
+        figure.savefig(path, dpi=110, metadata={"Title": str(figure.get_label()) or path.stem})

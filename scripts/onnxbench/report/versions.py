@@ -6,16 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from onnxbench.analysis import wording
+from onnxbench.analysis import titles, versions, wording
 from onnxbench.analysis.rows import Results, Row
-from onnxbench.report import figures, lines, style
+from onnxbench.report import figures, headlines, lines, style
 from onnxbench.report.outputs import Plot
 from onnxbench.runs.outline import BenchmarkPlan, Outline
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_COLUMNS, _MOST_PANELS = 3, 18
+_COLUMNS, _MOST_PANELS, _MOST_STEPS = 3, 18, 2
 _STEPS = {"better": "#1a7f37", "worse": "#cf222e"}
 _NOTE = "A step from the release before is labelled, in green if better and in red if worse."
 
@@ -35,18 +35,38 @@ def _panel(axes: Any, rows: list[Row], members: Sequence[str]) -> None:
         if row.previous and (colour := _step_colour(row)):
             point = members.index(row.implementation), row.median
             shift = {"xytext": (0, -14), "textcoords": "offset points", "ha": "center"}
-            text = f"{row.previous.result.ratio:.2f}x"
+            text = wording.gap(row.previous.result.ratio, row.unit)
             axes.annotate(text, point, color=colour, weight="bold", **shift)
     names = [style.shortened(name, 22) for name in members]
     axes.set_xticks(range(len(members)), names, rotation=20, ha="right")
     axes.set(
-        ylabel=f"{rows[0].unit}, {rows[0].described.better} is better",
+        ylabel=f"{rows[0].unit} ({rows[0].described.better} is better)",
         xlim=(-0.4, len(members) - 0.6),
     )
     axes.set_ylim(0, axes.get_ylim()[1] * 1.1)
-    axes.set_title(style.shortened(f"{rows[0].subject}: {rows[0].metric}", 56), loc="left")
+    title = wording.capital(titles.measure(rows[0]))
+    axes.set_title(f"{title}\n{style.shortened(rows[0].subject.title, 48)}", loc="left")
     lines.legend(axes, entries, inside=True)
     axes.grid(axis="y")
+
+
+def _title(rows: list[Row]) -> list[str]:
+    """Name the largest steps."""
+    pairs = [(row, row.previous) for row in rows if row.previous]
+    steps = [pair for pair in pairs if _step_colour(pair[0])]
+    steps.sort(key=lambda pair: min(pair[1].result.ratio, 1 / pair[1].result.ratio))
+    found = [
+        headlines.with_caveats(
+            f"{wording.capital(titles.measure(row))} of {row.subject.title}: {row.implementation} "
+            f"{'uses' if row.is_memory else 'is'} {wording.change(step.result, row.unit)} "
+            f"than {step.other.implementation}",
+            [row],
+        )
+        for row, step in steps[:_MOST_STEPS]
+    ]
+    if pairs and all(step.result.verdict == "equivalent" for _, step in pairs):
+        return ["Every release shown is within 5% of the one before it"]
+    return found or ["The samples show no clear step between releases, but do not rule one out"]
 
 
 def _figure(results: Results) -> Figure:
@@ -67,10 +87,14 @@ def _figure(results: Results) -> Figure:
     kept = sorted(panels, key=has_no_step)[:_MOST_PANELS]
     shown, note = [key for key in panels if key in kept], _NOTE
     if len(shown) < len(panels):
-        note += f" {len(shown)} of {len(panels)} panels, those with steps first."
+        note += f" Only {len(shown)} of {len(panels)} panels fit; any with a step comes first."
     height = max(-(-len(shown) // _COLUMNS), 1)
-    title = f"{results.plan.name}: release by release"
-    drawn, (part,) = style.framed(title, [3.0 * height], figures.notes(results.run, own, note))
+    drawn, (part,) = style.framed(
+        _title([row for key in shown for row in panels[key]]),
+        [3.3 * height],
+        figures.notes(results.run, own, note),
+        figures.about(results.plan, versions.QUESTION),
+    )
     for place, key in enumerate(shown, 1):
         axes = part.add_subplot(height, min(_COLUMNS, len(shown)), place)
         _panel(axes, panels[key], series[key[0]])

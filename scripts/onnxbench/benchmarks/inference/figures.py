@@ -6,12 +6,13 @@ import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from onnxbench.analysis import wording
+from onnxbench.analysis import comparing, titles, wording
 from onnxbench.analysis.eligibility import ROUNDING
+from onnxbench.analysis.intervals import Ratio
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.benchmarks.inference import choices
 from onnxbench.contracts.record import TableRow
-from onnxbench.report import cells, figures, lines, style
+from onnxbench.report import cells, figures, headlines, lines, style
 from onnxbench.runs.outline import Subject
 
 if TYPE_CHECKING:
@@ -70,9 +71,28 @@ def _lines(axes: Axes, rows: list[Row], sweep: Curve, colours: dict[str, str]) -
     if len(places) <= 12:
         axes.set_xticks(places)
     axes.xaxis.set_major_formatter(_PLAIN)
-    axes.set(xlabel=sweep.axis, ylabel=f"{rows[0].unit}, higher is better", ylim=(0, None))
+    axes.set(xlabel=sweep.axis, ylabel=f"{rows[0].unit} (higher is better)", ylim=(0, None))
     axes.grid(axis="y")
     lines.legend(axes, looks)
+
+
+def _trend(panels: list[list[Row]], sweep: Curve) -> list[str]:
+    """Say how the rate changes from one end of the sweep to the other, if all curves agree."""
+    curves = (
+        sorted((r for r in rows if cells.who(r) == name), key=lambda r: r.more[sweep.parameter])
+        for rows in panels
+        for name in dict.fromkeys(map(cells.who, rows))
+    )
+    ends = [(curve[0], curve[-1]) for curve in curves]
+    spans = {tuple(row.more[sweep.parameter] for row in pair) for pair in ends}
+    if len(spans) != 1 or not all(comparing.are_alike(*pair, same_model=False) for pair in ends):
+        return []
+    changes, first = [comparing.compare(*pair) for pair in ends], ends[0][0]
+    if {change.verdict for change in changes} not in ({"better"}, {"worse"}):
+        return []
+    (low, high), gaps = spans.pop(), wording.gaps((each.ratio for each in changes), first.unit)
+    title = wording.capital(titles.measure(first))
+    return [f"{title}: {gaps} with {high:,} {sweep.axis} than with {low:,}"]
 
 
 def along(sweep: Curve, results: Results) -> Figure:
@@ -85,20 +105,24 @@ def along(sweep: Curve, results: Results) -> Figure:
     more = f"The first {_MOST_PANELS} cases are drawn." * (len(places) > _MOST_PANELS)
     heights = [3.2] * min(len(places) or 1, _MOST_PANELS)
     figure, parts = style.framed(
-        f"{results.plan.name}: {sweep.question}", heights, figures.notes(results.run, rows, more)
+        [*_trend(list(places.values()), sweep), *headlines.of(rows, [sweep.metric])],
+        heights,
+        figures.notes(results.run, rows, more),
+        figures.about(results.plan, sweep.question),
     )
     for part, (place, own) in zip(parts, places.items(), strict=False):
-        part.suptitle(style.shortened(str(place), 110), x=0.005, ha="left", weight="bold", size=10)
+        style.heading(part, place.title)
         _lines(part.subplots(), own, sweep, style.colours(results.run))
     if not places:
         style.nothing(parts[0].subplots())
     return figure
 
 
-def _scatter(axes: Axes, rows: list[TableRow], colours: dict[str, str]) -> None:
+def _scatter(axes: Axes, rows: list[TableRow], results: Results) -> None:
     from matplotlib.lines import Line2D
     from matplotlib.ticker import LogLocator, NullFormatter
 
+    colours, titled = style.colours(results.run), results.plan.model_titles
     markers = dict(zip(dict.fromkeys(r["workload"] for r in rows), itertools.cycle(_MARKERS)))
     several = len({row["threads"] for row in rows}) > 1
     for row in rows:
@@ -114,19 +138,19 @@ def _scatter(axes: Axes, rows: list[TableRow], colours: dict[str, str]) -> None:
             )
     sizes = {row["workload"]: wording.number(row["model_mib"]) for row in rows}
     keys = [
-        (f"{style.shortened(w)}, {sizes[w]} MiB", m, "#444444", "#444444")
+        (f"{style.shortened(titled.get(w, w))}, {sizes[w]} MiB", m, "#444444", "#444444")
         for w, m in markers.items()
     ]
     names = dict.fromkeys(row["implementation"] for row in rows)
     keys += [(style.shortened(name), "h", colours[name], colours[name]) for name in names]
-    keys.append(("hollow: beaten, or left out", "h", "#444444", "none"))
+    keys.append(("hollow: beaten, or not eligible", "h", "#444444", "none"))
     handles = [
         Line2D([], [], label=label, marker=marker, ls="", ms=8, mec=edge, mfc=face)
         for label, marker, edge, face in keys
     ]
     axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.01, 1))
-    axes.set(xscale="log", yscale="log", xlabel="latency in ms, lower is better")
-    axes.set_ylabel("relative L2 error, lower is better")
+    axes.set(xscale="log", yscale="log", xlabel="latency in ms (lower is better)")
+    axes.set_ylabel("relative L2 error (lower is better)")
     axes.margins(0.12)
     axes.set_ylim(bottom=ROUNDING / 2)
     low, high = axes.get_xlim()
@@ -138,24 +162,44 @@ def _scatter(axes: Axes, rows: list[TableRow], colours: dict[str, str]) -> None:
     axes.grid()
 
 
+def _gain(rows: list[TableRow], results: Results) -> str:
+    """Name the fastest choice that is within the error limits, and beats the first model."""
+    faster = [row for row in rows if row["verdict"] == "better" and not row["left_out"]]
+    size = f" ({rows[0]['size']})" if rows[0]["size"] else ""
+    if not faster:
+        return f"No variant within the error limits is clearly faster than the first model{size}"
+    best = min(faster, key=lambda row: row["latency_ms"])
+    ratio = Ratio(best["ratio"], best["ratio_low"], best["ratio_high"], best["verdict"])
+    name = results.plan.model_titles.get(best["workload"], best["workload"])
+    return (
+        f"{name}{size} is {wording.change(ratio, 'ms')} than the first model on "
+        f"{best['implementation']} with {wording.count(best['threads'], 'thread')}, at a relative "
+        f"L2 error of {best['relative_l2']:.2g}"
+    )
+
+
 def speed_against_error(results: Results) -> Figure:
     rows = [r for r in choices.table(results) if r["relative_l2"] is not None]
     sizes = list(dict.fromkeys(row["size"] for row in rows))[:_MOST_PANELS]
     notes = [
-        "A hollow choice is left out or beaten: with no more threads, another is no worse in "
-        "time, error, memory and size, and better in one. "
-        f"Errors below {ROUNDING:g} are drawn there."
-        + " Numbers are threads." * (len({row["threads"] for row in rows}) > 1)
+        "A hollow choice is not eligible, or is beaten: with no more threads, another is no worse "
+        "in time, error, memory and size, and better in one of them. "
+        f"Smaller errors are drawn at {ROUNDING:g}."
+        + " The numbers are thread counts." * (len({row["threads"] for row in rows}) > 1)
         + " The inputs were generated, so the errors are only a hint."
         * any(row["inputs"] == "generated" for row in rows)
     ]
-    notes += figures.notes(results.run, results.rows, "")[1:]
-    title = f"{results.plan.name}: What does each variant gain in speed, and lose in accuracy?"
-    figure, parts = style.framed(title, [4.2] * (len(sizes) or 1), notes)
-    for part, size in zip(parts, sizes, strict=False):
-        part.suptitle(style.shortened(size, 110), x=0.005, ha="left", weight="bold", size=10)
-        alike = [row for row in rows if row["size"] == size]
-        _scatter(part.subplots(), alike, style.colours(results.run))
+    notes += figures.sources(results.run, results.rows)
+    panels = {size: [row for row in rows if row["size"] == size] for size in sizes}
+    figure, parts = style.framed(
+        [_gain(alike, results) for alike in panels.values()] or "No variant could be compared",
+        [4.2] * (len(sizes) or 1),
+        notes,
+        figures.about(results.plan, "What does each variant gain in speed, and lose in accuracy?"),
+    )
+    for part, (size, alike) in zip(parts, panels.items(), strict=False):
+        style.heading(part, size)
+        _scatter(part.subplots(), alike, results)
     if not sizes:
         style.nothing(parts[0].subplots(), "no variant has both a time and an error")
     return figure

@@ -44,17 +44,18 @@ def against_size(
             line(speed, gains, colour, dash)
     baseline = next((row.baseline_name for row in rows if row.baseline_name), "a baseline")
     speed.axhline(1, color=colours.get(baseline, "black"), lw=1)
-    time.set(ylabel="us, lower is better")
-    time.set_title("latency", loc="left")
-    speed.set(ylabel="times as fast, higher is better")
+    time.set(ylabel="microseconds (lower is better)")
+    time.set_title("Latency of one call", loc="left")
+    speed.set(ylabel="times as fast (higher is better)")
     speed.set_title(
-        f"speed-up over {style.shortened(baseline)}, at the nearest thread count", loc="left"
+        f"Speed-up over {style.shortened(baseline)}, at the nearest thread count", loc="left"
     )
     for axes in (time, speed):
         if threshold:
             axes.axvline(threshold, color="#555555", ls=":", lw=1)
         axes.set_xlabel(
-            "elements" + (f" (dotted: parallel from {threshold:,})" if threshold else "")
+            "values in the input"
+            + " (dotted: where onnx-light-cpu goes parallel)" * bool(threshold)
         )
         log_scale(axes.xaxis)
         log_scale(axes.yaxis, fine=True)

@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from onnxbench.analysis import wording
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.kernels import overview, pages
 from onnxbench.benchmarks.kernels.overview import Tally
-from onnxbench.process import streams
 from onnxbench.records import FLOOR
-from onnxbench.report import figures, style
+from onnxbench.report import figures, headlines, style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure, SubFigure
 
 _NOTE = (
-    "Blue is faster than the baseline, and red slower; the colour is full at 8x. A bold figure has "
-    "a verdict behind it. * marks a type that runs through casts, on either side of a mean."
+    "2.00x means twice as fast as the baseline. Blue is faster and red is slower; the colour is "
+    "full at 8x. A bold number has a clear difference behind it. * marks a type that a runtime "
+    "converts to another type to compute."
 )
 _FULL_AT = 8
-_MOST_COLUMNS = 10
+_MOST_COLUMNS, _MOST_TITLES = 10, 4
 _GREY = "#f1f1f1"
 
 
@@ -50,7 +48,7 @@ def _grid(
             axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fc=colour, ec="white", lw=1.5))
             ink = "white" if abs(depth) > 0.6 else "black" if cell.speedup else "#555555"
             text = axes.text(x, y, cell.text, ha="center", va="center", color=ink, clip_on=True)
-            text.set(size=8, weight="bold" if cell.has_verdict else "normal")
+            text.set(size=8.5, weight="bold" if cell.has_verdict else "normal")
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(lines) - 0.5, -0.5))
     axes.set_xticks(range(len(columns)), columns)
     axes.set_yticks(range(len(lines)), [style.shortened(line, 70) for line in lines])
@@ -59,7 +57,7 @@ def _grid(
 
 
 def _cell(rows: list[Row], casts: bool) -> Cell:
-    """The geometric mean of some cases. A verdict backs it if one of them has one that way."""
+    """Return the geometric mean of some cases. It is bold if a case's verdict agrees with it."""
     tally = Tally(rows)
     if not tally.compared:
         failed = [row.status.replace("_", " ") for row in rows if row.status != "ok"]
@@ -72,7 +70,7 @@ def _cell(rows: list[Row], casts: bool) -> Cell:
 
 
 def _bands(rows: list[Row]) -> list[list[Tally]]:
-    """The implementations to draw, as many side by side as their types leave room for."""
+    """Return the implementations to draw, as many side by side as their types leave room for."""
     tallies = [tally for tally in overview.challengers(rows) if tally.compared]
     beside = max(_MOST_COLUMNS // max(len(set(map(overview.dtype, rows))), 2), 1)
     return [tallies[start : start + beside] for start in range(0, len(tallies), beside)] or [[]]
@@ -81,11 +79,11 @@ def _bands(rows: list[Row]) -> list[list[Tally]]:
 def _by_operator(
     part: SubFigure, rows: list[Row], tallies: list[Tally], operators: Sequence[str]
 ) -> None:
-    """A grid for each implementation. `rows` may hold more operators than are drawn."""
+    """Draw a grid for each implementation. `rows` may hold more operators than are drawn."""
     dtypes = list(dict.fromkeys(map(overview.dtype, rows)))
     if not tallies:
         return style.nothing(
-            part.subplots(), "no case has figures of both a rival and the baseline"
+            part.subplots(), "no case has a result of both a rival and the baseline"
         )
     cast = {(overview.label(r), r.implementation) for r in rows if "casts" in r.flags}
     panels = part.subplots(1, len(tallies), squeeze=False, sharey=True)[0]
@@ -100,10 +98,8 @@ def _by_operator(
             _cell([r for r in tally.compared if overview.dtype(r) == t], False) for t in dtypes
         ]
         _grid(axes, [*operators, "geometric mean of all cases"], dtypes, [*cells, totals])
-        title = f"{tally.who()}, over {tally.baseline()}. {tally.score()}"
-        axes.set_title(
-            textwrap.fill(streams.plain(title), max(130 // len(tallies), 16)), loc="left"
-        )
+        title = f"{tally.who()}, against {tally.baseline()}"
+        axes.set_title(style.wrapped(title, max(115 // len(tallies), 16)), loc="left")
         axes.tick_params(labelleft=axes is panels[0])
     return None
 
@@ -122,7 +118,7 @@ def _case_cell(row: Row | None, brief: bool) -> Cell:
 
 
 def _by_case(part: SubFigure, rows: list[Row]) -> None:
-    """A line for each case, with the baseline first and the floor last."""
+    """Draw a line for each case, with the baseline first and the floor last."""
     baselines = {row.baseline_name for row in rows}
     tallies = sorted(
         overview.by_implementation(rows),
@@ -134,27 +130,35 @@ def _by_case(part: SubFigure, rows: list[Row]) -> None:
     found = [{overview.label(row): row for row in tally.rows} for tally in tallies]
     cells = [[_case_cell(own.get(line), len(found) > 4) for own in found] for line in counts]
     lines = [f"{count} x {line}" if count else line for line, count in counts.items()]
-    columns = [
-        textwrap.fill(streams.plain(tally.who()), max(110 // len(tallies), 12)) for tally in tallies
-    ]
+    columns = [style.wrapped(tally.who(), max(95 // len(tallies), 12)) for tally in tallies]
     return _grid(part.subplots(), lines, columns, cells)
+
+
+def _title(rows: list[Row]) -> list[str]:
+    """Give each challenger's wins and losses, or if there are many challengers, the leaders."""
+    tallies = [tally for tally in overview.challengers(rows) if tally.compared]
+    if len({row.subject for row in rows}) == 1 or not 0 < len(tallies) <= _MOST_TITLES:
+        return headlines.of(rows, ["latency"])
+    return [
+        headlines.with_caveats(f"{each.who()} against {each.baseline()}: {each.score()}", each.rows)
+        for each in tallies
+    ]
 
 
 def figure(page: pages.Page, results: Results) -> Figure:
     rows = overview.medians(results)
     is_overview = page.kind == "overview"
     rows = rows if is_overview else [row for row in rows if row.subject in page.places]
-    samples = min((len(row.records) for row in rows if row.status == "ok"), default=0)
-    lead = f"Medians of {wording.count(samples, 'sample')}, one process each. {_NOTE}"
-    title = (
-        "times as fast as the baseline, as the geometric mean of each operator's cases"
+    question = (
+        "How many times as fast as the baseline is each operator, as a geometric mean of its cases?"
         if is_overview
-        else "each case's median call, its rate, and how many times as fast as the baseline"
+        else "How long does each case take, and how many times as fast as the baseline is that?"
     )
     inches = 0.9 + 0.27 * (len(page.places) + is_overview)
-    notes = [lead, *figures.notes(results.run, rows, "")[1:]]
+    notes = [f"{figures.medians(rows)} {_NOTE}", *figures.sources(results.run, rows)]
     bands = _bands(rows) if is_overview else [[]]
-    made, parts = style.framed(f"{results.plan.name}: {title}", [inches] * len(bands), notes)
+    about = figures.about(results.plan, question)
+    made, parts = style.framed(_title(rows), [inches] * len(bands), notes, about)
     for part, band in zip(parts, bands, strict=True):
         if is_overview:
             _by_operator(part, rows, band, [place.workload for place in page.places])

@@ -17,6 +17,12 @@ from onnxbench.records import CONTROL, FLOOR
 
 QUESTION = "Who wins on which operators?"
 ALL_TYPES = "all"
+_SCORES = {
+    "better": "faster",
+    "worse": "slower",
+    "equivalent": "about the same",
+    "undecided": "not clear",
+}
 COLUMNS = (
     *("implementation", "threads", "baseline", "baseline_threads", "dtype", "cases"),
     *("geometric_mean_speedup", "worst_speedup", "worst_case"),
@@ -38,7 +44,7 @@ def label(row: Row) -> str:
 
 
 def speedup(row: Row) -> float | None:
-    """How many times as fast as the baseline it is."""
+    """Return how many times as fast as the baseline it is."""
     ratio = row.ratio
     return 1 / ratio if ratio else None
 
@@ -68,13 +74,12 @@ class Tally:
         return Counter(v if v and v in decided else "undecided" for v in given)
 
     def score(self) -> str:
+        """Return how many cases got each verdict, such as `faster in 3 of 4 cases, slower in 1`."""
         if not any(row.verdict for row in self.compared):
-            return f"Wins and losses take {MIN_ROUNDS} samples."
+            return f"no verdict with fewer than {MIN_ROUNDS} samples"
         verdicts = self.verdicts
-        return (
-            f"It wins {verdicts['better']} and loses {verdicts['worse']}, with "
-            f"{verdicts['equivalent']} equivalent and {verdicts['undecided']} undecided."
-        )
+        first, *rest = (f"{said} in {verdicts[v]}" for v, said in _SCORES.items() if verdicts[v])
+        return ", ".join([f"{first} of {wording.count(len(self.compared), 'case')}", *rest])
 
     def who(self) -> str:
         return f"{self.rows[0].implementation} on {_threads(self.rows[0].threads)}"
@@ -97,7 +102,7 @@ def by_implementation(rows: Iterable[Row]) -> list[Tally]:
 
 
 def challengers(rows: list[Row]) -> list[Tally]:
-    """Everyone who is compared with the baseline, but for the floor and the control."""
+    """Return everyone who is compared with the baseline, but for the floor and the control."""
     left_out = {FLOOR, *(row.baseline_name for row in rows)}
     return by_implementation(row for row in rows if row.implementation not in left_out)
 
@@ -120,29 +125,32 @@ def table(results: Results) -> Iterator[TableRow]:
 
 
 def _in_the_model(tally: Tally) -> str:
-    """The cases of `from_model`, each as often as the model has it."""
+    """Sum the cases of `from_model`, each as often as the model has it."""
     counted = [row for row in tally.rows if row.more.get("count")]
     if not counted or not all(map(speedup, counted)):
         return ""
     own_ms = [row.more["count"] * row.median / 1e3 for row in counted]
     other_ms = [ms * (speedup(row) or 1) for ms, row in zip(own_ms, counted, strict=True)]
     return (
-        f" As often as the model has them, each as a call of its own, its cases take "
+        f" Called one by one, as often as the model has them, its operators take "
         f"{number(sum(own_ms))} ms against {number(sum(other_ms))} ms."
     )
 
 
 def findings(rows: list[Row]) -> Iterator[Finding]:
-    """Wins and losses are verdicts. The mean and the worst case are ratios, without an interval."""
+    """Wins and losses are verdicts. The mean is a ratio of these cases, without an interval."""
     for tally in challengers(rows):
         if len(tally.compared) < 2:
             continue
         missing = len(tally.rows) - len(tally.compared)
+        worst = tally.worst
+        assert worst.result
         text = (
-            f"{tally.who()} is {number(tally.mean)}x as fast as {tally.baseline()}, as the "
-            f"geometric mean of {len(tally.compared)} cases; its worst case is "
-            f"{label(tally.worst)}, at {number(speedup(tally.worst))}x. {tally.score()}"
-            + f" One or both have no figure in {missing} more." * bool(missing)
+            f"{tally.who()} against {tally.baseline()}: {tally.score()}. On the geometric mean, "
+            f"it is {wording.gap(1 / tally.mean, worst.unit)}. Its worst case is "
+            f"{worst.subject.title}: {wording.change(worst.result, worst.unit)}."
+            + f" One or both have no result in {wording.count(missing, 'more case')}."
+            * bool(missing)
             + _in_the_model(tally)
         )
         compared = {

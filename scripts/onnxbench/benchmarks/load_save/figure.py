@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from onnxbench.analysis import wording
+from onnxbench.analysis import titles, wording
 from onnxbench.analysis.rows import Row
 from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import lines, style
 from onnxbench.report.figures import Panels
 from onnxbench.runs.outline import Subject
 
+_FLAT = "A thin flat line is a library that has no thread setting."
 _SPREAD = 0.2
 """Rivals at one thread count stand this far apart in all, so that no error bar hides another."""
 
@@ -49,21 +50,21 @@ def _draw(part: Any, rows: list[Row], colours: Mapping[str, str]) -> None:
     colours = {name: colours[name] for name in names}
     grid = part.subplots(len(metrics), len(layouts), sharey="row", squeeze=False)
     for panels, metric in zip(grid, metrics, strict=True):
+        title = wording.capital(titles.metric(rows[0].plan.name, metric))
         for axes, layout in zip(panels, layouts, strict=True):
-            axes.set_title(f"{metric}, {layout}", loc="left")
+            axes.set_title(f"{title}, {layout}", loc="left")
             if own := [row for row in rows if (row.metric, _layout(row)) == (metric, layout)]:
                 _panel(axes, own, counts, colours)
             else:
                 style.nothing(axes, "not measured in this layout")
-        panels[0].set(ylabel="ms, lower is better", ylim=(0, None))
+        panels[0].set(ylabel="ms (lower is better)", ylim=(0, None))
     baselines = {row.baseline_name for row in rows}
     entries = {n + " (baseline)" * (n in baselines): (colours[n], _dash(n)) for n in names}
     lines.legend(grid[0][-1], entries)
 
 
 def _all_layouts(subject: Subject) -> Subject:
-    cache = "" if subject.cache == "warm" else subject.cache
-    return Subject(subject.benchmark, subject.workload, cache)
+    return subject.only("" if subject.cache == "warm" else subject.cache)
 
 
-PANELS = Panels(_draw, _all_layouts, 5.4, lines.NOTE)
+PANELS = Panels(_draw, _all_layouts, 5.6, f"{lines.NOTE} {_FLAT}")

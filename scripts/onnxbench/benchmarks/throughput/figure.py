@@ -7,8 +7,9 @@ import itertools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from onnxbench.analysis import eligibility
+from onnxbench.analysis import eligibility, titles, wording
 from onnxbench.analysis.rows import Results, Row
+from onnxbench.benchmarks.throughput import recommendation
 from onnxbench.records import CONTROL
 from onnxbench.report import cells, figures, style
 from onnxbench.report.lines import DASHES, judged_spot, legend, line, log_scale
@@ -18,15 +19,16 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MARKS = (
-    "A red cross: the arrival rate was not sustained. A grey ring: the Python clients were the "
-    "limit, or there were too few requests for a p95."
+    "A red cross means that the arrival rate was not sustained. A grey ring means that the Python "
+    "clients were the limit, or that there were too few requests for a 95th percentile."
 )
 NOTE = f"{VERDICTS} {_MARKS}"
+_MOST_TITLES = 4
 _MARKERS = "os^DvP*Xph"
 _PANELS = {
-    "request_rate": "requests/s, higher is better",
-    "latency": "ms, lower is better",
-    "latency_p95": "ms, lower is better",
+    "request_rate": "requests/s (higher is better)",
+    "latency": "ms (lower is better)",
+    "latency_p95": "ms (lower is better)",
 }
 
 
@@ -39,7 +41,8 @@ def _mark(axes: Any, row: Row, spot: tuple[float, float]) -> None:
 
 def _limit(axes: Any, value: float, words: str) -> None:
     axes.axhline(value, color="#555555", ls=":", lw=1.2)
-    axes.set_title(f"dotted: {words}", loc="right", size=8, color="#555555")
+    place = axes.get_yaxis_transform()
+    axes.text(0.02, value, words, transform=place, va="top", size=9, color="#555555")
 
 
 def against_concurrency(
@@ -62,8 +65,8 @@ def against_concurrency(
                 line(axes, points, *look)
         for row in own:
             _mark(axes, row, (row.more["concurrency"], row.median))
-        axes.set_title(metric, loc="left")
-        axes.set(xlabel="concurrency", ylabel=_PANELS[metric])
+        axes.set_title(wording.capital(titles.metric(rows[0].plan.name, metric)), loc="left")
+        axes.set(xlabel="clients at once", ylabel=_PANELS[metric])
         log_scale(axes.xaxis)
         axes.set_xticks(counts[:: len(counts) // 10 + 1])
         axes.set_xticks([], minor=True)
@@ -78,7 +81,7 @@ def _draw_choices(axes: Any, pairs: list[tuple[Row, Row]], colours: Mapping[str,
     """Each pair is a case's rate and its p95. A line joins the concurrencies of one choice."""
     lines: dict[tuple[str, str, str, int, float], list[tuple[Row, Row]]] = {}
     for rate, tail in sorted(pairs, key=lambda pair: pair[0].more["concurrency"]):
-        model = str(dataclasses.replace(rate.subject, variant=""))
+        model = dataclasses.replace(rate.subject, variant="").title
         who = (model, cells.who(rate), rate.implementation, rate.threads)
         lines.setdefault((*who, rate.more["arrival_rate"]), []).append((rate, tail))
     models, counts = dict.fromkeys(key[0] for key in lines), {key[3] for key in lines}
@@ -103,6 +106,15 @@ def _draw_choices(axes: Any, pairs: list[tuple[Row, Row]], colours: Mapping[str,
     legend(axes, entries)
 
 
+def _fitting(field: recommendation.Field, budget_ms: float) -> str:
+    """Count the choices that fit. One that left the budget when measured again does not count."""
+    if field.no_promise:
+        return f"{field.title}: these samples cannot tell what fits the budget"
+    fitting = [each for each in field.inside(budget_ms) if (each.fresh or each).fits(budget_ms)]
+    choices = wording.count(len(field.rivals), "choice")
+    return f"{field.title}: {len(fitting)} of {choices} stayed within {budget_ms:,.12g} ms"
+
+
 def against_latency(budget_ms: float, results: Results) -> Figure:
     limits = eligibility.ErrorLimits.of(results.run.manifest["config"])
     rows = [r for r in results.rows if r.implementation != CONTROL]
@@ -113,13 +125,15 @@ def against_latency(budget_ms: float, results: Results) -> Figure:
     )
     pairs = [(rate, tails[key]) for key, rate in rates.items() if key in tails]
     note = (
-        "Medians, without the fresh samples and the choices that are left out. The budget must "
-        f"hold a choice's worst sample too. Numbers are concurrencies. {_MARKS}"
+        "Points are medians of the first samples, and their numbers count the clients. A choice "
+        "fits the budget only if its worst sample does, and the report recommends one only after "
+        f"measuring it again. {_MARKS}"
     )
     figure, (part,) = style.framed(
-        f"{results.plan.name}: What serves the most within {budget_ms:,.12g} ms?",
+        [_fitting(field, budget_ms) for field in recommendation.fields(results)][:_MOST_TITLES],
         [5.0],
-        [note, *figures.notes(results.run, rows, "")[1:]],
+        [note, *figures.sources(results.run, rows)],
+        figures.about(results.plan, f"What serves the most within {budget_ms:,.12g} ms?"),
     )
     axes = part.subplots()
     if not pairs:
@@ -132,7 +146,7 @@ def against_latency(budget_ms: float, results: Results) -> Figure:
     axes.axvspan(budget_ms, right, color="#f2f2f2", zorder=0)
     unit = "items" if any(rate.more["batch"] for rate, _ in pairs) else "requests"
     axes.set(xlim=(left, right), ylim=(0, axes.get_ylim()[1] * 1.05))
-    held = "p95 latency, or the slowest of too few requests, in ms; shaded: over the budget"
-    axes.set(xlabel=held, ylabel=f"{unit}/s")
+    held = "95th percentile latency in ms, or the slowest of too few requests (shaded: over budget)"
+    axes.set(xlabel=held, ylabel=f"{unit}/s (higher is better)")
     axes.grid()
     return figure

@@ -7,7 +7,7 @@ function sortKey(cell) {
   return value === "" ? "" : Number(value);
 }
 
-for (const header of document.querySelectorAll("table.sortable th")) {
+for (const header of document.querySelectorAll("th")) {
   header.addEventListener("click", () => {
     const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     for (const other of header.parentNode.children) other.removeAttribute("aria-sort");
@@ -19,5 +19,24 @@ for (const header of document.querySelectorAll("table.sortable th")) {
       return sign * (typeof a === "number" ? a - b : collator.compare(a, b));
     });
     for (const [, row] of keyed) body.append(row);
+  });
+}
+
+// Each table gets a box that keeps the rows which hold every word that is typed into it.
+for (const table of document.querySelectorAll("table")) {
+  const box = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter the rows" });
+  box.setAttribute("aria-label", box.placeholder);
+  const count = Object.assign(document.createElement("output"), { className: "quiet" });
+  const filter = Object.assign(document.createElement("div"), { className: "filter" });
+  filter.append(box, count);
+  table.parentNode.before(filter);
+  box.addEventListener("input", () => {
+    const words = box.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const rows = [...table.tBodies[0].rows];
+    for (const row of rows) {
+      const text = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
+      row.hidden = !words.every((word) => text.includes(word));
+    }
+    count.value = words.length ? `${rows.filter((row) => !row.hidden).length} of ${rows.length} rows` : "";
   });
 }
