@@ -58,7 +58,7 @@ def test_a_declined_model_is_tried_again_with_fixed_shapes():
     assert "fallback" in measured.row(metric="latency", status="ok")["flags"]
     assert measured.records[0]["fallback"]["options"] == {"fixed_shapes": True}
     assert "Flatten" in measured.records[0]["fallback"]["reason"]
-    assert "only t with fixed_shapes has a figure" in str(measured.summary["answers"])
+    assert "only t with fixed_shapes was measured" in str(measured.summary["answers"])
 
 
 @pytest.mark.parametrize(("fixed", "status"), [(True, "ok"), (False, "unsupported")])

@@ -1,6 +1,7 @@
 """The benchmark `profile`, with real workers."""
 
 import csv
+import itertools
 import shlex
 from pathlib import Path
 
@@ -57,8 +58,9 @@ def test_a_planted_cause_is_named_first_and_cut_out():
     measured, rows = explain(model, rivals, samples=6, external=True)
     (said,) = measured.summary["decisions"]
     assert said.startswith(
-        "m: after takes 2.00 ms longer than before (2.00 to 2.00 ms), at 9.00 against 7.00 ms; "
-        "2.00 ms of that is in 2 Tanh regions of shape 8 x 64 (2.00 to 2.00 ms)"
+        "m: after takes 2.00 ms (2.00 to 2.00 ms) longer than before, at 9.00 against 7.00 ms a "
+        "call. It loses the most in Tanh: 2.00 ms (2.00 to 2.00 ms), in 2 Tanh regions of shape "
+        "8 x 64. MatMul takes the most time: 86% of before's 7.00 ms and 67% of after's 9.00 ms."
     )
     gaps = {r["region"]: r["difference_ms"] for r in rows if r["implementation"] == "after"}
     assert gaps == {"t0": 0, "t1": 1, "t2": 0, "t3": 1, "unattributed": 0}
@@ -97,6 +99,16 @@ def test_a_cause_in_what_onnxruntime_really_executes_is_named_first():
     (said,) = explain(model, rivals)[0].summary["decisions"]
     assert said.startswith("m: plain takes 5.50 ms longer")
     assert "in 1 Pow region of shape 4096" in said.partition("Next")[0]
+
+
+def test_an_operator_type_leads_even_if_it_is_spread_over_many_shapes():
+    widths = [64, 32, 16, 8, 4]
+    weights = [make.weight(f"w{n}", *pair) for n, pair in enumerate(itertools.pairwise(widths))]
+    nodes = [helper.make_node("MatMul", [f"t{n}", f"w{n}"], [f"t{n + 1}"]) for n in range(4)]
+    model = make.model(nodes, [make.value("t0", [8, 64])], [make.value("t4", [8, 4])], weights)
+    (finding,) = explain(model, {"only": {"adapter": CLOCKED}})[0].typed.decisions
+    assert finding.text == "m: MatMul takes the most time: 100% of only's 12.0 ms."
+    assert finding.table[1] == ["MatMul", "12.0 ms (100%)"]
 
 
 def test_a_profiler_that_disturbs_the_call_is_not_trusted():

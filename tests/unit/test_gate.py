@@ -25,10 +25,10 @@ def fail(records, status):
 @pytest.mark.parametrize(
     ("new", "margin", "status", "said"),
     [
-        (around(10.2), 5, 0, "a slowdown beyond 5% is ruled out"),
-        (around(10.8), 5, 1, "FAILED with 1 regression at a margin of 5%"),
-        (around(10.8), 10, 0, "not ruled out is 8.9%"),
-        ([7, 14] * 4, 5, 4, "Settling would take about"),
+        (around(10.2), 5, 0, "passed: new is not more than 5% worse than base"),
+        (around(10.8), 5, 1, "FAILED: new is more than 5% worse than base"),
+        (around(10.8), 10, 0, "not more than 10% worse"),
+        ([7, 14] * 4, 5, 4, "could not tell whether new is more than 5% worse"),
         ([7, 14] * 4, None, 0, "The largest slowdown that is not ruled out is 40.0%"),
     ],
 )
@@ -94,4 +94,4 @@ def test_a_tail_of_too_few_calls_is_flagged_and_still_fails_a_gate(calls, verdic
 def test_outside_a_gate_a_missing_baseline_is_explained():
     run, records, _ = pair(around(10))
     fail(records, "crashed")
-    assert "since the baseline, base, has no figure there (crashed)" in run.summary()["warnings"][0]
+    assert "because the baseline, base, crashed there" in run.summary()["warnings"][0]

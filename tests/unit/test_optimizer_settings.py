@@ -137,7 +137,7 @@ def test_a_row_with_no_like_baseline_has_a_figure_but_no_ratio():
         assert (row["baseline"], row["ratio"], row["verdict"]) == (None, None, None)
         assert "unlike_optimizer" in row["flags"]
     assert all(len(finding.rows) == 1 for finding in measured.typed.lead)
-    assert [line.against for line in scoreboard.of(measured.typed).lines][1] == "no baseline"
+    assert scoreboard.of(measured.typed).lines[1].baseline is None
 
 
 def test_an_adapter_that_does_not_tell_is_only_like_itself():

@@ -49,17 +49,15 @@ def whole(run):
     [
         (
             {"32767": (1, 2), "64": (8, 1), "1024": (4, 1), "65536": (1, 2)},
-            "net, latency: on 1 thread, new is fastest up to 1,024 elements (4.0x to 8.0x faster "
-            "than base), base from 32,767 (2.0x faster than new).",
+            "Inference latency for net: up to 1,024 values, new is the fastest and base is 4.0x "
+            "to 8.0x slower (at the extremes, 4.0x to 8.0x slower); from 32,767 values, base is "
+            "the fastest and new is 2.0x slower (at the extremes, 2.0x slower).",
         ),
         (
             {"b=2,s=8": (2, 1), "b=2,s=16": (1, 1.01), "b=2,s=32": (1, 3)},
-            "net (b=2), latency: on 1 thread, new is fastest up to s=8 (2.0x faster than base), "
-            "no clear winner between base and new at 16, base from 32 (3.0x faster than new).",
-        ),
-        (
-            {"n=1": (2, 1), "n=4": (2, 1)},
-            "net, latency: on 1 thread, new is fastest from n=1 to 4 (2.0x faster than base).",
+            "Inference latency for net (b=2): up to s=8, new is the fastest and base is 2.0x "
+            "slower (2.0x to 2.0x); at s=16, there is no clear winner between base and new; from "
+            "s=32, base is the fastest and new is 3.0x slower (3.0x to 3.0x).",
         ),
     ],
 )
@@ -69,7 +67,7 @@ def test_a_sweep_takes_one_sentence(times, said):
 
 def test_sizes_that_are_no_sweep_keep_their_own_sentences():
     said = sweep({"m=1,k=8": (2, 1), "m=4,k=64": (1, 2), "odd": (1, 2)}).answer("steady")
-    assert re.findall(r"net \((.*?)\), latency: (\w+)", said) == [
+    assert re.findall(r"net \((.*?)\): (\w+)", said) == [
         ("m=1,k=8", "new"),
         ("m=4,k=64", "base"),
         ("odd", "base"),
@@ -80,7 +78,8 @@ def test_sizes_that_are_no_sweep_keep_their_own_sentences():
 def test_a_large_gap_in_few_samples_is_told_without_a_verdict(times):
     summary = sweep(times, rounds=2).typed()
     (said,) = prose.sentences(summary.highlights)
-    assert re.search("24x faster.* in 2 samples, too few for a verdict", said)
+    assert re.search(r"new leads.* base looks 24x slower \(too few samples\)", said)
+    assert "--samples auto" in summary.cautions[-1].text
     assert not re.search("no clear winner|fastest", said)
     assert scoreboard.of(summary).lines[0].scores[0].tone == ""
 
@@ -90,12 +89,12 @@ def test_only_a_sentence_on_disturbed_samples_says_so():
     run.add("base", latency=around(10), peak_rss=around(9), start_ms=100)
     records = run.add("new", latency=around(6), peak_rss=around(5), start_ms=500)
     records[2]["other_cpu_s"] = 0.9
-    assert "disturbed" not in run.answer("steady")
+    assert "busy machine" not in run.answer("steady")
     for record in records:
         record["other_cpu_s"] = 0.9
-    assert run.answer("steady").endswith("; the samples were disturbed (other_cpu).")
-    assert "disturbed" in run.answer("slower start")
-    assert "disturbed" not in run.answer("memory")
+    assert run.answer("steady").endswith(". Warning: busy machine.")
+    assert "busy machine" in run.answer("slower start")
+    assert "busy machine" not in run.answer("memory")
 
 
 def test_a_gate_on_disturbed_samples_says_so():
@@ -104,8 +103,9 @@ def test_a_gate_on_disturbed_samples_says_so():
         record["other_cpu_s"] = 0.9
     run.add("new", latency=around(20), peak_rss=around(18))
     run.manifest["gate"] = {"candidates": ["new"], "tests": 2}
-    lines = prose.gate_lines(run.typed().gate)
-    assert ["disturbed" in line for line in lines] == [True, True, False]
+    outcome = run.typed().gate
+    lines = [prose.gate_outcome(outcome), *prose.regressions(outcome)]
+    assert ["busy machine" in line for line in lines] == [True, True, False]
 
 
 def test_only_flags_that_could_change_a_conclusion_are_shown(capsys):
@@ -121,7 +121,7 @@ def test_only_flags_that_could_change_a_conclusion_are_shown(capsys):
         "near": (["drift"], ["drift"]),
     }
     said = shown(run.typed(), capsys)
-    assert ("drift:" in said, "outliers" in said) == (True, False)
+    assert ("Unsteady timing (near in" in said, "outliers" in said) == (True, False)
 
 
 def test_a_ratio_names_its_baseline_and_threads():
@@ -131,19 +131,26 @@ def test_a_ratio_names_its_baseline_and_threads():
     (row,) = (r for r in run.typed().rows if (r.threads, r.metric) == (4, "decode_rate"))
     assert cells.compared(row) == "3.0x faster (3.0x to 3.0x) against 1 thread"
     assert [
-        (line.against, score.text, score.tone)
+        (line.baseline.figure, score.name, score.figure, score.change, score.tone)
         for line in scoreboard.of(run.typed()).lines
         for score in line.scores
     ] == [
-        ("base (1 thread) 9.98 ms", "on 4 threads: 20.0 ms, 2.0x slower", "worse"),
-        ("base (1 thread) 99.8 tokens/s", "on 4 threads: 299 tokens/s, 3.0x faster", "better"),
+        ("9.98 ms", "new on 4 threads", "20.0 ms", "2.0x slower (2.0x to 2.0x)", "worse"),
+        (
+            "99.8 tokens/s",
+            "new on 4 threads",
+            "299 tokens/s",
+            "3.0x faster (3.0x to 3.0x)",
+            "better",
+        ),
     ]
 
 
-def test_a_long_sweep_still_fits_a_screen(capsys):
+def test_a_long_sweep_still_fits_a_screen_and_counts_what_it_leaves_out(capsys):
     summary = sweep({str(2**n): (n, 4.5) for n in range(1, 30)}).typed()
-    assert len(shown(summary, capsys).splitlines()) < 12
-    assert scoreboard.of(summary).lines[0].scores[0].text == "6.4x faster to 4.5x slower"
+    said = shown(summary, capsys)
+    assert len(said.splitlines()) <= 36
+    assert "faster in 25 and slower in 4 of 29 cases" in said
 
 
 def test_guesses_are_named_with_their_flags(capsys):
@@ -152,19 +159,52 @@ def test_guesses_are_named_with_their_flags(capsys):
         record.update(size="", inputs={"guessed": {"n": 8}, "guessed_values": {"steps": "4"}})
     for said in (shown(run.typed(), capsys), run.answer("guessed")):
         assert all(part in said for part in ("n=8", "--dim", "steps=4", "--value steps=VALUE"))
-    assert "guessed_values" in run.answer("steady")
+    assert "guessed input values" in run.answer("steady")
 
 
-def test_a_gate_s_markdown_is_its_outcome_and_what_moved():
+@pytest.mark.parametrize(("latency", "outcome"), [(15, "FAILED"), (10, "passed")])
+def test_a_gate_gives_its_outcome_and_both_values_of_each_case(latency, outcome, capsys):
     run = Run()
-    run.add("base", latency=around(10), peak_rss=around(50), decode_rate=around(5))
-    run.add("new", latency=around(15), peak_rss=around(25), decode_rate=around(5))
-    run.manifest["gate"] = {"candidates": ["new"], "tests": 3}
-    text = markdown.render(run.typed()).partition("<details>")[0]
-    title, outcome, *rest = filter(None, text.splitlines())
-    assert (title, outcome[:17]) == ("## onnxbench", "**The gate FAILED")
-    assert re.findall(r"(\w+): ([\d.]+)x base", text) == [("latency", "1.50"), ("peak_rss", "0.50")]
-    assert len(rest) == 4
+    run.add("base", latency=around(10), peak_rss=around(50))
+    run.add("new", latency=around(latency), peak_rss=around(25))
+    run.manifest["gate"] = {"candidates": ["new"], "tests": 2, "margin": 5}
+    text = markdown.render(run.typed())
+    assert text.startswith(f"## onnxbench\n\n**The gate {outcome}: new is")
+    rows = [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("| net")]
+    assert [(row[2], row[3], row[5]) for row in rows] == [
+        ("9.98 ms", "15.0 ms" if latency == 15 else "9.98 ms", outcome),
+        ("49.9 MiB", "24.9 MiB", "passed"),
+    ]
+    assert re.search(r"49.9 MiB +24.9 MiB +2.0x lower \(.*\) +passed", shown(run.typed(), capsys))
+
+
+def test_a_passed_gate_says_only_what_bears_on_it(capsys):
+    run = sweep({f"m={n}": (1, 1) for n in range(30)}, benchmark="kernels")
+    for comparison in run.manifest["comparisons"]:
+        comparison["parameters"] = {"dtype": "float32"}
+    run.manifest["gate"] = {"candidates": ["new"], "tests": 30, "margin": 5}
+    said = shown(run.typed(), capsys)
+    assert "The gate passed" in said
+    assert not re.search("undecided|verdict|Warning|In short", said)
+
+
+def test_a_large_gate_fits_in_a_comment_and_keeps_its_failures():
+    times = {f"{'&' * 200}{n}": (1, 2 if n == 99 else 1) for n in range(100)}
+    run = sweep(times, rounds=13)
+    run.manifest["gate"] = {"candidates": ["new"], "tests": 100, "margin": 5}
+    text = markdown.render(run.typed())
+    assert len(text.encode()) < 65_536
+    assert text.count("| FAILED |") == 1
+    assert re.search(r"has \d+ more comparisons, none with a worse outcome", text)
+
+
+def test_a_narrow_terminal_loses_no_text(monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "40")
+    said = re.sub(r"\x1b\[[\d;]*m", "", shown(sweep({"": (1, 2)}).typed(), capsys))
+    assert max(map(len, said.splitlines())) <= 40
+    assert said.count("2.0x") == 6
 
 
 def test_newlines_and_escape_codes_are_written_out(tmp_path, capsys):
@@ -181,7 +221,7 @@ def test_an_ascii_terminal(monkeypatch):
     monkeypatch.setattr(sys, "stdout", stream)
     terminal.show(sweep({"1": (1, 2), "2": (2, 1)}).typed())
     terminal.table(terminal.console(), "Title", ["head"], [["cell"]])
-    assert re.search(b"Scoreboard.*cell", stream.buffer.getvalue(), re.S)
+    assert re.search(b"baseline.*cell", stream.buffer.getvalue(), re.S)
 
 
 def test_the_page_leads_with_the_decision_and_folds_long_tables(tmp_path, capsys):

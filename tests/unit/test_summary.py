@@ -41,7 +41,7 @@ def test_one_failed_sample_fails_the_row(run):
     fail(run.add("new", latency=around(1))[3])
     row = run.row("new")
     assert (row["status"], row["median"], row["ratio"]) == ("crashed", None, None)
-    assert run.answer("failed") == "new, crashed in inference on net: it broke (in 1 of 8 samples)."
+    assert run.answer("failed").startswith('new crashed on net, in "Inference": it broke (in 1 of')
 
 
 def test_rivals_that_ran_one_after_the_other_are_apart(run):
@@ -72,9 +72,13 @@ def test_other_hardware_is_never_pooled_or_compared(run):
 def test_a_control_that_loses_is_a_warning(run):
     run.add("control", latency=around(12), peak_rss=around(50))
     summary = run.summary()
-    assert "20.0%" in summary["noise"][0]
+    assert "1.20x slower" in summary["noise"][0]
     assert len(summary["warnings"]) == 1
-    assert "control is worse" in summary["warnings"][0]
+    assert "measured twice as a control" in summary["warnings"][0]
+    run.add("far", latency=around(100))
+    assert run.summary()["warnings"] == []
+    run.add("near", latency=around(12.5))
+    assert len(run.summary()["warnings"]) == 1
 
 
 def test_a_lazy_load_is_not_ranked_against_an_eager_one():
@@ -86,7 +90,7 @@ def test_a_lazy_load_is_not_ranked_against_an_eager_one():
         None,
         ["lazy"],
     )
-    assert "base is fastest" in run.answer("loader")
+    assert "base is the fastest" in run.answer("loader")
 
 
 def test_loaders_and_runtimes_are_ranked_apart():
@@ -139,21 +143,17 @@ def test_a_build_beside_a_sample_is_an_overlap_only_on_its_node(run):
 @pytest.mark.parametrize(
     ("values", "said"),
     [
-        ([5] * 8, "new is fastest, 5.00 ms, ahead of base (10.0 ms)."),
-        ([9.9] * 8, "no clear winner. new (9.90 ms) is within 5% of base (10.0 ms)."),
-        ([6, 12] * 4, "no clear winner. new (9.00 ms) cannot be told apart from base (10.0 ms)."),
-        (
-            [5] * 3,
-            "new (5.00 ms) against base (10.0 ms) on 1 thread is 2.0x faster in 3 samples, "
-            "too few for a verdict.",
-        ),
+        ([5] * 8, "new is the fastest, at 5.00 ms; base is 2.0x slower (2.0x to 2.0x)."),
+        ([9.9] * 8, "there is no clear winner. new is at 9.90 ms; base is about the same (1.0% s"),
+        ([6, 12] * 4, "there is no clear winner. new is at 8.49 ms; base is perhaps 1.18x slower"),
+        ([5] * 3, "new leads, at 5.00 ms; base looks 2.0x slower (too few samples)."),
     ],
 )
 def test_an_answer_is_no_stronger_than_its_verdict(values, said):
     run = Run()
     run.add("base", latency=[10] * len(values))
     run.add("new", latency=values)
-    assert run.answer("steady") == f"net, latency: {said}"
+    assert run.answer("steady").startswith(f"Inference latency for net: {said}")
 
 
 def test_when_a_slower_start_pays_off():
@@ -166,7 +166,7 @@ def test_when_a_slower_start_pays_off():
 def test_whether_threads_pay(run):
     assert "threads" not in str(run.summary()["answers"])
     run.add("base", threads=4, latency=around(20))
-    assert "no, they cost" in run.answer("threads")
+    assert "more threads hurt" in run.answer("threads")
 
 
 def test_the_gate(run):

@@ -48,8 +48,8 @@ def test_the_step_is_named_and_drawn():
     more = run.row("d")["more"]
     assert (more["previous"], more["previous_ratio"]) == ("b", pytest.approx(1.5))
     said = run.answer("release")
-    assert "peak_rss got worse from base to b" in said
-    assert "latency got worse from b to d" in said
+    assert "1.60x higher (1.60x to 1.60x) from base to b" in said
+    assert "1.50x slower (1.50x to 1.50x) from b to d" in said
     assert said.count(" got ") == 2
     assert "inference-versions" in run.summary()["figures"]
     figure = figures.drawn(run.typed(), "inference-versions")

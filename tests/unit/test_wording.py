@@ -2,9 +2,10 @@
 
 import pytest
 
+from onnxbench import catalogue
 from onnxbench.analysis import wording
 from onnxbench.analysis.intervals import Ratio
-from onnxbench.runs import model_titles
+from onnxbench.runs import benchmark_titles, model_titles
 from support.fabricate import Run, around
 
 HUB = "hf://sentence-transformers/all-MiniLM-L6-v2"
@@ -16,7 +17,7 @@ HUB = "hf://sentence-transformers/all-MiniLM-L6-v2"
         (Ratio(1.3, 1.27, 1.33, "worse"), "ms", "1.30x slower (1.27x to 1.33x)"),
         (Ratio(0.5, 0.4, 0.8, "better"), "ms", "2.0x faster (1.25x to 2.5x)"),
         (Ratio(0.5, 0.4, 0.8, "worse"), "tokens/s", "2.0x slower (1.25x to 2.5x)"),
-        (Ratio(1.06, 1.03, 1.12, "worse"), "MiB", "6.0% more (3.0% to 12.0%)"),
+        (Ratio(1.06, 1.03, 1.12, "worse"), "MiB", "6.0% higher (3.0% to 12.0%)"),
         (Ratio(1, 0.98, 1.03, "equivalent"), "ms", "about the same (2.0% faster to 3.0% slower)"),
         (
             Ratio(1.01, 0.8, 1.2, "inconclusive"),
@@ -70,3 +71,8 @@ def test_the_value_beside_a_ratio_agrees_with_it():
     assert (new.median < base.median, new.ratio > 1) == (True, True)
     assert new.figure == pytest.approx(base.figure * new.ratio)
     assert plain.figure == plain.median
+
+
+def test_every_built_in_metric_has_a_title():
+    for name, kind in catalogue.built_in().items():
+        assert set(kind.definition.metrics) <= set(benchmark_titles.built_in()[name].metrics)

@@ -25,10 +25,10 @@ def test_inference_is_shown_first_and_reported_after_ctrl_c(project):
     config |= {"only": "stuck,onnxruntime", "implementations": {"stuck": {"adapter": "stuck.py"}}}
     process = project.configure(config).start("net.onnx")
     output = project.folder / "output.txt"
-    wait_until(lambda: "Still to measure: load_save" in output.read_text())
+    wait_until(lambda: 'Still to measure: "Loading and saving"' in output.read_text())
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(120) == 130
     assert {row["benchmark"] for row in project.rows(status="ok")} == {"inference"}
-    assert "interrupted before it had finished load_save" in output.read_text()
+    assert 'interrupted before it had finished "Loading and saving"' in output.read_text()
     assert (project.results / "report.html").exists()
     assert "Traceback" not in output.read_text()

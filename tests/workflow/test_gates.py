@@ -65,7 +65,7 @@ def test_the_gate_passes_the_same_code_and_fails_slower_code(project):
     project.run("--fail-on-wrose", status=2)
     assert "The gate passed" not in (project.results / "summary.md").read_text()
     project.configure(config(1500, samples=7))
-    assert "Regression: mine, kernels Exp (64), 1 thread, latency: 1." in project.run(
+    assert "operator latency, 1 thread: mine is 1." in project.run(
         "--fail-on-worse", *TABLE_ONLY, status=1
     )
     assert "apart" not in project.row(implementation="mine")["flags"]
@@ -88,7 +88,7 @@ def test_a_margin_is_ruled_out_or_the_gate_says_that_it_cannot_tell(project):
     assert "Settling would take" in project.run(
         "--margin=5", "--time-budget=0.01", *TABLE_ONLY, status=4
     )
-    assert "beyond 5% is ruled out" in project.run("--margin=5", *TABLE_ONLY)
+    assert "is not more than 5% worse" in project.run("--margin=5", *TABLE_ONLY)
     assert project.row(implementation="mine")["samples"] == "8"
 
 

@@ -96,8 +96,8 @@ def test_only_records_are_in_raw_and_no_saved_copy_is_left(smoke):
 def test_the_terminal_shows_progress_and_a_table(smoke):
     assert re.search(r"\d+ of \d+ jobs done, about .* left", smoke.output)
     shown = smoke.output[smoke.output.index("In short") :].partition("report.html")[0]
-    assert re.search(r"kernels latency +onnxruntime \(1 thread\).* numpy .*x faster", shown)
-    assert "in 1 sample, too few for a verdict" in shown
+    assert re.search(r"latency for synthetic.*\n +onnxruntime .* baseline\n +tract", shown)
+    assert "(too few samples)" in shown
     assert len(shown.splitlines()) <= 40
 
 

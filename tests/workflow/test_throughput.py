@@ -102,7 +102,7 @@ def test_an_arrival_rate_beyond_the_capacity_is_flagged(here):
     servers = {"one_slot": {"service_ms": 10, "slots": 1}}
     measured = measure(servers, concurrency=4, arrival_rate=[25, 200], max_measure_s=1)
     said = " ".join(text for each in measured.summary["answers"] for text in each["sentences"])
-    assert "1 of 1 case left the arrival rate unsustained" in said
+    assert "1 of 1 case could not keep up with the arrival rate" in said
     light, heavy = (
         {row["metric"]: row for row in measured.rows() if row["more"]["arrival_rate"] == rate}
         for rate in (25, 200)

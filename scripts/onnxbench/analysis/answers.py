@@ -6,38 +6,35 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from onnxbench.analysis import comparing, questions, sweeps, wording
+from onnxbench.analysis import comparing, questions, sweeps, titles, wording
 from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.intervals import Ratio
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.analysis.sweeps import Sweep
-from onnxbench.analysis.wording import number
 from onnxbench.runs import optimizer
 
-_CLAUSES = {
-    "equivalent": "is within 5% of {}",
-    "inconclusive": "cannot be told apart from {}",
-    "better": "beats {}",
-    "unlike": "cannot be compared with {}",
-}
-_THREADS_PAY = {
-    "better": "yes",
-    "worse": "no, they cost",
-    "equivalent": "no, they change nothing",
-    "inconclusive": "the samples do not tell",
-    None: "too few samples to tell",
+_HELP = {
+    "better": "help",
+    "worse": "hurt",
+    "equivalent": "make no difference",
+    "inconclusive": "have no clear effect",
+    None: "have no confirmed effect",
 }
 
 
-def _figure(series: Row) -> str:
-    return f"{number(series.median)} {series.unit}"
+def is_open(result: Ratio) -> bool:
+    """Return whether more samples would give a ratio its verdict."""
+    return result.verdict == "inconclusive" or not result.low
 
 
-def name_among(series: Row, rivals: Sequence[Row]) -> str:
+def name_among(series: Row, rivals: Sequence[Row], fewer_threads: Sequence[int] = ()) -> str:
     plain = all(rival.threads == 1 for rival in rivals)
     name = series.implementation
     if fallback := series.newest.get("fallback"):
         name += f" with {wording.listing(fallback['options'])}"
-    name += "" if plain else f" on {wording.count(series.threads, 'thread')}"
+    if not plain:
+        fewer = "".join(f"{count} or " for count in fewer_threads)
+        name += f" on {fewer}{wording.count(series.threads, 'thread')}"
     return name + ("" if series.is_checked else " (unchecked)")
 
 
@@ -46,19 +43,20 @@ def rivals_in(among: Sequence[Row], metric: str, role: str) -> list[Row]:
 
 
 @dataclass(frozen=True)
-class _Standing:
+class Standing:
     """Each implementation at its best thread count, against the leader."""
 
     rivals: Sequence[Row]
     best: Row
     others: list[tuple[Row, str]]
-    """With the leader's verdict against each: one of `_CLAUSES`, or `few`."""
+    """With the leader's verdict against each: `better`, `equivalent`, `inconclusive`, `unlike`
+    if the two cannot be compared, or `few` if there are too few samples."""
 
     @classmethod
-    def of(cls, rivals: Sequence[Row]) -> _Standing:
+    def of(cls, rivals: Sequence[Row]) -> Standing:
         firsts: dict[str, Row] = {}
-        for series in sorted(rivals, key=lambda s: -s.median if s.higher_is_better else s.median):
-            firsts.setdefault(series.implementation, series)
+        for row in sorted(rivals, key=lambda r: -r.figure if r.higher_is_better else r.figure):
+            firsts.setdefault(row.implementation, row)
         best, *others = firsts.values()
         return cls(rivals, best, [(other, _verdict(best, other)) for other in others])
 
@@ -68,13 +66,13 @@ class _Standing:
     def having(self, *verdicts: str) -> list[Row]:
         return [other for other, verdict in self.others if verdict in verdicts]
 
-    def named(self, some: Iterable[Row]) -> str:
-        return wording.listing(f"{name_among(s, self.rivals)} ({_figure(s)})" for s in some)
-
     def level(self) -> frozenset[str]:
-        """The leader, and those that it is not shown to beat."""
+        """Return the names of the leader, and of the rivals that it is not shown to beat."""
         close = self.having("equivalent", "inconclusive", "unlike")
         return frozenset(series.implementation for series in (self.best, *close))
+
+    def behind(self, other: Row) -> Ratio:
+        return comparing.compare(self.best, other)
 
 
 def _verdict(best: Row, other: Row) -> str:
@@ -84,86 +82,74 @@ def _verdict(best: Row, other: Row) -> str:
     return "inconclusive" if verdict == "worse" else verdict or "few"
 
 
-def _too_few(basis: Iterable[Row]) -> str:
-    fewest = min(len(series.values) for series in basis)
-    return f"in {wording.count(fewest, 'sample')}, too few for a verdict"
-
-
-def _claim(best: Row) -> str:
-    is_speed = wording.direction(2, best.unit) in ("faster", "slower")
-    if is_speed:
-        return "is fastest"
+def claim(best: Row) -> str:
+    """Return what is said of a clear winner, such as `is the fastest`."""
+    if wording.direction(2, best.unit) in ("faster", "slower"):
+        return "is the fastest"
     if best.is_memory:
-        return "needs the least"
-    return "is highest" if best.higher_is_better else "is lowest"
+        return "uses the least memory"
+    return "is the highest" if best.higher_is_better else "is the lowest"
 
 
-def _ranking(standing: _Standing) -> str:
+def _ranking(standing: Standing) -> str:
     best, leader = standing.best, name_among(standing.best, standing.rivals)
+    figure = wording.quantity(best.figure, best.unit)
     if not standing.others:
-        return f"only {leader} has a figure, {_figure(best)}."
-    if len(beaten := standing.having("better")) == len(standing.others):
-        return f"{leader} {_claim(best)}, {_figure(best)}, ahead of {standing.named(beaten)}."
-    said = [
-        text.format(standing.named(standing.having(verdict)))
-        for verdict, text in _CLAUSES.items()
-        if standing.having(verdict)
-    ]
-    if few := standing.having("few"):
-        gaps = wording.gaps((comparing.compare(other, best).ratio for other in few), best.unit)
-        single = " on 1 thread" * all(series.threads == 1 for series in standing.rivals)
-        said.append(f"against {standing.named(few)}{single} is {gaps} {_too_few([best, *few])}")
-    opening = "no clear winner. " * (len(standing.level()) > 1)
-    return f"{opening}{standing.named([best])} {'; it '.join(said)}."
+        return f"only {leader} was measured, at {figure}."
+    if len(standing.having("better")) == len(standing.others):
+        said = [f"{leader} {claim(best)}, at {figure}"]
+    elif len(standing.level()) > 1:
+        said = [f"there is no clear winner. {leader} is at {figure}"]
+    else:
+        said = [f"{leader} leads, at {figure}"]
+    for other, verdict in standing.others:
+        if verdict == "unlike":
+            how = f"({wording.quantity(other.median, other.unit)}) cannot be compared with it"
+        else:
+            how = wording.predicate([standing.behind(other)], best.unit)
+        said.append(f"{name_among(other, standing.rivals)} {how}")
+    return f"{'; '.join(said)}."
 
 
-def _across(standings: list[_Standing], series: list[Row]) -> str:
-    """One implementation's name, with each thread count that it stood at."""
+def _across(standings: list[Standing], series: list[Row]) -> str:
+    """Return one implementation's name, with each thread count that it stood at."""
     counts = sorted({one.threads for one in series})
-    name = name_among(max(series, key=lambda one: one.threads), standings[0].rivals)
-    fewer = "".join(f"{count} or " for count in counts[:-1])
-    return name.replace(f" on {counts[-1]:,} thread", f" on {fewer}{counts[-1]:,} thread")
+    most = max(series, key=lambda one: one.threads)
+    return name_among(most, standings[0].rivals, counts[:-1])
 
 
-def _stretch(where: str, standings: list[_Standing], claim: str) -> str:
-    """Sizes with the same leader, or the same tie."""
+def _stretch(standings: list[Standing]) -> str:
+    """Describe sizes that have the same leader, or the same tie."""
     first = standings[0]
     if len(level := first.level()) > 1:
-        return f"no clear winner between {wording.listing(sorted(level))} {where}"
+        return f"there is no clear winner between {wording.listing(sorted(level))}"
     leader = _across(standings, [standing.best for standing in standings])
     if not first.others:
-        return f"only {leader} has a figure {where}"
-    said = " ".join(filter(None, [leader, claim, where]))
+        return f"only {leader} was measured"
+    is_sure = not any(standing.having("few") for standing in standings)
     seconds = [standing.others[0][0] for standing in standings]
-    if len({second.implementation for second in seconds}) > 1:
-        return said
-    ratios = (comparing.compare(s.others[0][0], s.best).ratio for s in standings)
-    gaps = wording.gaps(ratios, first.best.unit)
-    return f"{said} ({gaps} than {_across(standings, seconds)})"
+    is_one = len({second.implementation for second in seconds}) == 1
+    second = _across(standings, seconds) if is_one else "the next"
+    results = [standing.behind(standing.others[0][0]) for standing in standings]
+    how = wording.predicate(results, first.best.unit)
+    return f"{leader} {claim(first.best) if is_sure else 'leads'} and {second} {how}"
 
 
-def _swept(sweep: Sweep[_Standing]) -> str:
-    standings = [standing for _, standing in sweep.points]
-    few = [series for standing in standings for series in standing.having("few")]
-    claim, parts = "leads" if few else _claim(standings[0].best), []
-    for where, own in sweep.stretches(lambda standing: (standing.level(), bool(standing.others))):
-        parts.append(_stretch(where, own, claim))
-        claim = "" if len(own[0].level()) == 1 and own[0].others else claim
-    single = all(series.threads == 1 for standing in standings for series in standing.rivals)
-    said = "on 1 thread, " * single + ", ".join(parts)
-    return f"{said}, {_too_few(few)}." if few else f"{said}."
+def _swept(sweep: Sweep[Standing]) -> str:
+    stretches = sweep.stretches(lambda standing: (standing.level(), bool(standing.others)))
+    return "; ".join(f"{where}, {_stretch(own)}" for where, own in stretches) + "."
 
 
 def leaders(
-    comparisons: Iterable[Sequence[Row]], question: str, metric: str, role: str, words: str
+    comparisons: Iterable[Sequence[Row]], question: str, metric: str, role: str, words: str = ""
 ) -> Iterator[Finding]:
-    """Say who leads in each comparison, calling the metric `words`. A sweep gets one finding.
+    """Say who leads in each comparison. A sweep gets one finding.
 
-    Runtimes are ranked among those whose optimizer was in the same state. Optimizers on come first,
-    unless only one runtime is in that state.
+    `words` takes the place of the metric's title. Runtimes are ranked among those whose optimizer
+    was in the same state. Optimizers on come first, unless only one runtime is in that state.
     """
     by_state = optimizer.groups(
-        (state, (among[0].subject, _Standing.of(alike)))
+        (state, (among[0].subject, Standing.of(alike)))
         for among in comparisons
         if (rivals := rivals_in(among, metric, role))
         for state, alike in optimizer.groups((row.optimizer, row) for row in rivals).items()
@@ -172,13 +158,16 @@ def leaders(
         for sweep in sweeps.of(by_state[state]):
             standings = [standing for _, standing in sweep.points]
             said = _swept(sweep) if len(standings) > 1 else _ranking(standings[0])
-            basis = [row for standing in standings for row in standing.basis()]
-            heading = optimizer.qualified(f"{sweep.place}, {words}", state)
-            yield Finding(question, f"{heading}: {said}", basis)
+            yield Finding(
+                question,
+                f"{titles.heading(standings[0].best, sweep.place, words)}: {said}",
+                [row for standing in standings for row in standing.basis()],
+                is_open=any(standing.having("few", "inconclusive") for standing in standings),
+            )
 
 
 def _thread_pairs(among: Sequence[Row], metrics: Sequence[str]) -> Iterator[tuple[Row, Row]]:
-    """Each implementation on its fewest threads, and on the most that have a core each."""
+    """Yield each implementation on its fewest threads, and on the most that have a core each."""
     own = defaultdict(list)
     for series in among:
         if series.metric in metrics and series.is_rival and series.values and not series.is_memory:
@@ -190,36 +179,44 @@ def _thread_pairs(among: Sequence[Row], metrics: Sequence[str]) -> Iterator[tupl
             yield counts[0], most
 
 
-def _threads_pay(pair: tuple[Row, Row]) -> str:
-    return _THREADS_PAY[comparing.compare(*pair).verdict]
+def effect(pair: tuple[Row, Row]) -> str:
+    """Say what more of something does, such as `help`. The pair has the row with less first."""
+    return _HELP[comparing.compare(*pair).verdict]
+
+
+def _with_more_threads(pairs: list[tuple[Row, Row]]) -> str:
+    fewest, most = pairs[0]
+    how = wording.predicate([comparing.compare(*pair) for pair in pairs], most.unit)
+    return (
+        f"more threads {effect(pairs[0])}: against {wording.count(fewest.threads, 'thread')}, "
+        f"{most.implementation} on {most.threads} {how}"
+    )
 
 
 def threads(results: Results) -> Iterator[Finding]:
-    """Say whether more threads pay, in each of the headline metrics."""
+    """Say whether more threads help, in each of the headline metrics."""
     found = defaultdict(list)
     for among in results.comparisons:
         for fewest, most in _thread_pairs(among, results.plan.headline):
             key = most.implementation, most.metric, fewest.threads, most.threads
             found[key].append((most.subject, (fewest, most)))
-    for (name, metric, low, high), pairs in found.items():
-        for sweep in sweeps.of(pairs):
-            fewest, most = sweep.points[0][1]
-            if len(sweep.points) == 1:
-                said = f"{_threads_pay((fewest, most))}; {_figure(most)} on {high} threads "
-                said += f"against {_figure(fewest)} on {low}"
-            else:
-                said = f"on {high} threads against {low}, " + "; ".join(
-                    f"{where}, {_threads_pay(own[0])} ("
-                    + wording.gaps((comparing.compare(*pair).ratio for pair in own), most.unit)
-                    + ")"
-                    for where, own in sweep.stretches(_threads_pay)
-                )
-            basis = [row for _, pair in sweep.points for row in pair]
-            yield Finding(questions.THREADS, f"{sweep.place}, {name}, {metric}: {said}.", basis)
+    for sweep in (sweep for own in found.values() for sweep in sweeps.of(own)):
+        pairs = [pair for _, pair in sweep.points]
+        if len(pairs) == 1:
+            said = _with_more_threads(pairs)
+        else:
+            stretches = sweep.stretches(effect)
+            said = "; ".join(f"{where}, {_with_more_threads(own)}" for where, own in stretches)
+        yield Finding(
+            questions.THREADS,
+            f"{titles.heading(pairs[0][0], sweep.place)}: {said}.",
+            [row for pair in pairs for row in pair],
+            is_open=any(is_open(comparing.compare(*pair)) for pair in pairs),
+        )
 
 
 def highlights(by_benchmark: Sequence[Sequence[Finding]]) -> list[Finding]:
-    """In the order to read them: a finding on each usual question, then one of each benchmark."""
+    """Return a finding on each usual question, and then one of each benchmark."""
     firsts: dict[str, Finding] = {}
     for found in by_benchmark:
         firsts |= {finding.question: finding for finding in reversed(found)}

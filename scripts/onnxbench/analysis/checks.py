@@ -50,7 +50,7 @@ class Checks:
         )
 
     def far_more_error_than(self, baseline: Checks) -> str | None:
-        """Say in what way, if it has."""
+        """Say in what way its error is far larger than the baseline's, if it is."""
         if not (baseline.has_run and baseline.has_errors):
             return None
         is_many = self.flipped >= _LEAST_FLIPPED and self.flipped_share >= _LEAST_FLIPPED_SHARE

@@ -9,7 +9,7 @@ from onnxbench.analysis import flags
 from onnxbench.analysis.rows import Row
 
 _SAID_ELSEWHERE = ("unchecked", "fallback", "lazy", "unlike_optimizer", "guessed_dims")
-"""These stand beside the implementation's name, or under a question of their own."""
+"""These flags stand beside the implementation's name, or under a question of their own."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,12 @@ class Finding:
     """It says what to do, so the report leads with it."""
     explained: Sequence[str] = ()
     """The flags that its text already accounts for."""
+    is_open: bool = False
+    """More samples would give it a verdict."""
+    is_detail: bool = False
+    """It stands under its question in the reports, and never leads them."""
+    table: Sequence[Sequence[str]] = ()
+    """A few rows to print below its text. The first row is the header."""
 
     @property
     def caveats(self) -> Caveats:

@@ -117,13 +117,14 @@ def overlapping(
     return found
 
 
-def _drifts(entry: Entry) -> bool:
+def _drift(entry: Entry) -> int:
+    """Return 1 if a sample's calls got slower, -1 if they got faster, and otherwise 0."""
     timings = entry.get("timings_ns", [])
     third = len(timings) // 3
     if third < 3:
-        return False
+        return 0
     change = statistics.median(timings[-third:]) / max(statistics.median(timings[:third]), 1)
-    return bool(not 1 / _DRIFT < change < _DRIFT)
+    return int(change >= _DRIFT) - int(change <= 1 / _DRIFT)
 
 
 def _was_disturbed(record: Record) -> bool:
@@ -144,7 +145,7 @@ def of(series: Series, overlapped: Set[Moment]) -> list[str]:
     raised = {
         "high_variation": spread > _SPREAD,
         "outliers": len(distances) > 4 and max(distances) > max(3.5 * spread, _SPREAD),
-        "drift": 2 * sum(map(_drifts, series.entries)) >= len(records),
+        "drift": 2 * sum(abs(_drift(entry)) for entry in series.entries) >= len(records),
         "other_cpu": is_time and any(map(_was_disturbed, records)),
         "overlap": not overlapped.isdisjoint(series.moments.values()),
         "oversubscribed": series.threads > newest["host"]["hardware"]["usable_cores"],
@@ -172,8 +173,9 @@ def _has_rival_within_reach(series: Series, among: Sequence[Series]) -> bool:
 
 
 def _matters(flag: str, series: Series, among: Sequence[Series]) -> bool:
-    if flag == "drift":
-        return _has_rival_within_reach(series, among)
+    if flag == "drift":  # in both directions it is noise, which the interval allows for
+        is_trend = 2 * abs(sum(map(_drift, series.entries))) >= len(series.records)
+        return is_trend and _has_rival_within_reach(series, among)
     if flag == "other_cpu":  # the median resists a minority, and the interval allows for it
         return 2 * sum(map(_was_disturbed, series.records)) >= len(series.records)
     if flag == "few_calls":

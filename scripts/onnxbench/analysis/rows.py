@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from onnxbench.analysis import comparing, flags, intervals
+from onnxbench.analysis import comparing, flags, intervals, wording
 from onnxbench.analysis.intervals import Ratio
 from onnxbench.contracts.case import Parameters
 from onnxbench.records import FLOOR
@@ -18,8 +18,6 @@ from onnxbench.runs.outline import BenchmarkPlan, Outline
 from onnxbench.runs.run import Run
 from onnxbench.runs.series import Series
 
-_AGREES_WITHIN = 1.01
-
 
 def figure_beside(series: Series, baseline: Series, ratio: float) -> float:
     """Return the value to print for a series, beside its baseline's median and their ratio.
@@ -27,10 +25,9 @@ def figure_beside(series: Series, baseline: Series, ratio: float) -> float:
     A ratio is taken round by round, which cancels the machine's drift. Where the two medians tell
     another story, the value is the baseline's median times that ratio.
     """
-    paired = baseline.median * ratio
-    agrees = 1 / _AGREES_WITHIN < series.median / paired < _AGREES_WITHIN
-    is_same_side = (series.median - baseline.median) * (ratio - 1) >= 0
-    return series.median if agrees and is_same_side else paired
+    if wording.gap(series.median / baseline.median, "") == wording.gap(ratio, ""):
+        return series.median
+    return baseline.median * ratio
 
 
 class RowHooks(Protocol):

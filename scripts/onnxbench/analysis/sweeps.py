@@ -23,16 +23,16 @@ class Sweep(Generic[T]):
     points: list[tuple[int, T]]
 
     def stretches(self, key: Callable[[T], Hashable]) -> Iterator[tuple[str, list[T]]]:
-        """Neighbouring sizes with the same key, each with words such as `up to 1,024 elements`."""
+        """Yield each run of sizes with the same key, with words such as `up to 1,024 values`."""
         groups = [list(own) for _, own in itertools.groupby(self.points, lambda p: key(p[1]))]
         for index, group in enumerate(groups):
             low, high = (f"{size:,}" for size in (group[0][0], group[-1][0]))
-            named = f"{self.axis}=" * bool(self.axis and not index)
+            named = f"{self.axis}=" if self.axis else ""
             if len(groups) > 1 and index in (0, len(groups) - 1):
-                words = f"from {low}" if index else f"up to {named}{high}"
+                words = f"from {named}{low}" if index else f"up to {named}{high}"
             else:
-                words = f"at {low}" if low == high else f"from {named}{low} to {high}"
-            yield words + " elements" * (not self.axis and not index), [each for _, each in group]
+                words = f"at {named}{low}" if low == high else f"from {named}{low} to {high}"
+            yield words if self.axis else f"{words} values", [each for _, each in group]
 
 
 def _along(members: list[tuple[Subject, T]]) -> Iterator[Sweep[T]]:

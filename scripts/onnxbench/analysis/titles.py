@@ -4,79 +4,13 @@ from __future__ import annotations
 
 from onnxbench.analysis import wording
 from onnxbench.runs import optimizer
+from onnxbench.runs.benchmark_titles import built_in
+from onnxbench.runs.outline import Subject
 from onnxbench.runs.series import Series
 
-_BENCHMARKS = {
-    "cold_start": "Cold start",
-    "load_save": "Loading and saving",
-    "session_init": "Session creation",
-    "serialize": "Serializing and parsing",
-    "kernels": "Single operators",
-    "inference": "Inference",
-    "throughput": "Throughput",
-    "profile": "Profile",
-    "empty": "Empty process",
-}
-_PEAK = "peak memory"
-_METRICS = {
-    "cold_start": {
-        "end_to_end": "time from process start to a loaded model",
-        "import": "time to import the library",
-        "first_load": "time of the first load",
-        "first_result": "time from process start to the first result",
-        "peak_rss": f"{_PEAK} up to the first result",
-    },
-    "load_save": {
-        "load": "time of the load call alone",
-        "load_touched": "time to load all weights",
-        "peak_rss": f"{_PEAK} while loading",
-        "load_warm": "time of a repeated load",
-        "save": "time to save",
-        "save_synced": "time to save and flush to disk",
-        "save_peak_rss": f"{_PEAK} while saving",
-        "save_warm": "time of a repeated save",
-    },
-    "session_init": {
-        "init": "time to create a session",
-        "first_run": "time of the first run",
-        "first_result": "time to load the model and run it once",
-        "peak_rss": f"{_PEAK} to load the model and run it once",
-        "init_warm": "time to create a session again",
-        "first_result_warm": "time to load and run the model again",
-    },
-    "serialize": {
-        "serialize": "time to serialize",
-        "parse": "time to parse",
-        "peak_rss": f"{_PEAK} while parsing",
-    },
-    "kernels": {"latency": "operator latency", "latency_mean": "mean operator latency"},
-    "inference": {
-        "latency": "inference latency",
-        "latency_p95": "95th percentile latency",
-        "latency_mean": "mean latency",
-        "prefill_rate": "prompt processing speed",
-        "decode_rate": "token generation speed",
-        "item_rate": "items per second",
-        "peak_rss": f"{_PEAK} during inference",
-        "new_shape_cost": "extra time at a new input shape",
-        "memory_growth": "memory growth per 1,000 calls",
-        "time_to_first_token": "time to the first token",
-        "real_time_factor": "real-time factor",
-    },
-    "throughput": {
-        "request_rate": "requests per second",
-        "latency": "median latency under load",
-        "latency_p95": "95th percentile latency under load",
-        "latency_p99": "99th percentile latency under load",
-        "cpu_per_request": "CPU time per request",
-        "peak_rss": f"{_PEAK} under load",
-    },
-    "profile": {"plain_call": "time of a call", "profiled_call": "time of a profiled call"},
-    "empty": {"ready": "time to start a worker", "peak_rss": _PEAK},
-}
 _STATUSES = {
-    "unavailable": "is not available",
-    "unsupported": "does not support the case",
+    "unavailable": "was unavailable",
+    "unsupported": "was unsupported",
     "wrong_output": "gave wrong outputs",
     "timed_out": "timed out",
 }
@@ -84,22 +18,40 @@ _STATUSES = {
 
 def benchmark(name: str) -> str:
     """Return a heading, such as `Loading and saving`."""
-    return _BENCHMARKS.get(name, name)
+    return built_in()[name].title if name in built_in() else name
+
+
+def quoted(name: str) -> str:
+    """Return a benchmark's title for use within a sentence."""
+    return f'"{benchmark(name)}"'
 
 
 def metric(benchmark: str, name: str) -> str:
     """Return a noun phrase that needs no benchmark beside it, such as `time to save`."""
-    return _METRICS.get(benchmark, {}).get(name, name)
+    return built_in()[benchmark].metrics.get(name, name) if benchmark in built_in() else name
+
+
+def _qualified(text: str, series: Series) -> str:
+    return text if series.optimizer == optimizer.ON else optimizer.qualified(text, series.optimizer)
+
+
+def _measure(series: Series) -> str:
+    if series.plan.name in built_in():
+        return metric(series.plan.name, series.metric)
+    return f"{series.plan.name} {series.metric}"
 
 
 def measure(series: Series) -> str:
     """Return the title of a series' metric, with the optimizer's state unless that is on."""
-    title = metric(series.plan.name, series.metric)
-    if series.plan.name not in _METRICS:
-        title = f"{series.plan.name} {title}"
-    return (
-        title if series.optimizer == optimizer.ON else optimizer.qualified(title, series.optimizer)
-    )
+    return _qualified(_measure(series), series)
+
+
+def heading(series: Series, subject: Subject, words: str = "") -> str:
+    """Return the start of a line, such as `Time to save for net (2-file)`."""
+    title = _measure(series)
+    if series.plan.name in built_in():  # a name that a user chose keeps its case
+        title = wording.capital(title)
+    return _qualified(f"{words or title} for {subject.title}", series)
 
 
 def case(series: Series) -> str:

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from onnxbench.analysis import comparing, wording
+from onnxbench.analysis import comparing, titles, wording
 from onnxbench.analysis.findings import Finding
-from onnxbench.analysis.rows import Against, Row
+from onnxbench.analysis.rows import Against, Row, figure_beside
 
 QUESTION = "Which release changed it?"
 
 
 def _step(row: Row, previous: Against) -> Finding:
     before, result = previous.other, previous.result
+    figures = before.median, figure_beside(row, before, result.ratio)
     text = (
-        f"{row.plan.name} {row.subject}, {wording.count(row.threads, 'thread')}: {row.metric} got "
-        f"{result.verdict} from {before.implementation} to {row.implementation}, "
-        f"{wording.number(before.median)} to {wording.number(row.median)} {row.unit} "
-        f"({result.ratio:.2f}x, {wording.interval(result.low, result.high)})."
+        f"{titles.heading(row, row.subject)}, {wording.count(row.threads, 'thread')}: it got "
+        f"{wording.bounded(result, row.unit)} from {before.implementation} to "
+        f"{row.implementation}, going from {wording.interval(*figures)} {row.unit}."
     )
     return Finding(QUESTION, text, [row])
 
@@ -38,7 +38,8 @@ def findings(releases: Mapping[str, Sequence[str]], rows: Iterable[Row]) -> Iter
             yield Finding(
                 QUESTION,
                 f"{name}: {unsure} of {len(pairs)} comparisons with the release before are not "
-                "settled, so a step may hide there. Take more samples.",
+                "settled, so a step may hide there.",
+                is_open=True,
             )
         elif pairs and not steps:
             yield Finding(QUESTION, f"{name}: every release is within 5% of the one before it.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from onnxbench.analysis.intervals import EQUIVALENT_WITHIN, Ratio
 from onnxbench.runs.metric import TIME_UNITS
@@ -59,8 +59,6 @@ def direction(ratio: float, unit: str) -> str:
         return "faster" if ratio >= 1 else "slower"
     if unit in TIME_UNITS:
         return "slower" if ratio > 1 else "faster"
-    if unit == "MiB":
-        return "more" if ratio > 1 else "less"
     return "higher" if ratio > 1 else "lower"
 
 
@@ -89,24 +87,52 @@ def gaps(ratios: Iterable[float], unit: str) -> str:
     return f"{' to '.join(sizes)} {direction(ends[0], unit)}"
 
 
+def _is_level(ratio: float) -> bool:
+    return max(ratio, 1 / ratio) < EQUIVALENT_WITHIN
+
+
+def bounded(result: Ratio, unit: str) -> str:
+    """Return a ratio with its interval and no verdict, such as `1.8% slower (0.9% to 2.6%)`."""
+    ratio, low, high, _ = result
+    if not (low and high):
+        return f"{gap(ratio, unit)} (too few samples)"
+    if direction(low, unit) != direction(high, unit):
+        return f"{gap(ratio, unit)} ({gaps([low, high], unit)})"
+    ends = sorted((low, high), key=lambda end: max(end, 1 / end))
+    return f"{gap(ratio, unit)} ({' to '.join(_size(end, _is_small(ratio)) for end in ends)})"
+
+
+def _judged(result: Ratio, unit: str) -> tuple[str, str]:
+    """Return the verb that a sentence needs, if any, and the words that follow it."""
+    ratio, low, high, verdict = result
+    if not (low and high):
+        return "", f"looks {'the same' if _is_level(ratio) else gap(ratio, unit)} (too few samples)"
+    if verdict == "equivalent":
+        return "is ", f"about the same ({gaps([low, high], unit)})"
+    if verdict == "inconclusive" and _is_level(ratio):
+        return "shows ", f"no clear difference ({gaps([low, high], unit)})"
+    if verdict == "inconclusive":
+        return "is ", f"perhaps {bounded(result, unit)}"
+    return "is ", bounded(result, unit) + ("" if verdict else ", not judged")
+
+
 def change(result: Ratio, unit: str) -> str:
     """Return a ratio with its interval, in words that are no stronger than its verdict.
 
     Examples are `1.30x slower (1.27x to 1.33x)` and `about the same (2.0% faster to 3.1% slower)`.
     """
-    ratio, low, high, verdict = result
-    if not (low and high):
-        is_level = max(ratio, 1 / ratio) < EQUIVALENT_WITHIN
-        return f"{'looks the same' if is_level else f'looks {gap(ratio, unit)}'} (too few samples)"
-    bounds = gaps([low, high], unit)
-    if verdict == "equivalent":
-        return f"about the same ({bounds})"
-    if verdict == "inconclusive" and max(ratio, 1 / ratio) < EQUIVALENT_WITHIN:
-        return f"no clear difference ({bounds})"
-    if direction(low, unit) == direction(high, unit):
-        ends = sorted((low, high), key=lambda end: max(end, 1 / end))
-        bounds = " to ".join(_size(end, _is_small(ratio)) for end in ends)
-    said = f"{gap(ratio, unit)} ({bounds})"
-    if verdict == "inconclusive":
-        return f"perhaps {said}"
-    return said if verdict else f"{said}, not judged"
+    return _judged(result, unit)[1]
+
+
+def predicate(results: Sequence[Ratio], unit: str) -> str:
+    """Return what follows a name in a sentence, such as `is 1.30x slower (1.27x to 1.33x)`.
+
+    Several ratios are given as their range, with the range that holds all their intervals.
+    """
+    if len(results) == 1:
+        return "".join(_judged(results[0], unit))
+    said = gaps((result.ratio for result in results), unit)
+    bounds = [bound for result in results for bound in (result.low, result.high) if bound]
+    if len(bounds) < 2 * len(results):
+        return f"looks {said} (too few samples)"
+    return f"is {said} (at the extremes, {gaps(bounds, unit)})"

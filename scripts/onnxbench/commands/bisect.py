@@ -28,9 +28,6 @@ from onnxbench.store import cache, digests, layout, pseudonyms, work_folder
 _LEAST_MARGIN = 2
 """In percent. No verdict is given on a smaller change."""
 
-_LEAST_MARGIN = 2
-"""In percent. No verdict is given on a smaller change."""
-
 
 class _Stopped(Exception):
     """The workflow ended without a summary, and has said why."""
@@ -97,7 +94,8 @@ class _Bisection:
         }
         flags |= {"run": [place.subject.benchmark]} if place else {}
         targets = [] if is_last else [f"{layout.RESULTS}/summary.csv"]
-        snakemake = [*targets, *(self.arguments.snakemake or ("--quiet", "all"))]
+        quiet = () if self.arguments.verbose else ("--quiet", "all")
+        snakemake = [*targets, *(self.arguments.snakemake or quiet)]
         arguments = Namespace(**{**vars(self.arguments), "snakemake": snakemake})
         summary = run.workflow(
             arguments, {**self.asked, "flags": flags, "bisection_margin": margin}
@@ -239,7 +237,7 @@ class _Bisection:
 
 
 def _outside(history: History) -> Path:
-    """A working folder for a command that is given inside the repository."""
+    """Return a working folder for a command that is given inside the repository."""
     return cache.folder() / "onnxbench" / f"bisect-{digests.of_value(str(history.top))[:8]}"
 
 

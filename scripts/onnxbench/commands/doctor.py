@@ -26,7 +26,7 @@ _ENOUGH_DISK_GIB = 5
 
 
 def _tiny_models() -> tuple[Case, Case]:
-    """The fields of a case that loads and saves, and of one that runs."""
+    """Return a case that loads and saves, and a case that runs."""
     gemm_chain.build("gemm.onnx", {"layers": 2, "dim": 32, "layout": "2-file", "seed": 0})
     saving = Case(
         role="loader",
@@ -48,7 +48,7 @@ def _tiny_models() -> tuple[Case, Case]:
 
 
 def _try(found: Implementation, saving: Case, running: Case) -> tuple[str, dict[str, Entry]]:
-    """Its version, and the outcome of each thing that it can do."""
+    """Return an implementation's version, and the outcome of each thing that it can do."""
     metrics: dict[str, Entry] = {}
     version = ""
     worker: Worker = {**found.worker(), "timeout_s": _LIMIT_S}

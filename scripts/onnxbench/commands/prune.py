@@ -18,7 +18,7 @@ from onnxbench.store import layout
 
 
 def _sample(record: Record) -> str:
-    """The fingerprint stands for the model, its inputs, the library, settings and hardware."""
+    """Identify a sample by its round and its fingerprint, which stands for all of its work."""
     work = record["fingerprint"], record.get("loaded")
     return repr([*work, record["round"], bool(record.get("stage"))])
 
@@ -28,7 +28,7 @@ def _has_figures(record: Record) -> set[str]:
 
 
 def _classify(run: Run) -> tuple[list[Path], list[Path]]:
-    """Records that another of the very same work has replaced, and the other unused ones."""
+    """Return the records that a newer one of the same work replaced, and the other unused ones."""
     current = {_sample(record): record for record in run.records.values()}
     reported_at = datetime.datetime.fromisoformat(run.manifest["created_at"]).timestamp() + 1
     superseded: list[Path] = []

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from onnxbench import files, records
 from onnxbench.config import spelling
-from onnxbench.engine import VARIABLE, lock, reporting, request, upgrade
+from onnxbench.engine import VARIABLE, chatter, lock, reporting, request, upgrade
 from onnxbench.errors import Refused
 from onnxbench.measure import host
 from onnxbench.measure.variables import NO_TELEMETRY
@@ -31,7 +31,9 @@ from onnxbench.workloads.own import hub, intake
 _START = f"""import atexit, gc, runpy, signal
 gc.set_threshold({garbage.THRESHOLD}); atexit.register(gc.freeze)
 if signal.getsignal(2) is signal.default_int_handler: signal.signal(2, signal.SIG_DFL)
-runpy.run_module("snakemake", run_name="__main__", alter_sys=True)"""
+"""
+_QUIETLY = f"import {chatter.__name__} as chatter; chatter.hide()\n"
+_SNAKEMAKE = 'runpy.run_module("snakemake", run_name="__main__", alter_sys=True)'
 _FAILED, _INTERRUPTED = 3, 130
 
 
@@ -82,7 +84,7 @@ def _pairs(flag: str, written: list[str]) -> dict[str, str]:
 
 
 def handover(arguments: Namespace) -> request.Handover:
-    """The flags, as config keys. Where the answer goes is left open."""
+    """Return the flags as config keys. The file for the answer is set later."""
     try:
         models = _named(_model_paths(arguments.models))
     except ValueError as error:
@@ -119,8 +121,14 @@ def _writable_caches(folder: str) -> dict[str, str]:
     return {**kept, "XDG_CACHE_HOME": folder, "MPLCONFIGDIR": folder}
 
 
+def _is_quiet(arguments: Namespace) -> bool:
+    """Arguments after `--` are addressed to Snakemake, so its answer to them is shown."""
+    return not (arguments.verbose or "--" in arguments.given[:-1])
+
+
 def _snakemake(arguments: Namespace, asked: request.Handover) -> int:
-    command = [sys.executable, "-P", "-c", _START, *arguments.snakemake]
+    start = _START + (_QUIETLY if _is_quiet(arguments) else "") + _SNAKEMAKE
+    command = [sys.executable, "-P", "-c", start, *arguments.snakemake]
     command += ["--snakefile", str(files.WORKFLOW / "Snakefile")]
     command += ["--workflow-profile", str(files.WORKFLOW / "profiles" / "default")]
     command += ["--directory", str(arguments.directory)]
@@ -174,11 +182,12 @@ def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
     if status:
         if status == _INTERRUPTED and digest and not arguments.snakemake:
             _report_what_is_finished(arguments.directory, digest)
-        print(
-            "onnxbench: stopped. Finished samples are kept; run the same command to continue.",
-            file=sys.stderr,
-        )
-        return _INTERRUPTED if status in (_INTERRUPTED, -signal.SIGINT) else _FAILED
+        said = "onnxbench: stopped. Finished samples are kept; run the same command to continue."
+        is_interrupted = status in (_INTERRUPTED, -signal.SIGINT)
+        if not is_interrupted and (logs := arguments.directory / chatter.LOGS).exists():
+            said += f" Snakemake's log is in {streams.plain(str(logs))}."
+        print(said, file=sys.stderr)
+        return _INTERRUPTED if is_interrupted else _FAILED
     if digest and (arguments.directory / layout.SUMMARY).exists():
         summary = reporting.of_folder(arguments.directory / layout.RESULTS)
         if summary.run.manifest["digest"] == digest:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from onnxbench import catalogue, records
-from onnxbench.analysis import wording
+from onnxbench.analysis import titles, wording
 from onnxbench.engine import lock, reporting
 from onnxbench.plan import completion, specs
 from onnxbench.report import terminal
@@ -42,7 +42,8 @@ def report(digest: str) -> Summary | None:
     if lacking := [
         name for name in whole.draft["benchmarks"] if name not in manifest["benchmarks"]
     ]:
-        said = f"The run was interrupted before it had finished {wording.listing(lacking)}."
+        names = wording.listing(map(titles.quoted, lacking))
+        said = f"The run was interrupted before it had finished {names}."
         manifest["warnings"] = [*manifest["warnings"], f"{said} Run the same command to continue."]
     records.write_json(layout.MANIFEST, manifest)
     folder = Path(layout.RESULTS)

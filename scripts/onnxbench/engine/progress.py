@@ -38,6 +38,8 @@ class JobProgress(logging.Filter):
             self.case_of[fields["jobid"]] = wildcards["case"]
         elif event == "job_info" and fields.get("rule_name") == "settle":
             self.display.clear()  # it has a display of its own
+        elif event == "job_info" and fields.get("rule_name") == "environment":
+            self.display.say("Installing a library in an environment of its own.")
         elif event == "job_finished":
             self._finished(self.case_of.pop(fields["job_id"], None))
         elif event == "progress":
@@ -63,6 +65,6 @@ class JobProgress(logging.Filter):
 
     def _draw(self, done: int, total: int) -> None:
         text = f"{done} of {total} jobs done"
-        if (left_s := self.left_s()) is not None:
+        if (left_s := self.left_s() or 0) >= 1:
             text += f", about {duration(left_s)} left"
         self.display.show(done, total, text)

@@ -101,7 +101,7 @@ class Start:
 
     @cached_property
     def environments(self) -> list[Environment]:
-        """Those that the run uses and that can be built."""
+        """The environments that the run uses and that can be built."""
         found = map(self.expander.implementations.environment, self.expander.needed())
         return list({each.key: each for each in found if each and not each.obstacle}.values())
 
@@ -285,7 +285,7 @@ class Start:
         return f"{layout.RAW}/{wildcards.place}/{wildcards.case}/{wildcards.sample}.json"
 
     def _rank(self, path: str) -> int | None:
-        """From 1, for a missing record, once there is a plan."""
+        """Return a missing record's place in the plan's order of sampling, counted from 1."""
         found = self.planned.get(self.workflow.purpose)
         return found.ranks[path] + 1 if found and path in found.ranks else None
 
@@ -293,7 +293,7 @@ class Start:
         return MAX_JOBS + 1 - (self._rank(self._record(wildcards)) or 0)
 
     def start(self) -> None:
-        """For `onstart:`."""
+        """Set up pacing and the progress display. `onstart:` calls this."""
         if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:  # `onnxbench run` starts it so
             signal.signal(signal.SIGINT, signal.default_int_handler)
         if not self.workflow.is_main_process or self.workflow.on_cluster:
@@ -302,6 +302,8 @@ class Start:
             logger.warning(_UNPACED)
         if not self.workflow.is_verbose:
             logger.addFilter(self.progress)
+            if VARIABLE in os.environ and self.progress.display.bar:
+                self.progress.display.show(0, 1, "Preparing the models and libraries")
 
     def finish(self) -> None:
         """For `onsuccess:`. `onnxbench run` prints the table and sets the exit status itself."""

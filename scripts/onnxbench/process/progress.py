@@ -5,10 +5,11 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Callable
-from typing import TextIO
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
 
-from rich import progress
-from rich.console import Console
+if TYPE_CHECKING:
+    from rich import progress
 
 _BAR_EVERY_S, _LINE_EVERY_S = 0.25, 10.0
 
@@ -19,18 +20,27 @@ class Progress:
     def __init__(
         self, stream: TextIO | None = None, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self.console = Console(file=stream or sys.stderr, markup=False, highlight=False)
-        self.bar = progress.Progress(
+        self.stream = stream or sys.stderr
+        self.clock, self.drawn_at, self.is_drawn = clock, float("-inf"), False
+
+    @cached_property
+    def bar(self) -> progress.Progress | None:
+        """Rich is imported only when a terminal is first drawn on."""
+        if not self.stream.isatty():
+            return None
+        from rich import console, progress
+
+        made = progress.Progress(
             progress.BarColumn(24),
             progress.TextColumn("{task.description}"),
-            console=self.console,
+            console=console.Console(file=self.stream, markup=False, highlight=False),
             auto_refresh=False,
             transient=True,
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self.task = self.bar.add_task("")
-        self.clock, self.drawn_at = clock, float("-inf")
+        made.add_task("")
+        return made if made.console.is_interactive else None
 
     def __enter__(self) -> Progress:
         return self
@@ -39,22 +49,24 @@ class Progress:
         self.clear()
 
     def show(self, done: int, total: int, text: str) -> None:
-        every_s = _BAR_EVERY_S if self.console.is_interactive else _LINE_EVERY_S
+        every_s = _BAR_EVERY_S if self.bar else _LINE_EVERY_S
         if done < total and self.clock() - self.drawn_at < every_s:
             return
         self.drawn_at = self.clock()
-        if self.console.is_interactive:
-            self.bar.start()
-            self.console.show_cursor()  # or a run that is killed would leave it hidden
-            self.bar.update(self.task, completed=done, total=total, description=text, refresh=True)
+        if bar := self.bar:
+            bar.start()
+            bar.console.show_cursor()  # or a run that is killed would leave it hidden
+            bar.update(bar.task_ids[0], completed=done, total=total, description=text, refresh=True)
+            self.is_drawn = True
         else:
             self.say(text)
 
     def say(self, text: str) -> None:
         self.clear()
-        self.console.print(text, soft_wrap=True)
+        print(text, file=self.stream, flush=True)
 
     def clear(self) -> None:
         """Take the bar away, before anything else is printed."""
-        if self.bar.live.is_started:
+        if self.is_drawn and self.bar:
             self.bar.stop()
+            self.is_drawn = False

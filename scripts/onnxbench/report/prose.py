@@ -4,33 +4,77 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from onnxbench.analysis import gate, wording
+from onnxbench.analysis import cautions, flags, gate, titles, wording
 from onnxbench.analysis.findings import Caveats, Finding
 from onnxbench.analysis.gate import Outcome, State, Test
-from onnxbench.analysis.rows import Row
+from onnxbench.analysis.intervals import Ratio
+from onnxbench.analysis.rows import Row, figure_beside
+from onnxbench.report import provenance
+from onnxbench.report.summary import Summary
+from onnxbench.runs.run import Run
 from onnxbench.runs.series import Series
+
+INTERVALS = "Ranges in brackets are 95% confidence intervals."
+PAIRED = "* Adjusted for the machine's drift between rounds; summary.csv has the plain median."
+_WITH_REASONS = {"Failed": State.REGRESSION, "Not judged": State.BLIND, "Left out": State.EXEMPT}
 
 
 def _with_caveats(text: str, caveats: Caveats) -> str:
-    notes = []
-    if caveats.disturbed:
-        notes.append(f"the samples were disturbed ({', '.join(caveats.disturbed)})")
-    if caveats.flagged:
-        notes.append(f"flagged {wording.listing(caveats.flagged)}")
-    if not notes:
+    if not (raised := [*caveats.disturbed, *caveats.flagged]):
         return text
-    return "; ".join([text.removesuffix("."), *notes]) + ("." if text.endswith(".") else "")
+    return f"{text.removesuffix('.')}. Warning: {', '.join(map(flags.label, raised))}."
 
 
 def sentences(findings: Iterable[Finding]) -> list[str]:
     return [_with_caveats(finding.text, finding.caveats) for finding in findings]
 
 
+def figure(series: Series, value: float) -> str:
+    """Return a value with its unit, and with the mark that `PAIRED` explains if it needs that."""
+    said = wording.quantity(value, series.unit)
+    return said if said == wording.quantity(series.median, series.unit) else f"{said}*"
+
+
+def _library(run: Run, name: str, version: str) -> str:
+    facts = run.manifest["implementations"].get(name)
+    adapter = (facts and facts.get("adapter")) or name
+    if adapter.isidentifier() and adapter not in name:
+        return f"{name} ({f'{adapter} {version}'.strip()})"
+    return name if version in name else f"{name} {version}"
+
+
+def compared(run: Run, rows: Iterable[Row]) -> str:
+    """Say which libraries were measured, and on what."""
+    measured = [row for row in rows if row.values and row.is_rival]
+    if not measured:
+        return "Nothing was measured."
+    versions = {row.implementation.removesuffix("+unoptimized"): row.version for row in measured}
+    names = wording.listing((_library(run, *each) for each in versions.items()), most=10)
+    models = wording.listing((row.subject.name for row in measured), most=6)
+    return f"{'Compared' if len(versions) > 1 else 'Measured'} {names} on {models}."
+
+
+def opening(summary: Summary) -> str:
+    """Say what was compared, and on which machine."""
+    return f"{compared(summary.run, summary.rows)} Machine: {provenance.machine(summary.run)}."
+
+
 def place(series: Series) -> str:
-    threads = wording.count(series.threads, "thread")
-    return (
-        f"{series.implementation}, {series.plan.name} {series.subject}, {threads}, {series.metric}"
-    )
+    return f"{series.implementation}, {titles.case(series)}"
+
+
+def result_of(test: Test[Row]) -> Ratio | None:
+    """Return the candidate's value over the baseline's, in the metric's own unit."""
+    return test.cost and (test.cost.inverted() if test.series.higher_is_better else test.cost)
+
+
+def figures_of(test: Test[Row]) -> tuple[str, str]:
+    """Return the baseline's value and the candidate's. A side without a value gets its status."""
+    ours, theirs = test.series, test.baseline
+    before, after = (figure(s, s.median) if s.values else s.status for s in (theirs, ours))
+    if result := result_of(test):
+        after = figure(ours, figure_beside(ours, theirs, result.ratio))
+    return before, after
 
 
 def _disturbed(tests: Iterable[Test[Row]]) -> Caveats:
@@ -38,71 +82,125 @@ def _disturbed(tests: Iterable[Test[Row]]) -> Caveats:
     return Caveats(disturbed=Caveats.of(rows).disturbed)
 
 
-def _line(test: Test[Row]) -> str:
-    said = test.reason
-    if test.cost and not said:
-        ratio, low, high, _ = test.cost.inverted() if test.series.higher_is_better else test.cost
-        said = f"{ratio:.2f}x {test.baseline.implementation} ({wording.interval(low, high)})"
-    return _with_caveats(f"{place(test.series)}: {said}", _disturbed([test]))
+def describe(test: Test[Row]) -> str:
+    series, case = test.series, titles.case(test.series)
+    if test.is_error:
+        return f"{series.subject.title}, {series.implementation}: {test.reason}"
+    if test.reason or not (result := result_of(test)):
+        said = f"{case}, {series.implementation}: {test.reason.removesuffix('.')}."
+    else:
+        before, after = (each.removesuffix("*") for each in figures_of(test))
+        case += f", {series.implementation}" if test.is_of_variant else ""
+        said = (
+            f"{case}: {test.name} is {wording.bounded(result, series.unit)}, at {after} against "
+            f"{before} for {test.baseline_name}."
+        )
+    return _with_caveats(said, _disturbed([test]))
 
 
 def regressions(outcome: Outcome[Row]) -> list[str]:
-    return list(map(_line, outcome.having(State.REGRESSION)))
+    return list(map(describe, outcome.having(State.REGRESSION)))
 
 
 def moved(outcome: Outcome[Row]) -> list[str]:
     """Describe the comparisons that got a verdict without failing the gate."""
     clear = outcome.having(State.CLEAR)
-    return [_line(test) for test in clear if test.cost and test.cost.verdict in ("worse", "better")]
+    return [describe(t) for t in clear if t.cost and t.cost.verdict in ("worse", "better")]
 
 
 def unjudged(outcome: Outcome[Row]) -> list[str]:
     states = State.BLIND, State.OPEN, State.EXEMPT
-    return [_line(test) for state in states for test in outcome.having(state)]
+    return [describe(test) for state in states for test in outcome.having(state)]
 
 
-def _largest(outcome: Outcome[Row]) -> str:
-    bounded = [(t.cost.high, place(t.series)) for t in outcome.tests if t.cost and t.cost.high]
-    if not bounded:
-        return ""
-    worst, where = max(bounded)
+def _passed(outcome: Outcome[Row], ours: str, theirs: str) -> str:
+    clear = [test for test in outcome.having(State.CLEAR) if test.cost]
+    where = f"any of {len(clear):,} comparisons" if len(clear) != 1 else "the one comparison"
+    if margin := outcome.gate.margin_percent:
+        return f"{ours} is not more than {margin:g}% worse than {theirs} in {where}."
+    said = f"{ours} is not shown to be worse than {theirs} in {where}."
+    worst = max((test.cost.high or 0 for test in clear if test.cost), default=0)
     if worst <= 1:
-        return " Every slowdown is ruled out."
-    return f" The largest slowdown that is not ruled out is {worst - 1:.1%} ({where})."
+        return said
+    return f"{said} The largest slowdown that is not ruled out is {worst - 1:.1%}."
 
 
-def _verdict(outcome: Outcome[Row]) -> str:
-    plan, margin = outcome.gate, outcome.gate.margin_percent
-    tested = f"{wording.listing(plan.candidates)}, {wording.count(plan.tests, 'comparison')}"
-    if outcome.status == gate.FAILED:
-        failed = wording.count(len(outcome.having(State.REGRESSION)), "regression")
-        beyond = f" at a margin of {margin:g}%" if margin else ""
-        return f"The gate FAILED with {failed}{beyond} ({tested})."
-    if outcome.status == gate.PASSED:
-        within = f": a slowdown beyond {margin:g}% is ruled out" if margin else ""
-        return f"The gate passed ({tested}){within}.{_largest(outcome)}"
-    if outcome.status == gate.NOTHING_JUDGED:
-        return f"The gate could judge nothing ({tested})."
-    if lacks := len(outcome.having(State.BLIND)) + max(plan.tests - len(outcome.tests), 0):
-        lacking = f"{wording.count(lacks, 'comparison')} lacked a figure or a check"
-        return f"The gate could not tell ({tested}): {lacking}."
-    samples, more_s = outcome.to_settle()
-    return (
-        f"The gate could not tell ({tested}): {len(outcome.having(State.OPEN))} did not settle."
-        f"{_largest(outcome)} Settling would take about {samples:,} samples, or "
-        f"{wording.duration(more_s)} more of measuring."
-    )
+def _failed(outcome: Outcome[Row], theirs: str) -> str:
+    failed, margin = outcome.having(State.REGRESSION), outcome.gate.margin_percent
+    ours = wording.listing((test.name for test in failed), most=4)
+    how = "is worse than" if all(test.cost for test in failed) else "fails the comparison with"
+    if margin and all(test.cost for test in failed):
+        how = f"is more than {margin:g}% worse than"
+    total = wording.count(len(outcome.tests), "comparison")
+    return f"{ours} {how} {theirs} in {len(failed):,} of {total}."
+
+
+def _undecided(outcome: Outcome[Row], ours: str, theirs: str) -> str:
+    plan, total = outcome.gate, max(outcome.gate.tests, len(outcome.tests))
+    by = f"more than {plan.margin_percent:g}% " if plan.margin_percent else ""
+    of_all = f"of {wording.count(total, 'comparison')}"
+    said = f"whether {ours} is {by}worse than {theirs}"
+    if lacks := len(outcome.having(State.BLIND)) + total - len(outcome.tests):
+        return f"{said}: {lacks:,} {of_all} lacked a measurement or a check."
+    return f"{said}: more samples are needed in {len(outcome.having(State.OPEN)):,} {of_all}."
 
 
 def gate_outcome(outcome: Outcome[Row]) -> str:
-    return _with_caveats(_verdict(outcome), _disturbed(outcome.tests))
+    """Return the outcome in one or two sentences."""
+    ours = wording.listing([test.name for test in outcome.tests] or outcome.gate.sides, most=4)
+    theirs = wording.listing((test.baseline_name for test in outcome.tests), most=4)
+    theirs = theirs or "the baseline"
+    if outcome.status == gate.FAILED:
+        said = f"The gate FAILED: {_failed(outcome, theirs)}"
+    elif outcome.status == gate.PASSED:
+        said = f"The gate passed: {_passed(outcome, ours, theirs)}"
+    elif outcome.status == gate.NOTHING_JUDGED:
+        said = f"The gate could judge nothing: no case has a result of both {ours} and {theirs}."
+    else:
+        said = f"The gate could not tell {_undecided(outcome, ours, theirs)}"
+    return _with_caveats(said, _disturbed(outcome.tests))
+
+
+def gate_evidence(outcome: Outcome[Row]) -> list[str]:
+    """Return what a table of values cannot show: the worst change, and each other reason."""
+    said = []
+    deciding = outcome.having(State.REGRESSION) or outcome.tests
+    if timed := [test for test in deciding if test.cost and test.cost.low and not test.reason]:
+        worst = max(timed, key=lambda test: test.cost.ratio if test.cost else 0)
+        said.append(f"The worst case is {describe(worst)}")
+    for opening, state in _WITH_REASONS.items():
+        firsts = {(t.name, t.reason): t for t in reversed(outcome.having(state)) if t.reason}
+        said += [f"{opening}: {describe(test)}" for test in reversed(firsts.values())]
+    return said + [describe(test) for test in outcome.having(State.CLEAR) if test.is_error][:1]
+
+
+def gate_advice(outcome: Outcome[Row]) -> str:
+    """Return what to do next."""
+    if outcome.status == gate.PASSED:
+        return "Nothing needs to be done."
+    if failed := outcome.having(State.REGRESSION):
+        if not (slower := [test for test in failed if test.cost]):
+            return "Fix the failures above, and run the gate again."
+        if slower[0].is_of_variant:
+            return (
+                "To see which operator types gained the time, run "
+                "`onnxbench explain OLD.onnx NEW.onnx --variants`."
+            )
+        return (
+            "To find the commit that caused it, use `onnxbench bisect`. To see which operators of "
+            "a model lost the time, run `onnxbench explain MODEL` with the same config."
+        )
+    if outcome.having(State.BLIND) or not (waiting := outcome.having(State.OPEN)):
+        return "Do not take this as a pass. Remove the causes above, and run the gate again."
+    samples, more_s = outcome.to_settle()
+    about = "about" if all(test.cost and test.cost.low for test in waiting) else "at least"
+    return (
+        f"Do not take this as a pass. Settling would take {about} {samples:,} samples, or "
+        f"{wording.duration(more_s)} more of measuring. "
+        f"{cautions.more_samples(test.series.plan for test in waiting)}"
+    )
 
 
 def gate_lines(outcome: Outcome[Row]) -> list[str]:
-    """Return the outcome, then what moved."""
-    return [
-        gate_outcome(outcome),
-        *(f"Regression: {line}" for line in regressions(outcome)),
-        *(f"Moved: {line}" for line in moved(outcome)),
-        *(f"Not judged: {line}" for line in unjudged(outcome)),
-    ]
+    """Return the outcome, its evidence, and what to do next."""
+    return [gate_outcome(outcome), *gate_evidence(outcome), gate_advice(outcome)]

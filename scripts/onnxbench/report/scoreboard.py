@@ -1,44 +1,50 @@
-"""The scoreboard: each implementation against its baseline, benchmark by benchmark."""
+"""The scoreboard: a screenful of cases, each with its baseline and the rivals' ratios to it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from onnxbench.analysis import flags, wording
-from onnxbench.analysis.findings import Caveats
+from onnxbench.analysis import flags, titles, wording
 from onnxbench.analysis.rows import Row
-from onnxbench.report import cells
+from onnxbench.report import prose
 from onnxbench.report.summary import Summary
 from onnxbench.runs import optimizer
 
-_MOST_LINES = 10
-_GRAINS: tuple[Callable[[Row], str], ...] = (
-    lambda row: str(row.subject),
-    lambda row: row.subject.workload,
-    lambda _: "",
-)
-"""A line holds one case if all then fit, or else a workload, or else a whole benchmark."""
-_NO_VERDICT, _DISTURBED = "?", "*"
-_UNDECIDED = {None, "inconclusive"}
+MOST_ROWS = 22
+"""How many rows it may print, titles included."""
 
 
 @dataclass(frozen=True)
 class Score:
     implementation: str
-    text: str
+    name: str
+    """The implementation, with its thread count if the title gives another."""
+    figure: str
+    change: str
+    note: str
+    """Its warnings, and its record over all cases if some are left out."""
     tone: str
-    """`better` or `worse` if that is the verdict in every case, and otherwise empty."""
+    """Its verdict, if that is `better` or `worse`."""
+
+    @property
+    def text(self) -> str:
+        parts = self.name.removeprefix(self.implementation).strip(), self.figure, self.change
+        return ", ".join(filter(None, [*parts, self.note]))
 
 
 @dataclass(frozen=True)
 class Line:
+    """One metric of one case."""
+
     title: str
-    against: str
-    """The baseline, with its thread count, and its figure if that is a single one."""
+    baseline: Score | None
     scores: list[Score]
-    marks: set[str]
-    """The marks that it shows, which the legend must explain."""
+
+    @property
+    def against(self) -> str:
+        return f"{self.baseline.name} {self.baseline.figure}" if self.baseline else "no baseline"
 
     def of(self, implementation: str) -> list[Score]:
         return [score for score in self.scores if score.implementation == implementation]
@@ -51,85 +57,113 @@ class Board:
     legend: str
 
 
-def _figures(rows: list[Row]) -> str:
-    medians = [row.median for row in rows]
-    ends = dict.fromkeys(map(wording.number, (min(medians), max(medians))))
-    return f"{' to '.join(ends)} {rows[0].unit}"
+Case = list[Row]
+"""The rows that share a title and a baseline."""
 
 
-def _marks(rows: list[Row]) -> str:
-    doubts = dict.fromkeys(flag for row in rows for flag in row.doubts)
-    named = [flag for flag in doubts if flag not in (*flags.DISTURBED, *flags.GUESSES)]
-    is_disturbed = any(flag in doubts for flag in flags.DISTURBED)
-    return _DISTURBED * is_disturbed + f" ({', '.join(named)})" * bool(named)
+def _record(row: Row, group: Sequence[Case]) -> str:
+    """Count an implementation's verdicts, such as `slower in 5 and faster in 1 of 6 cases`."""
+    own = [r for case in group for r in case if r.implementation == row.implementation and r.result]
+    counts = Counter(
+        wording.direction(r.ratio or 1, r.unit) for r in own if r.verdict in ("better", "worse")
+    )
+    if len(own) < 2 or not counts:
+        return ""
+    said = wording.listing(f"{word} in {count}" for word, count in counts.most_common())
+    return f"{said} of {len(own)} cases"
 
 
-def _score(rows: list[Row], cases: int) -> Score:
-    """One implementation at one thread count, in a line that holds that many cases."""
-    first, compared = rows[0], [row for row in rows if row.ratio]
-    verdicts = {row.verdict for row in compared}
-    parts = [_figures(rows)] if cases == 1 or not compared else []
-    if verdicts == {"equivalent"}:
-        parts.append("within 5%")
-    elif compared:
-        gaps = wording.gaps((row.ratio or 1 for row in compared), first.unit)
-        parts.append(gaps + _NO_VERDICT * bool(verdicts & _UNDECIDED))
-    text = ", ".join(parts) + _marks(rows)
-    if len(compared or rows) < cases:
-        text += f" in {len(compared or rows)} of {cases} cases"
-    if first.threads != (first.baseline_threads or 1):
-        text = f"on {wording.count(first.threads, 'thread')}: {text}"
-    tone = str(first.verdict) if verdicts in ({"better"}, {"worse"}) else ""
-    return Score(first.implementation, text, tone)
+def _score(row: Row, threads: int, record: str) -> Score:
+    name = row.implementation
+    if row.threads != threads:
+        name += f" on {wording.count(row.threads, 'thread')}"
+    change = "baseline" if row.is_baseline else ""
+    if row.result:
+        change = wording.change(row.result, row.unit)
+    notes = [flags.label(flag) for flag in row.doubts if flag not in flags.GUESSES]
+    note = "; ".join(filter(None, [record, *notes]))
+    tone = row.verdict if row.verdict in ("better", "worse") else ""
+    return Score(row.implementation, name, prose.figure(row, row.figure), change, note, tone or "")
 
 
-def _ends(counts: set[int]) -> list[int]:
-    return sorted({min(counts), max(counts)})
+def _line(case: Case, counted: Sequence[Case]) -> Line:
+    """`counted` has the cases that each rival's record is taken over, if it is to be shown."""
+    threads = case[0].baseline_threads or case[0].threads
+    baseline = next((_score(row, threads, "") for row in case if row.is_baseline), None)
+    scores, seen = [], set()
+    for row in (row for row in case if not row.is_baseline):
+        record = "" if row.implementation in seen else _record(row, counted)
+        scores.append(_score(row, threads, record))
+        seen.add(row.implementation)
+    title = f"{titles.heading(case[0], case[0].subject)}, {wording.count(threads, 'thread')}"
+    return Line(title, baseline, scores)
 
 
-def _line(title: str, rows: list[Row]) -> Line:
-    cases = len({row.subject for row in rows})
-    scores = []
-    for name in dict.fromkeys(row.implementation for row in rows if not row.is_baseline):
-        own = [row for row in rows if row.implementation == name]
-        for threads in _ends({row.threads for row in own}):
-            scores.append(_score([row for row in own if row.threads == threads], cases))
-    base = [row for row in rows if row.is_baseline]
-    figures = f" {_figures(base)}" if base and (cases == 1 or not scores) else ""
-    against = f"{cells.against(base[0])}{figures}{_marks(base)}" if base else "no figure"
-    if all("unlike_optimizer" in row.flags for row in rows):
-        against = "no baseline"
-    marks = set()
-    if any(row.ratio and not row.is_baseline and row.verdict in _UNDECIDED for row in rows):
-        marks.add(_NO_VERDICT)
-    if Caveats.of(rows).disturbed:
-        marks.add(_DISTURBED)
-    return Line(title, against, scores, marks)
+def _ends(case: Case) -> Case:
+    """Keep each implementation on its fewest and its most threads."""
+    counts = defaultdict(list)
+    for row in case:
+        counts[row.implementation].append(row.threads)
+    ends = {name: (min(own), max(own)) for name, own in counts.items()}
+    return [row for row in case if row.threads in ends[row.implementation]]
 
 
-def _lines(rows: list[Row], grain: Callable[[Row], str]) -> Iterator[Line]:
-    groups: dict[tuple[str, ...], list[Row]] = {}
+def _groups(rows: Iterable[Row]) -> list[list[Case]]:
+    """Return the cases of each metric and baseline. The last benchmark's come first."""
+    found: dict[str, dict[object, dict[object, Case]]] = {}
     for row in rows:
-        key = row.plan.name, row.metric, row.baseline_name or "", grain(row), row.optimizer
-        groups.setdefault(key, []).append(row)
-    for (benchmark, metric, _, case, state), own in groups.items():
-        title = optimizer.qualified(f"{benchmark} {metric}", state) + f": {case}" * bool(case)
-        for threads in _ends({row.baseline_threads or 0 for row in own}):
-            yield _line(title, [row for row in own if (row.baseline_threads or 0) == threads])
+        kind = row.metric, row.baseline_name, row.optimizer
+        cases = found.setdefault(row.plan.name, {}).setdefault(kind, {})
+        cases.setdefault((row.subject, row.baseline_threads), []).append(row)
+    return [list(cases.values()) for own in reversed(found.values()) for cases in own.values()]
+
+
+def _by_interest(group: list[Case], leading: set[Row]) -> list[Case]:
+    """Put one case of each model first: a leading finding's, and else the largest."""
+
+    def dullness(case: Case) -> tuple[bool, bool, int]:
+        return len(case) == 1, leading.isdisjoint(case), -(case[0].subject.elements or 0)
+
+    seen: Counter[str] = Counter()
+    ranked = []
+    for case in sorted(group, key=dullness):
+        ranked.append((seen[case[0].subject.workload], case))
+        seen[case[0].subject.workload] += 1
+    return [case for _, case in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def _chosen(groups: list[list[Case]], leading: set[Row]) -> set[Row]:
+    """Give each group a case before any gets a second. Return the first row of each case."""
+    wanted = []
+    for group in groups:
+        for rank, case in enumerate(_by_interest(group, leading)):
+            is_minor = len(case) == 1 or case[0].optimizer == optimizer.OFF
+            wanted.append(((is_minor, rank, leading.isdisjoint(case)), case))
+    chosen: set[Row] = set()
+    room = MOST_ROWS
+    for _, case in sorted(wanted, key=lambda entry: entry[0]):
+        room -= 1 + len(_ends(case))
+        if room < 0 and chosen:
+            break
+        chosen.add(case[0])
+    return chosen
 
 
 def of(summary: Summary) -> Board:
-    rows = [row for row in summary.rows if row.is_headline and row.plan.ranked and row.is_rival]
-    for grain in _GRAINS:
-        if len(lines := list(_lines(rows, grain))) <= _MOST_LINES:
-            break
-    if len(lines) > _MOST_LINES:
-        lines = [line for line in lines if line.scores] or lines
-    scores = [score for line in lines for score in line.scores]
-    unsure = [r for r in rows if r.ratio and not r.is_baseline and not r.ratio_low]
-    fewest = wording.count(min((len(row.records) for row in unsure), default=0), "sample")
-    why = f"in {fewest}, too few for a verdict" if unsure else "no verdict in at least one case"
-    marks = {mark for line in lines for mark in line.marks}
-    meanings = {_NO_VERDICT: why, _DISTURBED: "some samples were disturbed"}
-    legend = " ".join(f"{mark} {meaning}." for mark, meaning in meanings.items() if mark in marks)
-    return Board(lines, list(dict.fromkeys(score.implementation for score in scores)), legend)
+    measured = dict.fromkeys(row for row in summary.deciding if row.plan.ranked and row.values)
+    groups = _groups(measured)
+    chosen = _chosen(groups, {row for finding in summary.lead for row in finding.rows})
+    lines, rows = [], []
+    for group in groups:
+        shown = [_ends(case) for case in group if case[0] in chosen]
+        for case in shown:
+            is_summing_up = case is shown[0] and len(shown) < len(group)
+            lines.append(_line(case, group if is_summing_up else []))
+            rows += case
+    notes = [prose.INTERVALS] if any(row.ratio_low for row in rows) else []
+    if any(score.figure.endswith("*") for line in lines for score in line.scores):
+        notes.append(prose.PAIRED)
+    if left_out := sum(map(len, groups)) - len(lines):
+        notes.append(f"The full report has {wording.count(left_out, 'more comparison')}.")
+    names = dict.fromkeys(score.implementation for line in lines for score in line.scores)
+    return Board(lines, list(names), " ".join(notes))

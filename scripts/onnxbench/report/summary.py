@@ -19,7 +19,7 @@ from onnxbench.report.outputs import BenchmarkOutput, Plot, Table
 from onnxbench.runs.outline import BenchmarkPlan, Outline
 from onnxbench.runs.run import Run
 
-_LEADING, _STEPS = 5, 3
+_LEADING, _STEPS = 4, 3
 """How many findings lead the report, and how many of those may be on a series of versions."""
 
 
@@ -111,7 +111,8 @@ class Summary:
         plans = self.run.outline.benchmarks.values()
         ranked = answers.highlights([self._answers_of(p.name) for p in plans if p.ranked])
         leading = [*self._steps[:_STEPS], *ranked][: max(_LEADING - len(self.decisions), 0)]
-        return leading + [each for p in plans if not p.ranked for each in self._answers_of(p.name)]
+        unranked = (each for p in plans if not p.ranked for each in self._answers_of(p.name))
+        return leading + [each for each in unranked if not each.is_detail]
 
     @property
     def lead(self) -> list[Finding]:
@@ -157,8 +158,36 @@ class Summary:
         return {flag: text for flag, text in known.items() if flag in raised}
 
     @cached_property
+    def deciding(self) -> list[Row]:
+        """The rows that the conclusions rest on: those of the gate, if there is one."""
+        if self.gate:
+            return [row for test in self.gate.tests for row in (test.series, test.baseline)]
+        leading = {(row.plan.name, row.metric, row.role) for each in self.lead for row in each.rows}
+        return [
+            row
+            for row in self.rows
+            if row.is_rival and row.values
+            if row.is_headline or (row.plan.name, row.metric, row.role) in leading
+        ]
+
+    @cached_property
     def doubts(self) -> dict[str, str]:
         """The advice on flags that could change a conclusion. Guesses are listed apart."""
-        leading = (row for row in self.rows if row.is_headline and row.is_rival)
-        raised = {flag for row in leading for flag in row.doubts} - set(flags.GUESSES)
+        raised = {flag for row in self.deciding for flag in row.doubts} - set(flags.GUESSES)
         return {flag: text for flag, text in self.advice.items() if flag in raised}
+
+    @cached_property
+    def unsettled(self) -> list[Finding]:
+        """What to do about the comparisons that have no verdict. A gate says that itself."""
+        plans = [r.plan for r in self.deciding if r.result and answers.is_open(r.result)]
+        plans += [row.plan for each in self.lead if each.is_open for row in each.rows]
+        if self.gate or not plans:
+            return []
+        said = f"Some comparisons have no verdict yet. {cautions.more_samples(plans)}"
+        return [Finding(questions.WARNINGS, said)]
+
+    @cached_property
+    def cautions(self) -> list[Finding]:
+        """Every warning that could change a conclusion, each with what to do about it."""
+        doubted = cautions.doubts(self.deciding, self.advice)
+        return [*self.warnings, *self.guesses, *doubted, *self.unsettled]

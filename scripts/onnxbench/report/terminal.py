@@ -1,4 +1,4 @@
-"""The screen at the end of a run."""
+"""The screen at the end of a run: the answer, a small table, the warnings and the report's path."""
 
 from __future__ import annotations
 
@@ -8,18 +8,23 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from onnxbench.analysis import questions, wording
+from onnxbench.analysis import titles, wording
+from onnxbench.analysis.findings import Finding
+from onnxbench.analysis.gate import Outcome
+from onnxbench.analysis.rows import Row
 from onnxbench.process import streams
-from onnxbench.report import prose, scoreboard
+from onnxbench.report import gate_table, prose, scoreboard
 from onnxbench.report.summary import Summary
 from onnxbench.store import layout
 
-_STYLES = {"better": "green", "worse": "red"}
+_STYLES = {"better": "green", "worse": "red", "passed": "green", "FAILED": "red"}
 _MOST_LINES = 12
-_TITLE_WIDTH = 44
+Section = tuple[str, Sequence[Sequence[Text]]]
+"""A title, and the rows below it."""
 
 
 class _Console(Console):
@@ -39,20 +44,43 @@ def _text(said: str, tone: str = "") -> Text:
     return Text(streams.plain(said), _STYLES.get(tone or said, ""))
 
 
+def _say(out: Console, said: str, style: str = "", indent: int = 0) -> None:
+    """A terminal gets the text wrapped at words. A file or a pipe gets it on one line."""
+    text = Text(streams.plain(said), style)
+    if out.is_terminal:
+        out.print(Padding(text, (0, 0, 0, indent), expand=False))
+    else:
+        out.print(" " * indent + text.plain, soft_wrap=True)
+
+
 def _heading(out: Console, title: str) -> None:
-    out.print(Text(f"\n{streams.plain(title)}", "bold"), soft_wrap=True)
+    out.print()
+    _say(out, title, "bold")
+
+
+def _sections(out: Console, header: Sequence[str], sections: Sequence[Section]) -> None:
+    """Print tables whose columns line up with each other. Empty columns are left out."""
+    rows = [row for _, own in sections for row in own]
+    kept = [index for index in range(len(header)) if any(row[index].plain for row in rows)]
+    head = [Text(streams.plain(name), "underline") for name in header]
+    widths = {i: max(cell_len(row[i].plain) for row in (head, *rows)) for i in kept}
+    for title, own in [("", [head]), *sections]:
+        if title:
+            _say(out, title, "bold")
+        drawn = Table(box=None, padding=(0, 0, 0, 2), show_header=False)
+        for index in kept:
+            drawn.add_column(overflow="fold", width=widths[index])
+        for row in own:
+            drawn.add_row(*(row[index] for index in kept))
+        for line in out.render_lines(drawn, pad=False):
+            text = Text.assemble(*((part.text, part.style or "") for part in line))
+            text.rstrip()
+            out.print(text, soft_wrap=True)
 
 
 def table(out: Console, title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Columns with nothing in them are left out."""
-    kept = [index for index in range(len(header)) if any(row[index] for row in rows)]
-    drawn = Table(box=None, padding=(0, 0, 0, 2), header_style="underline")
-    for index in kept:
-        drawn.add_column(header[index], overflow="fold")
-    for row in rows:
-        drawn.add_row(*(_text(row[index]) for index in kept))
     _heading(out, title)
-    out.print(drawn)
+    _sections(out, header, [("", [list(map(_text, row)) for row in rows])])
 
 
 def lines(out: Console, title: str, said: Iterable[str], most: int = _MOST_LINES) -> None:
@@ -61,45 +89,90 @@ def lines(out: Console, title: str, said: Iterable[str], most: int = _MOST_LINES
         listed[most:] = [f"... and {len(listed) - most} more"]
     if listed:
         _heading(out, title)
-        out.print("\n".join(f"  {streams.plain(line)}" for line in listed), soft_wrap=True)
+    for line in listed:
+        _say(out, line, indent=2)
+
+
+def _findings(out: Console, title: str, findings: Sequence[Finding]) -> None:
+    if findings:
+        _heading(out, title)
+    for finding in findings[:_MOST_LINES]:
+        _say(out, prose.sentences([finding])[0], indent=2)
+        if finding.table:
+            header, *rows = finding.table
+            out.print()
+            _sections(out, header, [("", [list(map(_text, row)) for row in rows])])
+            out.print()
+    if len(findings) > _MOST_LINES:
+        _say(out, f"... and {len(findings) - _MOST_LINES} more, in the full report", indent=2)
 
 
 def _scores(out: Console, summary: Summary) -> None:
-    """Not a table, whose folded cells would take several screens of a narrow terminal."""
     board = scoreboard.of(summary)
-    starts = [streams.plain(line.title) for line in board.lines]
-    width = min(max(map(cell_len, starts), default=0), _TITLE_WIDTH)
-    if board.lines:
-        _heading(out, "Scoreboard, against the baseline that each line starts with")
-    for start, line in zip(starts, board.lines, strict=True):
-        scores = [
-            _text(f"{score.implementation} {score.text}", score.tone) for score in line.scores
-        ]
-        said = Text(" | ").join([_text(line.against), *scores])
-        out.print(Text(f"  {start}{' ' * (width - cell_len(start))}  ") + said, soft_wrap=True)
+    sections = [
+        (
+            line.title,
+            [
+                [_text(s.name), _text(s.figure), _text(s.change, s.tone), _text(s.note)]
+                for s in (line.baseline, *line.scores)
+                if s
+            ],
+        )
+        for line in board.lines
+    ]
+    if sections:
+        out.print()
+        _sections(out, ["Library", "Result", "Compared with the baseline", "Notes"], sections)
     if board.legend:
-        out.print(f"  {board.legend}", style="dim", soft_wrap=True)
+        _say(out, board.legend, "dim")
+
+
+def _gate(out: Console, outcome: Outcome[Row]) -> None:
+    first, *evidence, advice = prose.gate_lines(outcome)
+    out.print()
+    _say(out, first, "bold red" if outcome.status else "bold green")
+    for line in evidence[:_MOST_LINES]:
+        _say(out, line)
+    _say(out, advice)
+    compared = gate_table.of(outcome)
+    by_case: dict[str, list[list[Text]]] = {}
+    for case, *cells in compared.rows[:_MOST_LINES]:
+        by_case.setdefault(case, []).append(list(map(_text, cells)))
+    if by_case:
+        out.print()
+        _sections(out, compared.header[1:], list(by_case.items()))
+        _say(out, compared.legend(_MOST_LINES), "dim")
+
+
+def _answer(out: Console, summary: Summary, title: str) -> None:
+    if summary.gate:
+        _gate(out, summary.gate)
+    _findings(out, title, summary.lead)
+    if not summary.gate:
+        _scores(out, summary)
 
 
 def _show(summary: Summary, folder: str, since: float | None) -> None:
     out = console()
-    lines(out, questions.REUSED, prose.sentences(summary.reused(since)))
-    if summary.gate:
-        lines(out, "Gate", prose.gate_lines(summary.gate), most=20)
-    lines(out, "In short", prose.sentences(summary.lead), most=24)
-    _scores(out, summary)
-    lines(out, "Failures", prose.sentences(summary.failures))
-    if any(row.status in ("crashed", "timed_out") for row in summary.rows):
-        out.print("  --retry-failed tries crashed and timed-out samples again.")
-    guesses = prose.sentences(summary.guesses)
-    lines(out, "Guessed inputs", guesses, most=len(guesses))
-    doubts = [f"{flag}: {text}" for flag, text in summary.doubts.items()]
-    lines(out, "Warnings", [*doubts, *prose.sentences(summary.warnings)], most=len(doubts) + 4)
     out.print()
-    written = {"Answers, figures and all rows": "report.html"}
-    written |= {f"The {name} table": f"{name}.csv" for name in summary.tables}
-    for words, name in written.items():
-        out.print(streams.plain(f"{words}: {os.path.join(folder, name)}"), soft_wrap=True)
+    _say(out, prose.opening(summary))
+    for said in prose.sentences(summary.reused(since)):
+        _say(out, said)
+    _answer(out, summary, "In short")
+    if not summary.gate or summary.gate.is_undecided:
+        lines(out, "Not measured", prose.sentences(summary.failures))
+    if any(row.status in ("crashed", "timed_out") for row in summary.rows):
+        _say(out, "Add --retry-failed to try the samples that crashed or timed out again.")
+    lines(out, "Warnings", prose.sentences(summary.cautions))
+    out.print()
+    written = {"Full report": ["report.html"]}
+    if summary.gate:
+        written["For a pull request"] = ["summary.md"]
+    elif summary.tables:
+        written["Tables"] = [f"{name}.csv" for name in summary.tables]
+    for words, names in written.items():
+        paths = ", ".join(os.path.join(folder, name) for name in names)
+        out.print(streams.plain(f"{words}: {paths}"), soft_wrap=True)
 
 
 def show(summary: Summary, folder: str = layout.RESULTS, since: float | None = None) -> None:
@@ -114,10 +187,12 @@ def show_early(summary: Summary, to_come: Sequence[str]) -> None:
     """Show the benchmarks that are finished, while others are still to be measured."""
     with contextlib.suppress(BrokenPipeError):
         out = console()
-        lines(out, "First results", prose.sentences(summary.lead), most=24)
-        _scores(out, summary)
-        lines(out, "Guessed inputs", prose.sentences(summary.guesses))
-        out.print(
-            f"\nStill to measure: {wording.listing(to_come)}. "
-            "Ctrl-C stops here, and writes the report of what is finished.\n"
+        _answer(out, summary, "First results")
+        lines(out, "Warnings", prose.sentences(summary.cautions))
+        out.print()
+        _say(
+            out,
+            f"Still to measure: {wording.listing(map(titles.quoted, to_come))}. "
+            "Press Ctrl-C to stop here and get the report of what is finished.",
         )
+        out.print()

@@ -31,7 +31,7 @@ class Start(Point):
 
 
 class Benchmark(Definition[Settings, Start]):
-    question = "What does a new process pay to load a model?"
+    question = "How long does a new process take to load a model?"
     metrics = {
         "end_to_end": Metric(
             "ms", "From spawning the process to a loaded model or session.", deferrable=True
@@ -58,8 +58,8 @@ class Benchmark(Definition[Settings, Start]):
     has_floor = True
     threaded_floor = ("load",)
     caption = (
-        "What a new process pays. A lazy loader looks good until its weights are read, so rank on "
-        "the first result, loaders and runtimes apart."
+        "Each sample starts a new process. A lazy loader looks fast until its weights are read, so "
+        "compare the time to the first result. Loaders and runtimes are ranked separately."
     )
     headline = ("first_result",)
     drawn = ("end_to_end", "first_load", "first_result", "peak_rss")
@@ -84,9 +84,8 @@ class Benchmark(Definition[Settings, Start]):
 
     def findings(self, results: Results) -> Iterator[Finding]:
         lead = partial(answers.leaders, results.comparisons)
-        yield from lead(questions.FIRST_RESULT, "first_result", "runtime", "from a new process")
-        yield from lead(
-            questions.LOADER, "first_result", "loader", "from a new process to all weights read"
-        )
-        yield from lead(questions.MEMORY, "peak_rss", "runtime", "runtimes, up to a first result")
+        yield from lead(questions.FIRST_RESULT, "first_result", "runtime")
+        words = "Time from process start until all weights are read"
+        yield from lead(questions.LOADER, "first_result", "loader", words)
+        yield from lead(questions.MEMORY, "peak_rss", "runtime")
         yield from answers.threads(results)

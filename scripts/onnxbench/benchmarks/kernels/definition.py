@@ -106,13 +106,12 @@ class Benchmark(Definition[Settings, CasePoint]):
         }
 
     def findings(self, results: Results) -> Iterator[Finding]:
-        steady = questions.STEADY, "latency", "runtime", "latency"
-        yield from answers.leaders(results.comparisons, *steady)
+        yield from answers.leaders(results.comparisons, questions.STEADY, "latency", "runtime")
         yield from answers.threads(results)
         for finding in overview.findings(overview.medians(results)):
             yield finding
             # The terminal has room for few rows, so with many cases it leads with their overview.
-            if pages.are_many(results.plan.subjects):
+            if pages.are_many(results.plan.subjects) and not results.run.outline.gate:
                 yield dataclasses.replace(finding, is_decision=True)
 
     def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:

@@ -27,7 +27,7 @@ class Settings(OnModels, frozen=True):
 @dataclass(frozen=True, kw_only=True)
 class Transfer(Point):
     layout: str
-    """The one to save in. It is also loaded only if the model is stored in it."""
+    """The layout to save in. Loading is measured only if the model is stored in this layout."""
     repeats: int
 
     def variant(self) -> str:
@@ -35,7 +35,7 @@ class Transfer(Point):
 
 
 class Benchmark(Definition[Settings, Transfer]):
-    question = "What do layout and thread count do to load and save?"
+    question = "How do the file layout and the thread count affect loading and saving?"
     metrics = {
         "load": Metric(
             "ms", "The load call alone; a lazy loader reads no weights.", deferrable=True
@@ -60,8 +60,8 @@ class Benchmark(Definition[Settings, Transfer]):
     threaded_floor = ("load", "save", "save_external")
     saves_model = True
     caption = (
-        "Time against threads, a panel for each layout. A flat line with one marker is a library "
-        "with no thread control."
+        "The time to load and to save a model, for each file layout and thread count. A library "
+        "with no thread setting is measured once."
     )
     headline = ("load_touched", "save")
 
@@ -86,10 +86,8 @@ class Benchmark(Definition[Settings, Transfer]):
 
     def findings(self, results: Results) -> Iterator[Finding]:
         lead = partial(answers.leaders, results.comparisons)
-        yield from lead(
-            questions.LOADER, "load_touched", "loader", "a load that touches every page of weights"
-        )
-        yield from lead(questions.MEMORY, "peak_rss", "loader", "loaders")
+        yield from lead(questions.LOADER, "load_touched", "loader")
+        yield from lead(questions.MEMORY, "peak_rss", "loader")
         yield from answers.threads(results)
 
     def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:

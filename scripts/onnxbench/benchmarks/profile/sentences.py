@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from onnxbench.analysis import wording
+from onnxbench.analysis.intervals import MIN_ROUNDS
 from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.profile import regions
 from onnxbench.benchmarks.profile.regions import Estimate, LineUp, Region, Rival
@@ -13,10 +15,11 @@ MAX_SLOWDOWN = 1.25
 MAX_UNPLACED = 0.2
 _ONE_SHAPE_FROM = 2 / 3
 _WORTH_NAMING = 0.1
+_MOST_TYPES = 5
 
 
 def doubts(comparison: LineUp, rival: Rival) -> list[str]:
-    """Why a rival's profile may not show where its ordinary call spends its time."""
+    """Return why a rival's profile may not show where its ordinary call spends its time."""
     unplaced = regions.share(comparison.regions[-1].ms[rival], rival)
     return [
         *["the profiler slowed the call too much"] * (rival.slowdown > MAX_SLOWDOWN),
@@ -33,7 +36,7 @@ def who(comparison: LineUp, rival: Rival) -> str:
 
 
 def _name(some: Sequence[Region]) -> str:
-    """Such as `12 MatMul and Add regions of shape 128 x 384 x 1536`."""
+    """Return words such as `12 MatMul and Add regions of shape 128 x 384 x 1536`."""
     shapes = {region.shape for region in some}
     name = wording.count(len(some), f"{wording.listing(some[0].operators, 5)} region")
     if len(shapes) > 1:
@@ -48,38 +51,56 @@ def _turned(estimate: Estimate, direction: int) -> Estimate:
     return Estimate(direction * estimate.value, low, high)
 
 
-def _interval(estimate: Estimate) -> str:
+def _amount(estimate: Estimate) -> str:
+    """Return a time with its interval, such as `2.00 ms (1.90 to 2.10 ms)`."""
     if estimate.low is None:
+        return f"{number(estimate.value)} ms"
+    return f"{number(estimate.value)} ms ({wording.interval(estimate.low, estimate.high)} ms)"
+
+
+def _types(comparison: LineUp) -> list[list[Region]]:
+    return regions.grouped(comparison.regions[:-1], lambda region: region.operator_type)
+
+
+def _share(some: Sequence[Region], rival: Rival) -> float:
+    return regions.share(regions.summed(some, rival), rival)
+
+
+def _loss(comparison: LineUp, rival: Rival, some: Sequence[Region]) -> Estimate:
+    """Return how much the slower of a rival and its baseline loses in these regions."""
+    return _turned(comparison.gap(some, rival), comparison.direction(rival))
+
+
+def _cause(comparison: LineUp, rival: Rival) -> str:
+    """Name the operator type in which the slower one loses most, and one shape if that holds it."""
+    losses = [(_loss(comparison, rival, some), some) for some in _types(comparison)]
+    losses = sorted((each for each in losses if each[0].value > 0), key=lambda e: -e[0].value)
+    if not losses:
         return ""
-    doubt = ", so perhaps none" * estimate.could_be_zero
-    return f" ({wording.interval(estimate.low, estimate.high)} ms{doubt})"
+    (first, some), *others = losses
+    text = f"It loses the most in {some[0].operator_type}: {_amount(first)}"
+    by_shape = regions.grouped(some, lambda region: (region.operators, region.shape))
+    part = max(by_shape, key=lambda alike: _loss(comparison, rival, alike).value)
+    if len(by_shape) == 1:
+        text += f", in {_name(some)}"
+    elif _loss(comparison, rival, part).value >= _ONE_SHAPE_FROM * first.value:
+        text += f", mostly in {_name(part)}"
+    text += ", which may be noise. " if first.could_be_zero else ". "
+    more = [
+        f"{some[0].operator_type}, with {_amount(gap)}"
+        for gap, some in others[:2]
+        if gap.value >= _WORTH_NAMING * first.value and not gap.could_be_zero
+    ]
+    return text + (f"Next is {', and then '.join(more)}. " if more else "")
 
 
-def causes(comparison: LineUp, rival: Rival) -> list[tuple[Estimate, list[Region]]]:
-    """Regions of the same operators, by how much the slower of the two loses in them.
-
-    Where one shape holds most of that, its regions stand alone.
-    """
-
-    def loss(some: list[Region]) -> tuple[Estimate, list[Region]]:
-        return _turned(comparison.gap(some, rival), comparison.direction(rival)), some
-
-    found = []
-    for alike in regions.grouped(comparison.regions[:-1], lambda region: region.operators):
-        whole = loss(alike)
-        by_shape = map(loss, regions.grouped(alike, lambda region: region.shape))
-        part = max(by_shape, key=lambda cause: cause[0].value)
-        found.append(part if part[0].value >= _ONE_SHAPE_FROM * whole[0].value else whole)
-    return sorted((c for c in found if c[0].value > 0), key=lambda cause: -cause[0].value)
-
-
-def _warning(comparison: LineUp, rivals: Sequence[Rival]) -> str:
+def _warning(comparison: LineUp) -> str:
     doubted = [
         f"for {who(comparison, rival)}, {wording.listing(reasons)}"
-        for rival in rivals
+        for rival in comparison.rivals
         if (reasons := doubts(comparison, rival))
     ]
-    return f". Do not trust this split: {'; '.join(doubted)}" if doubted else ""
+    return f"Do not trust this split: {'; '.join(doubted)}. " if doubted else ""
 
 
 def _why(comparison: LineUp, rival: Rival) -> str:
@@ -88,58 +109,65 @@ def _why(comparison: LineUp, rival: Rival) -> str:
     total = _turned(comparison.total_gap(rival), direction)
     slow, fast = who(comparison, slower), who(comparison, faster)
     calls = " against ".join(number(regions.level(r.plain_ms).value) for r in (slower, faster))
-    if total.could_be_zero:
-        text = f"{slow} and {fast} do not clearly differ, at {calls} ms"
-    else:
-        text = f"{slow} takes {number(total.value)} ms longer than {fast}"
-        text += f"{_interval(total)}, at {calls} ms"
-    if found := causes(comparison, rival):
-        (first, some), *others = found
-        if total.could_be_zero or first.value > total.value:
-            text += f"; {slow} loses most, {number(first.value)} ms, in {_name(some)}"
-        else:
-            text += f"; {number(first.value)} ms of that is in {_name(some)}"
-        text += _interval(first)
-        more = [
-            f"{number(gap.value)} ms in {_name(some)}"
-            for gap, some in others[:2]
-            if gap.value >= _WORTH_NAMING * first.value and not gap.could_be_zero
-        ]
-        text += f". Next: {'; '.join(more)}" if more else ""
+    perhaps = "perhaps " if total.could_be_zero else ""
+    text = f"{slow} {perhaps}takes {_amount(total)} longer than {fast}, at {calls} ms a call. "
+    text += _cause(comparison, rival)
     profiled = direction * comparison.gap(comparison.regions, rival).value
     if not total.could_be_zero and not total.value / 2 <= profiled <= total.value * 2:
-        text += f". With the profilers on, the whole gap was {number(profiled)} ms"
+        text += f"With the profilers on, the whole gap was {number(profiled)} ms. "
     if rival in comparison.apart:
-        text += ". They were not measured in turn, so the machine's drift is in these figures"
+        text += "They were measured at different times, so add --together to rule out drift. "
     elif total.low is None:
-        text += (
-            f". That is from {wording.count(len(rival.tables), 'sample')}, too few for intervals"
-        )
-    return text + _warning(comparison, [slower, faster])
+        samples = wording.count(len(rival.tables), "sample")
+        text += f"That is from {samples}; add --samples {MIN_ROUNDS} for confidence intervals. "
+    elif total.could_be_zero:
+        text += "The gap may be noise; raise --samples to tell. "
+    return text
 
 
-def _where(comparison: LineUp, rival: Rival) -> str:
-    """For a rival that has nobody to be compared with."""
-    text = f"{who(comparison, rival)} takes {number(regions.level(rival.plain_ms).value)} ms"
-    kinds = regions.grouped(comparison.regions[:-1], lambda r: (r.operators, r.shape))
-    shares = [(regions.share(regions.summed(some, rival), rival), some) for some in kinds]
-    shares.sort(key=lambda entry: -entry[0])
-    parts = [f"{share:.0%} in {_name(some)}" for share, some in shares[:3] if share >= 0.01]
-    return text + f": {'; '.join(parts)}" * bool(parts) + _warning(comparison, [rival])
+def _largest_first(comparison: LineUp) -> list[list[Region]]:
+    return sorted(_types(comparison), key=lambda s: -max(_share(s, r) for r in comparison.rivals))
+
+
+def _where(comparison: LineUp) -> str:
+    """Name the operator type that takes the most time in each rival."""
+    parts: dict[str, list[str]] = {}
+    for rival in comparison.rivals:
+        if some := max(_types(comparison), key=partial(_share, rival=rival), default=None):
+            call = number(regions.level(rival.plain_ms).value)
+            said = f"{_share(some, rival):.0%} of {who(comparison, rival)}'s {call} ms"
+            parts.setdefault(some[0].operator_type, []).append(said)
+    return "".join(
+        f"{name} takes the most time: {wording.listing(shares)}. " for name, shares in parts.items()
+    )
+
+
+def by_type(comparison: LineUp) -> list[list[str]]:
+    """Return a table of the operator types that take the most time, with its header first."""
+    ordered = _largest_first(comparison)
+    parts = {some[0].operator_type: some for some in ordered[:_MOST_TYPES]}
+    parts["everything else"] = [
+        *(region for some in ordered[_MOST_TYPES:] for region in some),
+        comparison.regions[-1],
+    ]
+    table = [["Operator type", *(who(comparison, rival) for rival in comparison.rivals)]]
+    for name, some in parts.items():
+        times = [(regions.level(regions.summed(some, r)).value, r) for r in comparison.rivals]
+        table.append([name, *(f"{number(ms)} ms ({_share(some, r):.0%})" for ms, r in times)])
+    return table
 
 
 def explanations(comparison: LineUp) -> Iterator[str]:
-    compared = {*comparison.baselines, *comparison.baselines.values()}
-    prefix = str(comparison.subject)
-    for rival in comparison.rivals:
-        if rival in comparison.baselines:
-            yield f"{prefix}: {_why(comparison, rival)}."
-        elif rival not in compared:
-            yield f"{prefix}: {_where(comparison, rival)}."
+    """Lead with the cause of a clear gap, or else with the type that takes the most time."""
+    gaps = "".join(_why(comparison, rival) for rival in comparison.baselines)
+    is_clear = any(not comparison.total_gap(rival).could_be_zero for rival in comparison.baselines)
+    said = gaps + _where(comparison) if is_clear else _where(comparison) + gaps
+    said += _warning(comparison)
+    yield f"{comparison.subject.title}: {said or 'no time could be placed in the graph.'}".strip()
 
 
 def reliability(comparison: LineUp) -> Iterator[str]:
-    prefix = str(comparison.subject)
+    prefix = comparison.subject.title
     for rival in comparison.rivals:
         rest = comparison.regions[-1].ms[rival]
         text = (

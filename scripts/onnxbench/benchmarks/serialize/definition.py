@@ -24,7 +24,7 @@ class Benchmark(Definition[Settings, Point]):
     presets = {"smoke": {"threads": [1, 2]}, "full": {"threads": [1, 2, 3, 4, 8]}}
     roles = ("loader",)
     has_floor = True
-    caption = "A model to bytes and back, with no file. The floor copies as many bytes."
+    caption = "The time to turn a model into bytes in memory, and back. The floor only copies them."
     headline = ("serialize", "parse")
 
     def points(self, workloads: Workloads) -> Iterator[Point]:

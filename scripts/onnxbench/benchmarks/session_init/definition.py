@@ -56,7 +56,7 @@ class Benchmark(Definition[Settings, Init]):
     order = 3
     has_floor = True
     threaded_floor = ("load",)
-    caption = "From opening the file to a first output, split into init and first run."
+    caption = "The time from opening the file to the first output: a new session, then one run."
     headline = ("first_result",)
 
     def points(self, workloads: Workloads) -> Iterator[Init]:
@@ -76,7 +76,7 @@ class Benchmark(Definition[Settings, Init]):
 
     def findings(self, results: Results) -> Iterator[Finding]:
         lead = partial(answers.leaders, results.comparisons)
-        yield from lead(questions.FIRST_RESULT, "first_result", "runtime", "from opening the file")
+        yield from lead(questions.FIRST_RESULT, "first_result", "runtime")
         yield from answers.threads(results)
 
     def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:

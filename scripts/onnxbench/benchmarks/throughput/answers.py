@@ -14,7 +14,7 @@ from onnxbench.runs.outline import Subject
 
 
 def _sweeps(results: Results) -> Iterator[Comparisons]:
-    """The comparisons that differ in their concurrency alone."""
+    """Yield the comparisons that differ in their concurrency alone."""
     found: dict[object, list[Sequence[Row]]] = {}
     for among in results.comparisons:
         subject = among[0].subject
@@ -30,25 +30,25 @@ def leaders(results: Results) -> Iterator[Finding]:
         measured = [choice for choice in choices.of(sweep) if choice.has_figures]
         if sustained := [choice for choice in measured if choice.is_sustained]:
             if sustained[0].arrival_rate:
-                metric, words = "latency", "median latency"
+                metric = "latency"
                 best = min(sustained, key=lambda choice: choice.by_metric["latency"].median)
             else:
-                metric, words = "request_rate", "request rate"
+                metric = "request_rate"
                 best = max(sustained, key=lambda choice: choice.rate.median)
             rivals = [choice for choice in sustained if choice.concurrency == best.concurrency]
             among = [series for choice in rivals for series in choice.by_metric.values()]
-            yield from answers.leaders([among], question, metric, "runtime", words)
+            yield from answers.leaders([among], question, metric, "runtime")
         if behind := [choice for choice in measured if not choice.is_sustained]:
             nearest = max(behind, key=lambda choice: choice.rate.median)
             said = (
-                f"{len(behind)} of {wording.count(len(measured), 'case')} left the arrival rate "
-                f"unsustained. The nearest, {nearest.name}, serves {nearest.speed}."
+                f"{len(behind)} of {wording.count(len(measured), 'case')} could not keep up with "
+                f"the arrival rate. The nearest, {nearest.name}, serves {nearest.speed}."
             )
             yield Finding(question, said, [nearest.rate], explained=["unsustained"])
 
 
 def scaling(results: Results) -> Iterator[Finding]:
-    """For each runtime and thread count: the most clients against the fewest, back to back."""
+    """Compare the most clients with the fewest, for each runtime and thread count."""
     sweeps: dict[tuple[Subject, str, int], list[Serving[Row]]] = {}
     for choice in choices.of(results.comparisons):
         if choice.has_figures and not choice.arrival_rate:
@@ -58,17 +58,14 @@ def scaling(results: Results) -> Iterator[Finding]:
         fewest, *others = sorted(sweep, key=lambda choice: choice.concurrency)
         if not others or not comparing.are_alike(fewest.rate, (most := others[-1]).rate):
             continue
-        outcome = {
-            "better": "yes",
-            "worse": "no, they cost",
-            "equivalent": "no, they only wait",
-            "inconclusive": "the samples do not tell",
-            None: "too few samples for a verdict",
-        }[comparing.compare(fewest.rate, most.rate).verdict]
+        pair = fewest.rate, most.rate
+        result = comparing.compare(*pair)
         yield Finding(
-            "Do more clients pay?",
-            f"{model}, {name} on {wording.count(threads, 'thread')}: "
-            f"{outcome}; {number(most.rate.median)} requests/s from {most.concurrency} clients "
-            f"against {number(fewest.rate.median)} from {fewest.concurrency}.",
-            [fewest.rate, most.rate],
+            "Do more clients help?",
+            f"{model.title}, {name} on {wording.count(threads, 'thread')}: more clients "
+            f"{answers.effect(pair)}. It serves {number(fewest.rate.median)} requests/s to "
+            f"{wording.count(fewest.concurrency, 'client')}, and with {most.concurrency} it "
+            f"{wording.predicate([result], most.rate.unit)}.",
+            pair,
+            is_open=answers.is_open(result),
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from onnxbench.analysis import comparing, eligibility, flags, wording
+from onnxbench.analysis import answers, comparing, eligibility, flags, wording
 from onnxbench.analysis.eligibility import ErrorLimits, OutputError
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results
@@ -50,24 +50,24 @@ class Field:
         return None
 
     def inside(self, budget_ms: float) -> list[Serving[Series]]:
-        """Those that fit, the best first. The lower latency breaks a tie."""
+        """Return the choices that fit, the best first. The lower latency breaks a tie."""
         fitting = [c for c in self.eligible if c.fits(budget_ms) and not self.no_promise]
         return sorted(fitting, key=lambda choice: (-choice.throughput, choice.tail.median))
 
     def finalists(self, budget_ms: float) -> list[Serving[Series]]:
-        """The best two, and the best with plain room in case both then leave the budget."""
+        """Return the best two, and the best with plain room in case both then leave the budget."""
         best, roomy = self.inside(budget_ms)[:2], self.inside(budget_ms / _PLAIN_ROOM)[:1]
         return best + [choice for choice in roomy if choice not in best]
 
 
 def fields(results: Results) -> Iterator[Field]:
-    """One for each model, or for all variants, and for each size that is not the batch."""
+    """Yield a field for each model, or for all variants, at each size other than the batch."""
     limits = ErrorLimits.of(results.run.manifest["config"])
     groups: dict[str, list[Serving[Series]]] = {}
     for each in choices.of(results.comparisons):
         groups.setdefault(each.rate.subject.group, []).append(each)
     for group in groups.values():
-        models = wording.listing((choice.model.workload for choice in group), most=4)
+        models = wording.listing((choice.model.name for choice in group), most=4)
         by_work: dict[str, list[Serving[Series]]] = {}
         for choice in group:
             work = choice.model.without(choice.model.batch_dimension)
@@ -108,7 +108,7 @@ def _why_not(fresh: Serving[Series], field: Field, budget_ms: float) -> str | No
 def _doubts(choice: Serving[Series]) -> str:
     raised = [*flags.of(choice.rate, set()), *choices.load_flags(choice.rate)]
     said = [text for flag, text in _DOUBTS.items() if flag in raised]
-    return f" Beware: {'; '.join(said)}." if said else ""
+    return f" Warning: {'; '.join(said)}." if said else ""
 
 
 def _passed_over(field: Field, budget_ms: float) -> str:
@@ -153,26 +153,30 @@ def _none_holds(field: Field, fell: list[str], budget_ms: float) -> str:
 
 
 def _run_off(best: Serving[Series], second: Serving[Series]) -> tuple[Serving[Series], str]:
-    """The one to recommend, and why. Both are fresh, and inside the budget."""
+    """Return the choice to recommend, and why. Both are fresh, and inside the budget."""
     ties = bool(best.arrival_rate) and best.throughput == second.throughput
     other = second.name_after(best)
     if best.arrival_rate and not ties:
         return best, f"The runner-up, {other}, is offered less."
     theirs, ours = (choice.tail if ties else choice.item_rate for choice in (second, best))
-    verdict = comparing.compare(theirs, ours).verdict
+    result = comparing.compare(theirs, ours)
     measure = "in latency" if ties else "in throughput"
-    if verdict == "worse":
+    if result.verdict == "worse":
         return second, (
             f"The first samples favoured {best.name_after(second)}, which did not hold up "
             f"{measure}: {best.speed} with {best.latency} on fresh ones."
         )
     rival = f"the runner-up, {other}, which has {second.latency if ties else second.speed}"
-    return best, {
-        "better": f"They confirm its lead {measure} over {rival}.",
-        "equivalent": f"Its lead did not hold up: it is within 5% {measure} of {rival}.",
-        "inconclusive": f"They do not confirm its lead {measure} over {rival}.",
-        None: f"They are too few to confirm its lead {measure} over {rival}.",
-    }[verdict]
+    said = {
+        "better": f"They confirm its lead {measure} over {rival}",
+        "equivalent": f"Its lead did not hold up: it is within 5% {measure} of {rival}",
+        "inconclusive": f"They do not confirm its lead {measure} over {rival}",
+        None: f"They are too few to confirm its lead {measure} over {rival}",
+    }[result.verdict]
+    said += f". Against that it {wording.predicate([result], ours.unit)}." if result.low else "."
+    if answers.is_open(result):
+        said += " Either keeps the budget; raise --samples to tell them apart."
+    return best, said
 
 
 def _decide(field: Field, budget_ms: float) -> str:
