@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from onnxbench.analysis import answers, comparing, flags, titles, wording
-from onnxbench.analysis.answers import _Standing as Standing
+from onnxbench.analysis.answers import Standing
 from onnxbench.analysis.findings import Caveats
 from onnxbench.analysis.rows import Row
 from onnxbench.runs import optimizer
