@@ -1,0 +1,1 @@
+"""Many runs over time: their store, the changes in them, and exports to other trackers."""
