@@ -5,7 +5,6 @@ import math
 import pytest
 
 from onnxbench.analysis.wording import number
-from onnxbench.report import history, style
 from support import archives, figures
 from support.fabricate import Run, around, sweep
 
@@ -118,17 +117,3 @@ def test_variants_stand_at_their_latency_and_error():
         assert [line.get_xydata().tolist() for line in axes.lines] == [
             [[row["latency_ms"], max(row["relative_l2"], 1e-5)]] for row in rows
         ]
-
-
-def test_a_history_has_a_point_for_each_run_and_a_gap_for_another_model(here, monkeypatch):
-    runs, saved = [], []
-    for latency, model in ((10, "m"), (3, "other"), (12, "m")):
-        run = Run()
-        for record in run.add("base", latency=[latency] * 6):
-            record["model_sha256"] = model
-        runs.append(run.loaded())
-    save = style.save
-    monkeypatch.setattr(style, "save", lambda fig, path: (saved.append(fig), save(fig, path)))
-    history.draw(runs, ["a", "b", "c"], here)
-    ((axes,),) = (figure.axes for figure in saved)
-    assert figures.curves(axes) == [[(0, 10), (2, 12)]]

@@ -12,14 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from onnxbench.analysis import comparing, gate, intervals
+from onnxbench.analysis import comparing, gate, intervals, wording
 from onnxbench.analysis.gate import Standard, State, Test
 from onnxbench.analysis.intervals import Ratio
 from onnxbench.runs.moments import Moment
 from onnxbench.runs.outline import Subject
 from onnxbench.runs.run import Run
 from onnxbench.runs.series import Series
+from onnxbench.store import digests
 
+SYSTEM = ("os", "governor", "cpu_quota", "file_system")
+"""The facts of a host that can change a timing, other than its hardware."""
 _LEAST_DRIFT = 1.10
 _ROWS_FOR_DRIFT = 3
 
@@ -36,12 +39,27 @@ def hardware(run: Run) -> set[str]:
     return {json.dumps([host["hardware"], label], sort_keys=True) for host in run.hosts}
 
 
+def kind_of_machine(series: Series) -> str:
+    """Return a digest that is equal for the machines whose figures can be compared."""
+    record = series.newest
+    return digests.of_value([record["host"]["hardware"], record.get("hardware_label")])[:6]
+
+
+def machine(series: Series) -> str:
+    """Name its kind of machine. The digest tells apart kinds with the same processor."""
+    record = series.newest
+    hardware = record["host"]["hardware"]
+    cores = wording.count(hardware["usable_cores"], "core")
+    parts = filter(None, [record.get("hardware_label"), hardware["processor"], cores])
+    return f"{', '.join(parts)} [{kind_of_machine(series)}]"
+
+
 def _facts(run: Run) -> dict[str, object]:
     host, manifest = run.hosts[-1], run.manifest
     newest = [series.newest for series in by_key(run).values() if series.values]
     return {
         "hardware": host["hardware"],
-        "system": {key: host.get(key) for key in ("os", "governor", "cpu_quota", "file_system")},
+        "system": {key: host.get(key) for key in SYSTEM},
         "variable": host["variables"],
         "onnxbench": manifest["onnxbench"],
         "python": manifest["python"],
@@ -66,17 +84,18 @@ class Judgement:
         return self.allowances[series.implementation, series.is_memory]
 
 
-def _differing(place: str, base: Any, new: Any) -> Iterator[str]:
+def differing(place: str, base: Any, new: Any) -> Iterator[str]:
+    """Yield a line for each value that differs between two nested dictionaries."""
     if isinstance(base, dict) and isinstance(new, dict):
         for key in {**base, **new}:
-            yield from _differing(f"{place} {key}".strip(), base.get(key), new.get(key))
+            yield from differing(f"{place} {key}".strip(), base.get(key), new.get(key))
     elif base != new:
         before, after = ("none" if value is None else value for value in (base, new))
         yield f"{place}: {before} -> {after}"
 
 
 def differences(base: Run, new: Run) -> list[str]:
-    return list(_differing("", _facts(base), _facts(new)))
+    return list(differing("", _facts(base), _facts(new)))
 
 
 def _fresh(series: Series, earlier: Series) -> Series:

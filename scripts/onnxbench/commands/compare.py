@@ -87,7 +87,10 @@ def _judge(arguments: Namespace) -> int:
 
         terminal.lines(out, "History", map(str, history.draw(runs, names, arguments.output)), _ALL)
     if between_runs.hardware(base) != between_runs.hardware(new):
-        raise Refused("the runs cannot be compared: they were measured on different hardware.")
+        raise Refused(
+            "the runs cannot be compared: they were measured on different hardware. "
+            "`onnxbench history` follows runs across machines."
+        )
     judgement = between_runs.compare(base, new, margin)
     _show(judgement, "the margin" if margin else "drift", arguments.all)
     status, costs = gate.status(judgement.tests), [t.cost for t in judgement.tests if t.cost]
@@ -96,7 +99,7 @@ def _judge(arguments: Namespace) -> int:
     if not costs:
         raise Refused(
             "the runs cannot be compared: no case was measured in each of them separately, with "
-            "the same model and inputs."
+            "the same model and inputs. `onnxbench history` follows a model across exports."
         )
     if not all(cost.low for cost in costs):
         raise Refused(

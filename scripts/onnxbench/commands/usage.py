@@ -53,6 +53,26 @@ def _compare(parser: ArgumentParser) -> None:
     add("--output", type=path, default=Path("history"), metavar="DIR", help=text)
 
 
+def _history(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("store", type=path, metavar="STORE", help="the history's folder; --add makes it")
+    text = "add this results folder or archive; the flag may be repeated"
+    add("--add", type=path, action="append", default=[], metavar="RESULTS", help=text)
+    text = "the name of the added run, best the commit that was measured (default: its time)"
+    add("--label", metavar="TEXT", help=text)
+    text = "exit with 1 for a newly confirmed slowdown or failure, and only once for each"
+    add("--fail-on-step", action="store_true", help=text)
+
+
+def _export(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", type=path, metavar="RESULTS", help="a results folder or an archive")
+    formats = ("bencher", "github-action-benchmark")
+    add("--format", required=True, choices=formats, help="the tracker that will read the JSON")
+    text = "export only the metrics in which higher is better, as for customBiggerIsBetter"
+    add("--higher-is-better", action="store_true", help=text)
+
+
 def _archive(parser: ArgumentParser) -> None:
     _directory(parser)
     parser.add_argument("file", type=path, metavar="FILE.zip", help="the archive to write")
@@ -113,6 +133,24 @@ COMMANDS = {
             "Allow a slowdown of up to 10%": "last-week.zip results --margin 10",
         },
         _compare,
+    ),
+    "history": Usage(
+        "Keep many runs in a folder, and find the run at which something became slower.",
+        {
+            "Add tonight's run, and fail on a new slowdown": "nightly --add results --fail-on-step",
+            "Add an archive under its commit": "nightly --add old.zip --label 1a2b3c4",
+        },
+        _history,
+    ),
+    "export": Usage(
+        "Print a run as the JSON that Bencher or github-action-benchmark reads.",
+        {
+            "Export for Bencher": "results --format bencher",
+            "Export rates for the GitHub action": (
+                "run.zip --format github-action-benchmark --higher-is-better"
+            ),
+        },
+        _export,
     ),
     "archive": Usage(
         "Save the last run, with its records and provenance, as one file.",
