@@ -42,9 +42,9 @@ class Overview:
         self.tracks = traces.tracks(self.entries)
         self._in_any_trace: dict[Track, list[Change]] = defaultdict(list)
         self.changes_of: dict[Track, list[Change]] = defaultdict(list)
-        """A step that several kinds of machine show is here once, where it is placed best."""
+        """A step that several kinds of machine show is here once, as the first showed it."""
         found = changes.find(self.tracks)
-        for change in sorted(found, key=lambda each: each.after.run - each.before.run):
+        for change in sorted(found, key=lambda each: (each.after.run, -each.before.run)):
             self._in_any_trace[change.track].append(change)
             if not any(map(change.repeats, self.changes_of[change.track])):
                 self.changes_of[change.track].append(change)
