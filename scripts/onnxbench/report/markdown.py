@@ -59,9 +59,9 @@ def _scores(summary: Summary) -> list[str]:
     rows = [
         ["" if index else line.title, score.name, score.figure, score.change, score.note]
         for line in board.lines
-        for index, score in enumerate(filter(None, [line.baseline, *line.scores]))
+        for index, score in enumerate(line.all)
     ]
-    header = ["Case", "Library", "Result", "Compared with the baseline", "Notes"]
+    header = ["Case", *scoreboard.HEADER]
     return [*_table(header, rows), "", _escaped(board.legend), ""] if rows else []
 
 

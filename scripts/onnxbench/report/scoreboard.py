@@ -12,7 +12,8 @@ from onnxbench.report import prose
 from onnxbench.report.summary import Summary
 from onnxbench.runs import optimizer
 
-MOST_ROWS = 22
+HEADER = ("Library", "Result", "Compared with the baseline", "Notes")
+_MOST_ROWS = 22
 """How many rows it may print, titles included."""
 
 
@@ -28,11 +29,6 @@ class Score:
     tone: str
     """Its verdict, if that is `better` or `worse`."""
 
-    @property
-    def text(self) -> str:
-        parts = self.name.removeprefix(self.implementation).strip(), self.figure, self.change
-        return ", ".join(filter(None, [*parts, self.note]))
-
 
 @dataclass(frozen=True)
 class Line:
@@ -43,17 +39,13 @@ class Line:
     scores: list[Score]
 
     @property
-    def against(self) -> str:
-        return f"{self.baseline.name} {self.baseline.figure}" if self.baseline else "no baseline"
-
-    def of(self, implementation: str) -> list[Score]:
-        return [score for score in self.scores if score.implementation == implementation]
+    def all(self) -> list[Score]:
+        return [self.baseline, *self.scores] if self.baseline else self.scores
 
 
 @dataclass(frozen=True)
 class Board:
     lines: list[Line]
-    implementations: list[str]
     legend: str
 
 
@@ -140,7 +132,7 @@ def _chosen(groups: list[list[Case]], leading: set[Row]) -> set[Row]:
             is_minor = len(case) == 1 or case[0].optimizer == optimizer.OFF
             wanted.append(((is_minor, rank, leading.isdisjoint(case)), case))
     chosen: set[Row] = set()
-    room = MOST_ROWS
+    room = _MOST_ROWS
     for _, case in sorted(wanted, key=lambda entry: entry[0]):
         room -= 1 + len(_ends(case))
         if room < 0 and chosen:
@@ -165,5 +157,4 @@ def of(summary: Summary) -> Board:
         notes.append(prose.PAIRED)
     if left_out := sum(map(len, groups)) - len(lines):
         notes.append(f"The full report has {wording.count(left_out, 'more comparison')}.")
-    names = dict.fromkeys(score.implementation for line in lines for score in line.scores)
-    return Board(lines, list(names), " ".join(notes))
+    return Board(lines, " ".join(notes))

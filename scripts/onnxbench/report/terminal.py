@@ -114,15 +114,14 @@ def _scores(out: Console, summary: Summary) -> None:
             line.title,
             [
                 [_text(s.name), _text(s.figure), _text(s.change, s.tone), _text(s.note)]
-                for s in (line.baseline, *line.scores)
-                if s
+                for s in line.all
             ],
         )
         for line in board.lines
     ]
     if sections:
         out.print()
-        _sections(out, ["Library", "Result", "Compared with the baseline", "Notes"], sections)
+        _sections(out, scoreboard.HEADER, sections)
     if board.legend:
         _say(out, board.legend, "dim")
 
