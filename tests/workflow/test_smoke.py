@@ -49,7 +49,7 @@ def test_every_installed_library_is_measured_and_checked(smoke):
             *runtimes,
         },
         "load_save": {"onnx", "onnx_ir", "floor", "control"},
-        "session_init": {"onnxruntime+unoptimized", "tract+unoptimized", *runtimes},
+        "session_init": {"onnxruntime+unoptimized", *runtimes},
         "kernels": {"numpy", *runtimes},
         "inference": runtimes,
     }
