@@ -2,9 +2,11 @@
 
 import itertools
 import os
+from unittest import mock
 
 import pytest
 
+from onnxbench.worker.loop import Loop
 from support.direct import measure
 from support.fabricate import Run
 from support.project import faulty, kernels
@@ -38,10 +40,10 @@ def test_they_alternate_and_the_one_that_waits_is_stopped(here):
     measured = in_turns(rivals, loop={"measure_s": 0.5, "measure_calls": 10**7})
     stretches = [pid for pid, _ in itertools.groupby((here / "ticks").read_text().split())]
     assert len(set(stretches)) == 2
-    assert 10 <= len(stretches) <= 40  # two threads that both ran would alternate a thousand times
+    assert 10 <= len(stretches) <= 100  # two threads that both ran would alternate a thousand times
     first, second = measured.records
     assert first["turns"] == second["turns"]
-    assert len(first["metrics"]["latency"]["turns"]) == 10
+    assert len(first["metrics"]["latency"]["turns"]) == 40
     assert not any("overlap" in row["flags"] for row in measured.rows())
 
 
@@ -107,3 +109,33 @@ def test_a_round_s_ratio_is_taken_turn_by_turn():
             record["turns"] = {"contest": str(record["round"] + 1)}
             record["metrics"]["latency"]["turns"] = turns[name]
     assert (run.row("new")["ratio"], run.row("new")["verdict"]) == (pytest.approx(1.1), "worse")
+
+
+@pytest.mark.parametrize(("call_us", "turns"), [(5, 40), (500, 20), (4000, 10), (30_000, 5)])
+def test_a_shorter_call_takes_more_turns(call_us, turns):
+    assert Loop(mock.Mock(), {}, {"measure_s": 0.04}).turns_for([1000 * call_us]) == turns
+
+
+MEETING = """
+import os, time
+from onnxbench.adapters import numpy
+
+class Adapter(numpy.Adapter):
+    def __init__(self, options):
+        super().__init__(options)
+        os.makedirs(f"met/{os.getpid()}")
+        while len(os.listdir("met")) % 2:
+            time.sleep(0.01)
+
+    def open(self, path, request):
+        os.mkdir("opening")  # it raises if the other one is here too
+        time.sleep(0.05)
+        os.rmdir("opening")
+        return super().open(path, request)
+"""
+
+
+def test_the_rivals_of_a_kernel_import_together_and_open_one_at_a_time(here):
+    (here / "meeting.py").write_text(MEETING)
+    measured = in_turns({name: {"adapter": "meeting.py"} for name in "ab"}, timeout_s=10)
+    assert [record["status"] for record in measured.records] == ["ok", "ok"]

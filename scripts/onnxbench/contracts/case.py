@@ -79,7 +79,9 @@ class Case(Worker, total=False):
     loop: Limits | None
     """None where something is timed once."""
     turns: int
-    """How many turns it takes with its rivals; 0 if it runs alone."""
+    """The most turns that it takes with its rivals; 0 if it runs alone."""
+    imports_early: bool
+    """Whether it imports its library while its rivals import theirs, and then waits."""
     model_path: str
     model_file: str | None
     reference_file: str | None

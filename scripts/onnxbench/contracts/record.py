@@ -125,6 +125,7 @@ class Result(Reads, total=False):
     uncounted_memory: bool
     """Whether a child process ended with a peak of memory that could not be told."""
     start_up: dict[str, int]
+    input_placement: str
     tables: dict[str, list[TableRow]]
     cache: CacheState
     turns: Turns

@@ -31,12 +31,17 @@ class _Crowded(Exception):
     """The rivals do not fit in memory together."""
 
 
+def _imports_early(case: Case) -> bool:
+    """Imports take most of a kernel's sample, and none of its figures depends on their time."""
+    return bool(case.get("operator")) and not case["measure"].endswith(".py")
+
+
 class _Rival:
     def __init__(self, case: Case) -> None:
         self.case, self.cache = case, alone.set_cache(case)
         if self.cache.get("took") is False:
             raise _Crowded("the model could not be evicted from the page cache")
-        self.worker = WorkerProcess(case)
+        self.worker = WorkerProcess({**case, "imports_early": _imports_early(case)})
         self.declined: tuple[Result, Case] | None = None
         """The result of a first try, and the case of the second."""
         self.core: int | None = None
@@ -52,9 +57,15 @@ class _Rival:
     def _was_ended_by_us(self) -> bool:
         return bool(self.worker.killed_for) or ["done"] in self.worker.messages[-1:]
 
+    def finish_imports(self) -> None:
+        self._run()
+
     def start(self) -> None:
         """Let it load and warm up. If its library declines the model, try its other options."""
-        self._run()
+        if _imports_early(self.case):
+            self.turn()
+        else:
+            self._run()
         if self.worker.has_ended:
             first = interpret(self.worker, self.case)
             if retried := alone.second_try(self.case, first):
@@ -104,15 +115,25 @@ def _pin(rivals: list[_Rival], round_: int) -> None:
                 rival.core = None
 
 
+def _start(cases: list[Case], rivals: list[_Rival]) -> None:
+    """Add a rival for each case. They load and warm up one at a time."""
+    for case in cases if _imports_early(cases[0]) else ():
+        rivals.append(_Rival(case))
+    for rival in rivals:
+        rival.finish_imports()
+    for index, case in enumerate(cases):
+        if index == len(rivals):
+            rivals.append(_Rival(case))
+        rivals[index].start()
+        _check_room(rivals, to_come=index + 1 < len(cases))
+
+
 def _together(cases: list[Case], round_: int) -> tuple[list[Result], bool]:
     """Their results, and whether the machine was suspended meanwhile."""
     rivals: list[_Rival] = []
     others = OtherCpu()
     try:
-        for case in cases:
-            rivals.append(_Rival(case))
-            rivals[-1].start()
-            _check_room(rivals, to_come=len(rivals) < len(cases))
+        _start(cases, rivals)
         _pin(rivals, round_)
         ordered = list(rivals)
         while not all(rival.worker.has_ended for rival in rivals):
@@ -124,7 +145,7 @@ def _together(cases: list[Case], round_: int) -> tuple[list[Result], bool]:
             rival.worker.end()
     others_s = others.used_s(sum(r.cpu_s + r.worker.user_cpu_s for r in rivals))
     contest, ended_at = os.urandom(6).hex(), max(rival.worker.ended_at for rival in rivals)
-    whole_s = max(ended_at - rivals[0].worker.started_at, 1e-9)
+    whole_s = max(ended_at - min(rival.worker.started_at for rival in rivals), 1e-9)
     results: list[Result] = []
     for rival in rivals:
         result = rival.result()

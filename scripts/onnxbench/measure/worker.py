@@ -57,6 +57,11 @@ def _take(sample: Sample) -> None:
         origins = Origins(case)
     try:
         module = modules.load(case["measure"], "benchmark")
+        if case.get("imports_early"):  # beside its rivals; all else waits until it is alone
+            if case["adapter"]:
+                sample.import_library()
+            __import__("onnxbench.worker.running")
+            sample.wait()
         (module.floor if case["role"] == "floor" else module.measure)(sample)
     except Failure as failure:
         sample.send("ended", failure.status, failure.reason, failure.spoils)

@@ -27,8 +27,8 @@ from onnxbench.store.memo import Memo
 from onnxbench.workloads.planned import Model, Step, reaches
 
 _COLUMNS = {*columns.SUMMARY, *columns.SPREAD}
-TURNS = 10
-"""How many turns each rival takes in a round."""
+TURNS = 40
+"""The most turns that a rival takes in a round."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ BATCH_NS = 200_000
 _SLOW_NS = 100_000_000
 # A shared cache may take a dozen passes to adopt a working set; the first can take 1.5x.
 _REWARMING_TIMINGS = 16
+USUAL_TURNS = 10
+_CALLS_IN_A_TURN, _SHORTEST_TURN_NS = 4, 1_000_000
 
 
 def median(values: list[float] | list[int]) -> float:
@@ -87,10 +89,12 @@ class Loop:
         """Whether one call fills the measuring time. Cold caches then cost it next to nothing."""
         return median(timings_ns) >= max(self.limits["measure_s"] * 1e9, _SLOW_NS)
 
-    def most_turns(self, timings_ns: list[int]) -> int:
-        """A call that is far longer than a turn gets only as many turns as it would get calls."""
-        is_long = median(timings_ns) >= max(self.limits["measure_s"] * 1e9, _SLOW_NS) / 4
-        return MIN_CALLS if is_long else 1000
+    def turns_for(self, timings_ns: list[int]) -> int:
+        """Return how many turns to cut the measuring time into. Shorter calls get more."""
+        call_ns, whole_ns = median(timings_ns), self.limits["measure_s"] * 1e9
+        if call_ns >= max(whole_ns, _SLOW_NS) / 4:
+            return MIN_CALLS
+        return max(int(whole_ns / max(call_ns * _CALLS_IN_A_TURN, _SHORTEST_TURN_NS)), USUAL_TURNS)
 
     def turn(self, batch: int, share: float, is_slow: bool) -> list[int]:
         """The same, in a share of the time, after calls that win the caches back from a rival."""

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from onnxbench.worker import values
 from onnxbench.worker.sample import Failure, Sample
 
@@ -35,14 +37,14 @@ def widened(reference: Reference, outputs: Any) -> list[Any]:
     return [widen(outputs[i]) if kind == "bfloat16" else outputs[i] for i, kind in enumerate(types)]
 
 
-def load_inputs(sample: Sample) -> StoredInputs:
+def load_inputs(sample: Sample, empty: values.Allocate = np.empty) -> StoredInputs:
     """`feeds` for one run and, for a decoder, `steps`: the feeds of each step but the cache."""
     reference = sample.case["reference"]
     if reference.get("no_inputs"):
         raise Failure("unsupported", reference["no_inputs"])
     if _bfloat16_inputs(reference) and not getattr(sample.adapter, "bfloat16", False):
         raise Failure("unsupported", "its adapter cannot feed bfloat16 inputs")
-    inputs: StoredInputs = values.load(f"{reference['folder']}/inputs")
+    inputs: StoredInputs = values.load(f"{reference['folder']}/inputs", empty)
     return inputs
 
 

@@ -94,6 +94,7 @@ class Sample:
         self.clients = 1
         """How many threads will run the session at once. A benchmark sets it before `open`."""
         self.adapter: Any = None
+        self._import_ns = 0
 
     def since_spawn_ns(self) -> int:
         """By the clock that the launcher read just before it started this process."""
@@ -104,6 +105,8 @@ class Sample:
 
     def import_library(self) -> int:
         """Make the adapter, and return how long the imports took."""
+        if self._import_ns:
+            return self._import_ns
         with self.library("import"):
             start = time.perf_counter_ns()
             self.adapter = adapter_class(self.case["adapter"] or "")(self.case["options"])
@@ -115,6 +118,7 @@ class Sample:
             version=str(getattr(module, "__version__", "")),
             module_path=getattr(module, "__file__", None),
         )
+        self._import_ns = duration_ns
         return duration_ns
 
     def open(self) -> tuple[Any, int]:
@@ -156,21 +160,25 @@ class Sample:
         """Store a table in the record, under `tables`."""
         self.note(tables={name: rows})
 
-    def turns(self, cores_used: float = 1.0, most: int = 1000) -> Iterator[float]:
+    def wait(self, cores_used: float = 1.0) -> None:
+        """Stop until the launcher lets this worker go on."""
+        self.send("waiting", cores_used)
+        self._receive()
+
+    def turns(self, cores_used: float = 1.0, count: int = 10) -> Iterator[float]:
         """Wait for each turn, and yield its share of the measuring time: 1 if it runs alone.
 
         `cores_used` is CPU time over wall time in the warm-up. A library that uses several
-        threads is never pinned to a core.
+        threads is never pinned to a core. `count` is the number of turns that it wants.
         """
         turns = self.case.get("turns", 0)
         if not turns:
             yield 1.0
             return
         for index in range(turns + 1):  # checks wait until every rival has had its last turn
-            self.send("waiting", cores_used)
-            self._receive()
-            if index < min(turns, most):
-                yield 1 / turns
+            self.wait(cores_used)
+            if index < min(turns, count):
+                yield 1 / min(turns, count)
 
     def note(self, **facts: Any) -> None:
         """Add fields to the record. Dictionaries are merged with earlier ones."""

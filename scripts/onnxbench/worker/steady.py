@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onnxbench.contracts.case import Limits
+    from onnxbench.worker.placement import Placement
     from onnxbench.worker.sample import Feeds, Sample
 
 
@@ -32,6 +33,15 @@ def _settle_allocator() -> None:
     numpy.empty(_LARGEST_HEAP_BLOCK, "uint8")
 
 
+def placement(sample: Sample) -> Placement:
+    """Return what places this sample's arrays, and record how it does that."""
+    from onnxbench.worker.placement import Placement
+
+    made = Placement(counts_memory=any(unit == "MiB" for unit in sample.case["metrics"].values()))
+    sample.note(input_placement="huge pages" if made.huge_pages else "aligned")
+    return made
+
+
 def start(sample: Sample) -> tuple[Any, Any]:
     """Import, open, and read the inputs."""
     import_ns = sample.import_library()
@@ -42,7 +52,7 @@ def start(sample: Sample) -> tuple[Any, Any]:
     sample.note(start_up={"import_ns": import_ns, "open_ns": open_ns})
     memory.note(sample, "load")
     _settle_allocator()
-    return session, running.load_inputs(sample)
+    return session, running.load_inputs(sample, placement(sample).empty)
 
 
 def limits(sample: Sample) -> Limits:
@@ -72,7 +82,7 @@ def time_latency(sample: Sample, session: Any, feeds: Feeds) -> float:
         warmup_ns = loop.warm_up()
         typical_ns = warmup_ns or [first_ns]
         batch, is_slow = loop.batch_for(typical_ns), loop.is_slow(typical_ns)
-        for share in sample.turns(busy.cores(), loop.most_turns(typical_ns)):
+        for share in sample.turns(busy.cores(), loop.turns_for(typical_ns)):
             turns_ns.append(loop.turn(batch, share, is_slow))
             wants_singles = batch > 1 and sample.wants("latency_p95")
             singles_ns += loop.turn(1, share, is_slow) if wants_singles else turns_ns[-1]

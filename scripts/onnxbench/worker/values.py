@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 from typing import IO, Any
 
 import numpy as np
+
+Allocate = Callable[[int, Any], Any]
 
 
 def _encode(value: Any, blob: IO[bytes], written: dict[int, Any]) -> Any:
@@ -30,11 +33,11 @@ def _encode(value: Any, blob: IO[bytes], written: dict[int, Any]) -> Any:
     return entry
 
 
-def _decode(entry: Any, blob: IO[bytes], read: dict[str, Any]) -> Any:
+def _decode(entry: Any, blob: Any, read: dict[str, Any], empty: Allocate) -> Any:
     if "list" in entry:
-        return [_decode(item, blob, read) for item in entry["list"]]
+        return [_decode(item, blob, read, empty) for item in entry["list"]]
     if "map" in entry:
-        return {key: _decode(item, blob, read) for key, item in entry["map"]}
+        return {key: _decode(item, blob, read, empty) for key, item in entry["map"]}
     if "plain" in entry:
         return entry["plain"]
     if "strings" in entry:
@@ -42,7 +45,10 @@ def _decode(entry: Any, blob: IO[bytes], read: dict[str, Any]) -> Any:
     if str(entry) not in read:
         blob.seek(entry["offset"])
         count = int(np.prod(entry["shape"], dtype=np.int64))
-        read[str(entry)] = np.fromfile(blob, entry["dtype"], count).reshape(entry["shape"])
+        array = empty(count, entry["dtype"])
+        if blob.readinto(array) != array.nbytes:
+            raise ValueError(f"{blob.name} is shorter than its index says")
+        read[str(entry)] = array.reshape(entry["shape"])
     return read[str(entry)]
 
 
@@ -52,9 +58,10 @@ def save(stem: str, value: Any) -> None:
         json.dump(_encode(value, blob, {}), index)
 
 
-def load(stem: str) -> Any:
+def load(stem: str, empty: Allocate = np.empty) -> Any:
+    """Read a stored value. `empty` makes each flat array, from its length and its type."""
     with open(f"{stem}.bin", "rb") as blob, open(f"{stem}.json") as index:
-        return _decode(json.load(index), blob, {})
+        return _decode(json.load(index), blob, {}, empty)
 
 
 def take(stem: str) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onnxbench.worker import memory, raw_io, steady
-from onnxbench.worker.loop import Loop, median, percentile_95
+from onnxbench.worker.loop import USUAL_TURNS, Loop, median, percentile_95
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ def _wants_more(limits: Limits, timings_ns: list[int], share: float) -> bool:
 
 def _turns_for(sample: Sample, pass_ns: int) -> int:
     """A pass that is longer than a turn gets fewer turns, so that it takes no longer than alone."""
-    return max(int(steady.limits(sample)["measure_s"] * 1e9 / max(pass_ns, 1)), _FEWEST_TURNS)
+    passes = int(steady.limits(sample)["measure_s"] * 1e9 / max(pass_ns, 1))
+    return min(max(passes, _FEWEST_TURNS), USUAL_TURNS)
 
 
 def _prefill(sample: Sample, session: Any, feeds: Feeds) -> Any:
@@ -59,7 +60,7 @@ def _decode(sample: Sample, session: Any, steps: list[Feeds]) -> Any:
     passes_ns: list[int] = []
     steps_ns: list[int] = []
     rates, latencies, tokens = [], [], sample.case["reference"]["decode_tokens"] * 1e9
-    for share in sample.turns(most=_turns_for(sample, step_ns * len(steps))):
+    for share in sample.turns(count=_turns_for(sample, step_ns * len(steps))):
         turn_ns: list[int] = []
         before = len(passes_ns)
         while _wants_more(steady.limits(sample), turn_ns, share):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onnxbench.benchmarks.kernels.work import Work
+    from onnxbench.worker.placement import Placement
     from onnxbench.worker.sample import Sample
 
 
@@ -50,21 +51,20 @@ def measure(sample: Sample) -> None:
     running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
 
 
-def _floor(work: Work, dtype: str) -> Callable[[], object]:
+def _floor(work: Work, dtype: str, placed: Placement) -> Callable[[], object]:
     """BLAS on the same arithmetic, or a copy, which reads half of the bytes and writes the rest."""
-    import numpy
-
     if not work["product"]:
-        return numpy.ones(work["moved_bytes"] // 2, "uint8").copy
+        copy: Callable[[], object] = placed.ones((work["moved_bytes"] // 2,), "uint8").copy
+        return copy
     batch, rows, inner, columns = work["product"]
     dtype = dtype if dtype == "float64" else "float32"
     left, right = (
-        numpy.ones((batch, rows, inner), dtype),
-        numpy.ones((batch, inner, columns), dtype),
+        placed.ones((batch, rows, inner), dtype),
+        placed.ones((batch, inner, columns), dtype),
     )
     return lambda: left @ right
 
 
 def floor(sample: Sample) -> None:
     work: Work = sample.case["reference"]["summary"]  # type: ignore[assignment]
-    steady.time_floor(sample, _floor(work, sample.point.dtype))
+    steady.time_floor(sample, _floor(work, sample.point.dtype, steady.placement(sample)))

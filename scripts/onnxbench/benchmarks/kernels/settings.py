@@ -20,7 +20,7 @@ from onnxbench.config.fields import (
     Whole,
     one_of,
 )
-from onnxbench.config.settings import Steady
+from onnxbench.config.settings import Loop, Steady
 
 _SHORT = {"fp32": "float32", "fp16": "float16", "half": "float16", "bf16": "bfloat16"}
 _SHORT |= {"fp4": "float4_e2m1fn", "float4": "float4_e2m1fn"}
@@ -99,7 +99,15 @@ class Entry(Section, frozen=True):
     name: Text | None = None
 
 
+class KernelLoop(Loop, frozen=True):
+    """A kernel's time varies between processes, so short samples and more of them tell the most."""
+
+    warmup_s: Amount = 0.01
+    measure_s: Amount = 0.04
+
+
 class Settings(Steady, frozen=True):
+    loop: KernelLoop = KernelLoop()
     threads: Threads = (1, "<=4")
     ops: Listed[Text] | None = None
     """Exp and Log, unless `suite`, `cases` or `from_model` is given."""
