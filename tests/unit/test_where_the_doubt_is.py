@@ -45,7 +45,7 @@ def scripted(costs, **more):
 
 
 def test_auto_stops_measuring_a_rival_once_it_has_its_verdict(here):
-    config = scripted({"base": [1000], "far": [3000], "near": [990, 1100]}, samples="auto")
+    config = scripted({"base": [1000], "far": [3000], "near": [1100, 990, 1100]}, samples="auto")
     measured = measure(**config)
     counts = Counter(record["implementation"] for record in measured.records)
     assert counts == {"base": 12, "near": 12, "far": 8}
@@ -54,7 +54,7 @@ def test_auto_stops_measuring_a_rival_once_it_has_its_verdict(here):
 
 
 def test_a_large_difference_without_a_verdict_gets_extra_rounds(here):
-    config = scripted({"base": [1000], "far": [3000], "unsure": [990, 1500]}, samples=6)
+    config = scripted({"base": [1000], "far": [3000], "unsure": [1500, 990, 1500]}, samples=6)
     config["benchmarks"]["kernels"]["extra_samples"] = 14
     measured = measure(**config)
     counts = Counter(record["implementation"] for record in measured.records)
