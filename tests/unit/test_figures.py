@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from onnxbench.analysis.wording import number
+from onnxbench.analysis.wording import gap, number
 from support import archives, figures
 from support.fabricate import Run, around, sweep
 
@@ -93,9 +93,9 @@ def test_the_grids_of_operators_hold_each_case_and_their_geometric_mean():
     )
     for row, text in zip(rows, figures.texts(cases), strict=True):
         assert number(row.median) in text
-        assert row.is_baseline or number(1 / row.ratio) in text
+        assert row.is_baseline or gap(row.ratio, "us") in text
     mean = math.prod(1 / row.ratio for row in rows if not row.is_baseline) ** 0.5
-    assert [number(mean) in text for text in figures.texts(overview)] == [True, True]
+    assert [gap(1 / mean, "us") == text for text in figures.texts(overview)] == [True, True]
 
 
 def test_a_sweep_of_the_batch_has_a_curve_for_each_variant_and_runtime():

@@ -131,7 +131,7 @@ def heading(part: Any, text: str) -> None:
 
 def save(figure: Figure, path: Path) -> None:
     from matplotlib.text import Text
-    from matplotlib.ticker import LogFormatter, LogFormatterMathtext
+    from matplotlib.ticker import LogFormatter, LogFormatterMathtext, ScalarFormatter
 
     logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # fonts with no bold face
     texts = figure.findobj(Text)
@@ -141,6 +141,9 @@ def save(figure: Figure, path: Path) -> None:
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         if isinstance(axis.get_major_formatter(), LogFormatterMathtext):  # which is switched off
             axis.set_major_formatter("{x:g}")
+        is_large = axis.get_view_interval()[1] >= 1000
+        if is_large and isinstance(axis.get_major_formatter(), ScalarFormatter):
+            axis.set_major_formatter("{x:,.10g}")
         if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
             axis.set_minor_formatter(LogFormatter())
     path.parent.mkdir(parents=True, exist_ok=True)

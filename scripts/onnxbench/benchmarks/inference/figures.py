@@ -92,7 +92,8 @@ def _trend(panels: list[list[Row]], sweep: Curve) -> list[str]:
         return []
     (low, high), gaps = spans.pop(), wording.gaps((each.ratio for each in changes), first.unit)
     title = wording.capital(titles.measure(first))
-    return [f"{title}: {gaps} with {high:,} {sweep.axis} than with {low:,}"]
+    said = f"{title}: {gaps} with {high:,} {sweep.axis} than with {low:,}"
+    return [headlines.with_caveats(said, itertools.chain(*ends))]
 
 
 def along(sweep: Curve, results: Results) -> Figure:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from onnxbench.analysis import wording
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.kernels import overview, pages
@@ -19,12 +20,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure, SubFigure
 
 _NOTE = (
-    "2.00x means twice as fast as the baseline. Blue is faster and red is slower; the colour is "
-    "full at 8x. A bold number has a clear difference behind it. * marks a type that a runtime "
-    "converts to another type to compute."
+    "Blue is faster than the baseline and red is slower; the colour is full at 8x. Only a bold "
+    "cell has a clear difference behind it. * marks a type that a runtime converts to compute."
 )
 _FULL_AT = 8
-_MOST_COLUMNS, _MOST_TITLES = 10, 4
+_MOST_COLUMNS, _MOST_TITLES = 9, 4
 _GREY = "#f1f1f1"
 
 
@@ -62,9 +62,9 @@ def _cell(rows: list[Row], casts: bool) -> Cell:
     if not tally.compared:
         failed = [row.status.replace("_", " ") for row in rows if row.status != "ok"]
         return Cell(failed[0] if failed else "no baseline" if rows else "")
-    text = f"{number(tally.mean)}x" + "*" * casts
+    text = wording.gap(1 / tally.mean, "us") + "*" * casts
     if len(tally.compared) < len(rows):
-        text += f" ({len(tally.compared)} of {len(rows)})"
+        text += f" ({len(tally.compared)}/{len(rows)})"
     is_backed = tally.verdicts["better" if tally.mean > 1 else "worse"]
     return Cell(text, tally.mean, is_backed > 0)
 
@@ -113,7 +113,7 @@ def _case_cell(row: Row | None, brief: bool) -> Cell:
     parts += [] if brief else rated[:1]
     speedup = overview.speedup(row) if row.implementation != row.baseline_name else None
     if speedup:
-        parts.append(f"{number(speedup)}x")
+        parts.append(wording.gap(1 / speedup, row.unit))
     return Cell(", ".join(parts), speedup, row.verdict in ("better", "worse"))
 
 
@@ -128,7 +128,7 @@ def _by_case(part: SubFigure, rows: list[Row]) -> None:
         return style.nothing(part.subplots())
     counts = {overview.label(row): row.more.get("count") for row in rows}
     found = [{overview.label(row): row for row in tally.rows} for tally in tallies]
-    cells = [[_case_cell(own.get(line), len(found) > 4) for own in found] for line in counts]
+    cells = [[_case_cell(own.get(line), len(found) > 3) for own in found] for line in counts]
     lines = [f"{count} x {line}" if count else line for line, count in counts.items()]
     columns = [style.wrapped(tally.who(), max(95 // len(tallies), 12)) for tally in tallies]
     return _grid(part.subplots(), lines, columns, cells)
@@ -150,9 +150,9 @@ def figure(page: pages.Page, results: Results) -> Figure:
     is_overview = page.kind == "overview"
     rows = rows if is_overview else [row for row in rows if row.subject in page.places]
     question = (
-        "How many times as fast as the baseline is each operator, as a geometric mean of its cases?"
+        "How does each operator compare with the baseline, as a geometric mean of its cases?"
         if is_overview
-        else "How long does each case take, and how many times as fast as the baseline is that?"
+        else "How long does each case take, and how does that compare with the baseline?"
     )
     inches = 0.9 + 0.27 * (len(page.places) + is_overview)
     notes = [f"{figures.medians(rows)} {_NOTE}", *figures.sources(results.run, rows)]

@@ -42,7 +42,7 @@ def _mark(axes: Any, row: Row, spot: tuple[float, float]) -> None:
 def _limit(axes: Any, value: float, words: str) -> None:
     axes.axhline(value, color="#555555", ls=":", lw=1.2)
     place = axes.get_yaxis_transform()
-    axes.text(0.02, value, words, transform=place, va="top", size=9, color="#555555")
+    axes.text(0.02, value, f"{words}\n", transform=place, va="center", size=9, color="#555555")
 
 
 def against_concurrency(
