@@ -38,7 +38,7 @@ rule render:
     input:
         manifest=rules.manifest.output,
     output:
-        done=touch(f"{layout.STATE}/render-done"),
+        done=f"{layout.STATE}/render-done",
     log:
         ".onnxbench/logs/render.log",
     localrule: True

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from onnxbench.report import page, style
 from support import archives
-from support.fabricate import Run, around
+from support.fabricate import Run, around, sweep
 
 CONTRAST = """() => {
   const level = (colour) => {
@@ -84,19 +84,25 @@ def test_a_table_sorts_and_filters(browser, address):
     assert medians() == sorted((row.median for row in rows), reverse=True)
 
 
+def opened(browser, run, folder):
+    """The page of a made-up run, without its PNG files."""
+    run.manifest["onnxbench"] = {"version": "1", "commit": None}
+    summary = run.typed()
+    summary.plots = {}
+    page.write(summary, folder)
+    tab = browser.new_page()
+    tab.goto((folder / "report.html").as_uri())
+    return tab
+
+
 def test_a_bar_is_as_long_as_its_value_and_a_name_stays_text(browser, tmp_path):
     run = Run(workload="<img src=x>")
-    run.manifest["onnxbench"] = {"version": "1", "commit": None}
     run.add("base", latency=[10] * 8)
     run.add("<b>new", latency=[25] * 8)
     run.add("wrong", latency=around(1))[0]["metrics"]["latency"].update(
         status="wrong_output", reason="it differs"
     )
-    summary = run.typed()
-    summary.plots = {}
-    page.write(summary, tmp_path)
-    tab = browser.new_page()
-    tab.goto((tmp_path / "report.html").as_uri())
+    tab = opened(browser, run, tmp_path)
     assert tab.inner_text("h1") == "base and <b>new on <img src=x>"
     assert "base is the fastest; <b>new is 2.5x slower" in tab.inner_text("figcaption")
     assert tab.locator(".axis span").all_inner_texts() == ["0 ms", "15 ms", "30 ms"]
@@ -104,3 +110,15 @@ def test_a_bar_is_as_long_as_its_value_and_a_name_stays_text(browser, tmp_path):
     lengths = [30 * bar.bounding_box()["width"] / whole for bar in tab.locator(".bar").all()]
     assert lengths == pytest.approx([10, 25], rel=0.01)
     assert "gave wrong outputs" in tab.locator(".label").last.inner_text()
+
+
+def test_a_gate_shows_its_outcome_and_both_times(browser, tmp_path):
+    run = sweep({"n=1": (10, 10), "n=2": (10, 15)})
+    run.manifest["gate"] = {"candidates": ["new"], "tests": 2}
+    tab = opened(browser, run, tmp_path)
+    assert "FAILED" in tab.inner_text(".lead strong")
+    rows = tab.locator("#gate-table tbody tr:visible").all_inner_texts()
+    assert [re.findall(r"[\d.]+ ms|FAILED|passed", row) for row in rows] == [
+        ["9.98 ms", "15.0 ms", "FAILED"],
+        ["9.98 ms", "9.98 ms", "passed"],
+    ]

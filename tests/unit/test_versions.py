@@ -58,5 +58,5 @@ def test_the_step_is_named_and_drawn():
     assert [y for _, y in latencies + memories] == pytest.approx([10, 10, 15, 50, 80, 80], rel=0.01)
     assert {text.get_text() for axes in figure.axes for text in axes.texts} == {
         "1.50x slower",
-        "1.60x more",
+        "1.60x higher",
     }

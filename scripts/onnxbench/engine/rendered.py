@@ -11,6 +11,7 @@ from pathlib import Path
 from onnxbench.store import digests, layout, receipts
 
 ROOT = Path(layout.STATE, "rendered")
+DONE = Path(layout.STATE, "render-done")
 FILES = {
     "workbook": "summary.xlsx",
     "table": "{}.csv",

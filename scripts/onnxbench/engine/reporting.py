@@ -132,6 +132,7 @@ def render(summary: Summary, cores: int) -> None:
             each.result()
         _render(*page)
         folder.rename(rendered.folder())
+    rendered.DONE.touch()
 
 
 def _fill_in(summary: Summary, folder: Path) -> None:

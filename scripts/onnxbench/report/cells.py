@@ -11,22 +11,11 @@ from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import columns
 from onnxbench.runs.series import Series
 
-PAIRED_NOTE = (
-    "A value with * is the baseline's median times the ratio, which is taken round by round and so "
-    "cancels the machine's drift."
-)
 _STAND_INS = {FLOOR: "floor (no library)", CONTROL: "control (baseline again)"}
 
 
 def who(row: Series) -> str:
     return f"{row.implementation} ({wording.count(row.threads, 'thread')})"
-
-
-def against(row: Row) -> str:
-    """Its baseline, with the thread count."""
-    if not row.baseline_name:
-        return ""
-    return f"{row.baseline_name} ({wording.count(row.baseline_threads or 1, 'thread')})"
 
 
 def library(row: Series) -> str:

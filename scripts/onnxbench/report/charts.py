@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from onnxbench.analysis import wording
 from onnxbench.analysis.rows import Results, Row
-from onnxbench.report import cells, headlines, style
+from onnxbench.report import headlines, prose, style
 from onnxbench.runs import optimizer
 
 _MOST_BARS = 24
@@ -57,8 +57,8 @@ def note(charts: Sequence[Chart]) -> str:
     said = f"A bar is the median, and the thin line is {spread}."
     if baselines := wording.listing(row.baseline_name or "" for row in rows if row.result):
         said += f" Ratios are against the baseline, {baselines}, with 95% intervals in brackets."
-    if any(row.figure != row.median for row in rows):
-        said += f" {cells.PAIRED_NOTE}"
+    if any(wording.number(row.figure) != wording.number(row.median) for row in rows):
+        said += f" {prose.PAIRED}"
     return said
 
 

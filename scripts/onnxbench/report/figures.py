@@ -39,16 +39,19 @@ def sources(run: Run, rows: list[Row]) -> list[str]:
     measured = [row for row in rows if row.status == "ok"]
     names = {row.implementation for row in measured}
     meanings = (meaning for name, meaning in _STAND_INS.items() if name in names)
-    found = [" ".join([f"{provenance.machine(run)}.", f"{provenance.libraries(rows)}.", *meanings])]
+    libraries = wording.listing(provenance.libraries(run, rows).values())
+    found = [
+        " ".join([f"{provenance.machine(run)}.", f"{libraries}." * bool(libraries), *meanings])
+    ]
+    remarks = []
     if any(r.implementation == CONTROL and r.verdict in ("better", "worse") for r in rows):
-        found.append("The control differed from the baseline, so doubt any gap of that size.")
+        remarks.append("The control differed from the baseline, so doubt any gap of that size.")
     if disturbed := Caveats.of(row for row in measured if row.is_rival).disturbed:
-        found.append(
-            f"Some samples were disturbed: {wording.listing(map(flags.label, disturbed))}."
-        )
-    if failed := [f"{r.implementation} {titles.status(r.status)}" for r in rows if not r.values]:
-        found.append(f"Missing in some or all cases: {wording.listing(failed, most=8)}.")
-    return found
+        remarks.append(f"Warning: {wording.listing(map(flags.label, disturbed))}.")
+    for status in dict.fromkeys(row.status for row in rows if not row.values):
+        failed = wording.listing((r.implementation for r in rows if r.status == status), most=6)
+        remarks.append(f"No result ({status.replace('_', ' ')}): {failed}.")
+    return [*found, " ".join(remarks)] if remarks else found
 
 
 def notes(run: Run, rows: list[Row], how_to_read: str) -> list[str]:

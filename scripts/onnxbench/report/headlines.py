@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from onnxbench.analysis import answers, comparing, flags, titles, wording
+from onnxbench.analysis import answers, flags, titles, wording
 from onnxbench.analysis.answers import Standing
 from onnxbench.analysis.findings import Caveats
 from onnxbench.analysis.rows import Row
@@ -30,14 +30,6 @@ def by_subject(rows: Iterable[Row]) -> dict[Subject, list[Row]]:
     return found
 
 
-def _claim(row: Row) -> str:
-    if row.is_memory:
-        return "uses the least"
-    if wording.direction(2, row.unit) in ("faster", "slower"):
-        return "is the fastest"
-    return "is the highest" if row.higher_is_better else "is the lowest"
-
-
 def _wins(standing: Standing) -> bool:
     return 0 < len(standing.having("better")) == len(standing.others)
 
@@ -60,8 +52,8 @@ def _of_one(standing: Standing) -> str:
         return _no_winner([standing])
     best, second = standing.best, standing.others[0][0]
     leader, follower = (answers.name_among(row, standing.rivals) for row in (best, second))
-    gap = wording.change(comparing.compare(best, second), best.unit)
-    return f"{leader} {_claim(best)}; {follower} {'uses' if best.is_memory else 'is'} {gap}"
+    gap = wording.predicate([standing.behind(second)], best.unit)
+    return f"{leader} {answers.claim(best)}; {follower} {gap}"
 
 
 def _of_several(standings: Sequence[Standing]) -> str:
@@ -74,7 +66,7 @@ def _of_several(standings: Sequence[Standing]) -> str:
     )
     (leader, most), *others = wins.most_common()
     share = f"{most} of {len(standings)}" if most < len(standings) else f"all {most}"
-    parts = [f"{leader} {_claim(won[0])} in {'both' if share == 'all 2' else share} cases"]
+    parts = [f"{leader} {answers.claim(won[0])} in {'both' if share == 'all 2' else share} cases"]
     parts += [f"{name} in {count}" for name, count in others]
     said = wording.listing(parts)
     if len({row.threads for each in standings for row in each.rivals}) > 1:

@@ -13,9 +13,8 @@ from PIL import Image
 from onnxbench.analysis import flags, titles, wording
 from onnxbench.analysis.rows import Results
 from onnxbench.process import streams
-from onnxbench.report import cells, charts, columns, prose, provenance, style
+from onnxbench.report import cells, charts, columns, gate_table, prose, provenance, style
 from onnxbench.report.summary import Summary
-from onnxbench.runs import optimizer
 
 
 @dataclass(frozen=True)
@@ -67,8 +66,7 @@ def _benchmarks(summary: Summary) -> list[str]:
 
 def _heading(summary: Summary) -> str:
     measured = [row for row in summary.rows if row.is_rival and row.values]
-    seconds = {optimizer.unoptimized(row.implementation) for row in measured}
-    names = (row.implementation for row in measured if row.implementation not in seconds)
+    names = provenance.libraries(summary.run, measured)
     workloads = list(dict.fromkeys(row.subject.name for row in measured))
     on = wording.listing(workloads) if len(workloads) < 3 else f"{len(workloads)} workloads"
     return f"{wording.listing(names, most=5)} on {on}" if measured else "Nothing was measured"
@@ -84,7 +82,7 @@ def write(summary: Summary, folder: Path) -> None:
         lstrip_blocks=True,
     )
     templates.filters["added"] = columns.added
-    helpers = (cells, charts, flags, prose, provenance, titles, wording)
+    helpers = (cells, charts, flags, gate_table, prose, provenance, titles, wording)
     templates.globals.update({each.__name__.rpartition(".")[2]: each for each in helpers})
     text = templates.get_template("report.html").render(
         summary=summary,

@@ -35,21 +35,13 @@ def figure(series: Series, value: float) -> str:
     return said if said == wording.quantity(series.median, series.unit) else f"{said}*"
 
 
-def _library(run: Run, name: str, version: str) -> str:
-    facts = run.manifest["implementations"].get(name)
-    adapter = (facts and facts.get("adapter")) or name
-    if adapter.isidentifier() and adapter not in name:
-        return f"{name} ({f'{adapter} {version}'.strip()})"
-    return name if version in name else f"{name} {version}"
-
-
 def compared(run: Run, rows: Iterable[Row]) -> str:
     """Say which libraries were measured, and on what."""
     measured = [row for row in rows if row.values and row.is_rival]
     if not measured:
         return "Nothing was measured."
-    versions = {row.implementation.removesuffix("+unoptimized"): row.version for row in measured}
-    names = wording.listing((_library(run, *each) for each in versions.items()), most=10)
+    versions = provenance.libraries(run, measured)
+    names = wording.listing(versions.values(), most=10)
     models = wording.listing((row.subject.name for row in measured), most=6)
     return f"{'Compared' if len(versions) > 1 else 'Measured'} {names} on {models}."
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from onnxbench.analysis import wording
 from onnxbench.contracts.reference import InputsSummary
@@ -29,11 +29,20 @@ def machine(run: Run) -> str:
     )
 
 
-def libraries(rows: Sequence[Series]) -> str:
-    """Return the libraries that were measured, each with its version."""
-    names = {optimizer.unoptimized(row.implementation) for row in rows}
-    measured = (r for r in rows if r.is_rival and r.values and r.implementation not in names)
-    return wording.listing(f"{row.implementation} {row.version}".strip() for row in measured)
+def _library(run: Run, name: str, version: str) -> str:
+    facts = run.manifest["implementations"].get(name)
+    adapter = (facts and facts.get("adapter")) or name
+    if adapter.isidentifier() and adapter not in name:
+        return f"{name} ({f'{adapter} {version}'.strip()})"
+    return name if version in name else f"{name} {version}"
+
+
+def libraries(run: Run, rows: Iterable[Series]) -> dict[str, str]:
+    """Return the libraries that were measured by their names, each written with its version."""
+    measured = (row for row in rows if row.is_rival and row.values)
+    second = optimizer.unoptimized("")
+    versions = {row.implementation.removesuffix(second): row.version for row in measured}
+    return {name: _library(run, name, version) for name, version in versions.items()}
 
 
 def _text(value: object) -> str:

@@ -45,8 +45,11 @@ def _panel(axes: Any, rows: list[Row], members: Sequence[str]) -> None:
     )
     axes.set_ylim(0, axes.get_ylim()[1] * 1.1)
     title = wording.capital(titles.measure(rows[0]))
+    if len(entries) == 1:
+        title += f", {wording.count(rows[0].threads, 'thread')}"
     axes.set_title(f"{title}\n{style.shortened(rows[0].subject.title, 48)}", loc="left")
-    lines.legend(axes, entries, inside=True)
+    if len(entries) > 1:
+        lines.legend(axes, entries, inside=True)
     axes.grid(axis="y")
 
 
@@ -57,9 +60,8 @@ def _title(rows: list[Row]) -> list[str]:
     steps.sort(key=lambda pair: min(pair[1].result.ratio, 1 / pair[1].result.ratio))
     found = [
         headlines.with_caveats(
-            f"{wording.capital(titles.measure(row))} of {row.subject.title}: {row.implementation} "
-            f"{'uses' if row.is_memory else 'is'} {wording.change(step.result, row.unit)} "
-            f"than {step.other.implementation}",
+            f"{titles.heading(row, row.subject)}: {row.implementation} "
+            f"{wording.predicate([step.result], row.unit)} than {step.other.implementation}",
             [row],
         )
         for row, step in steps[:_MOST_STEPS]

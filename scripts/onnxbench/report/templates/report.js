@@ -16,14 +16,14 @@ for (const header of document.querySelectorAll("th")) {
     const keyed = [...body.rows].map((row) => [sortKey(row.cells[header.cellIndex]), row]);
     keyed.sort(([a], [b]) => {
       if (a === "" || b === "") return (a === "") - (b === "");
-      return sign * (typeof a === "number" ? a - b : collator.compare(a, b));
+      return sign * (parseFloat(a) - parseFloat(b) || collator.compare(a, b));
     });
     for (const [, row] of keyed) body.append(row);
   });
 }
 
 // Each table gets a box that keeps the rows which hold every word that is typed into it.
-for (const table of document.querySelectorAll("table")) {
+for (const table of document.querySelectorAll("table:not(.short)")) {
   const box = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter the rows" });
   box.setAttribute("aria-label", box.placeholder);
   const count = Object.assign(document.createElement("output"), { className: "quiet" });
