@@ -168,6 +168,24 @@ def test_known_commits_give_a_bisect_command():
     )
 
 
+def test_a_pinned_library_is_not_blamed_on_the_commit_of_another():
+    runs = [night(d, base=5 if d < 8 else 9, mine_implementation_digest=str(d)) for d in DAYS]
+    (change,) = Overview(entry(made, f"abcdef{d}") for d, made in enumerate(runs)).regressions
+    assert (change.track.key.implementation, change.causes, change.bisect_command) == (
+        "base",
+        [],
+        None,
+    )
+
+
+def test_a_percentile_of_too_few_calls_is_a_gap_and_no_failure():
+    runs = [night(d, metric="latency_p95") for d in range(9)]
+    for made in runs[4:]:
+        made.records["mine/1/0"]["metrics"]["latency_p95"]["single_calls"] = 5
+    history = overview(runs)
+    assert ([len(track.measured) for track in history.tracks], history.breaks) == ([9, 4], [])
+
+
 @pytest.mark.parametrize(
     ("text", "commit"),
     [

@@ -13,8 +13,10 @@ import numpy as np
 from onnxbench.analysis.intervals import DIFFERENT_BEYOND, EQUIVALENT_WITHIN
 
 RUNS_TO_CONFIRM = 3
-_FREEDOM = 4
+_FREEDOM = 3
 """The noise is taken to follow Student's t with these degrees of freedom."""
+_QUARTILE = 2.27
+"""About three in four changes between runs are smaller than this many times its scale."""
 _FOR_STEP, _FOR_SLOPE, _FOR_DRIFT = 8.0, 6.0, 12.0
 """The log likelihood ratios that confirm a step, a slope beside a step, and a drift."""
 _IF_BRIEF = 12.0
@@ -57,7 +59,7 @@ def _logs(values: Sequence[float]) -> Any:
 
 def _noise(logs: Any) -> float:
     """Return the scale of the noise, from the changes between runs. A short series gets more."""
-    typical = np.quantile(np.abs(np.diff(logs)), 0.75, method="lower") / 2
+    typical = np.quantile(np.abs(np.diff(logs)), 0.75, method="lower") / _QUARTILE
     return max(float(typical) * (1 + 8 / len(logs)), _LEAST_NOISE)
 
 

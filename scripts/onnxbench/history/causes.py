@@ -12,18 +12,23 @@ from onnxbench.history.traces import Point
 _MOST_PACKAGES = 5
 
 
-def _commit(point: Point) -> str | None:
-    return point.library.commit or intake.commit_in([point.entry.label])
+def _commits(before: Point, after: Point) -> list[str | None]:
+    """A label's commit is not that of a library which stayed the same while another was rebuilt."""
+    old, new = before.entry.libraries, after.entry.libraries
+    is_any_rebuilt = any(old[name].build != new[name].build for name in old.keys() & new.keys())
+    if is_any_rebuilt and not has_other_build(before, after):
+        return [None, None]
+    return [p.library.commit or intake.commit_in([p.entry.label]) for p in (before, after)]
 
 
-def _facts(point: Point) -> Facts:
+def _facts(point: Point, commit: str | None) -> Facts:
     """The likeliest causes come first."""
     entry, reading, library = point.entry, point.reading, point.library
     machine, work = entry.machines[reading.machine], entry.works[reading.work].facts
     return {
         **work,
         "version": library.version or None,
-        "commit": (_commit(point) or "")[:12] or None,
+        "commit": commit and commit[:12],
         "option": library.options,
         "hardware": machine.name,
         **machine.facts,
@@ -43,7 +48,8 @@ def has_other_build(before: Point, after: Point) -> bool:
 
 
 def between(before: Point, after: Point) -> list[str]:
-    found = list(between_runs.differing("", _facts(before), _facts(after)))
+    facts = map(_facts, (before, after), _commits(before, after))
+    found = list(between_runs.differing("", *facts))
     if before.library.version == after.library.version and has_other_build(before, after):
         found.append(f"build: {before.library.build[:8]} -> {after.library.build[:8]}")
     old, new = (point.library.packages or point.entry.packages for point in (before, after))
@@ -55,7 +61,7 @@ def between(before: Point, after: Point) -> list[str]:
 
 def bisect_command(before: Point, after: Point) -> str | None:
     """Return the command, if both commits are known and the work is the same."""
-    good, bad, key, library = _commit(before), _commit(after), after.reading.key, after.library
+    (good, bad), key, library = _commits(before, after), after.reading.key, after.library
     if not good or not bad or good == bad or has_other_work(before, after):
         return None
     words = [

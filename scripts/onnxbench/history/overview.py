@@ -92,12 +92,14 @@ class Overview:
 
     @cached_property
     def breaks(self) -> list[Break]:
-        found = []
+        """A percentile of too few calls is a gap, but no failure."""
+        found, vanished = [], set(self.vanished)
         for track in self.tracks:
-            if track.measured and track.points[-1] is not track.measured[-1]:
-                since = track.measured[-1].run
-                found.append(Break(track, [point for point in track.points if point.run > since]))
-        return [each for each in found if each.track not in self.vanished]
+            if track.measured and track not in vanished:
+                later = (point for point in track.points if point.run > track.measured[-1].run)
+                if failed := [point for point in later if point.reading.status != "few_calls"]:
+                    found.append(Break(track, failed))
+        return found
 
     @cached_property
     def vanished(self) -> list[Track]:

@@ -13,7 +13,7 @@ from onnxbench.analysis.steps import RUNS_TO_CONFIRM
 from onnxbench.history.changes import DRIFT, Change
 from onnxbench.history.entry import Entry
 from onnxbench.history.overview import Break, Jump, Overview
-from onnxbench.history.traces import Track
+from onnxbench.history.traces import Point, Track
 
 _STATUSES = {
     "unchecked": "gave outputs that could not be checked",
@@ -78,18 +78,22 @@ def _of_jump(jump: Jump) -> Item:
     return Item(jump.track, headline, [f"What changed: {cause(jump.causes)}."])
 
 
-def _outcome(track: Track) -> str:
-    status = track.points[-1].reading.status
+def _outcome(point: Point) -> str:
+    status = point.reading.status
     return _STATUSES.get(status) or titles.status(status)
 
 
 def of_break(broken: Break) -> Item:
     runs, since = wording.count(len(broken.points), "run"), name(broken.points[0].entry)
-    return Item(broken.track, f"no figure in {runs}, since {since}; it {_outcome(broken.track)}")
+    return Item(
+        broken.track, f"no figure in {runs}, since {since}; it {_outcome(broken.points[-1])}"
+    )
 
 
 def _of_unfollowed(track: Track) -> Item:
-    return Item(track, "its figure reaches zero" if track.measured else f"it {_outcome(track)}")
+    return Item(
+        track, "its figure reaches zero" if track.measured else f"it {_outcome(track.points[-1])}"
+    )
 
 
 def sections(overview: Overview) -> list[Section]:
