@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 export ORT_DISABLE_TELEMETRY := 1
 export OPENVINO_TELEMETRY_OPTOUT := 1
 
-.PHONY: run install test test-slow test-cluster check schema bench bench-cluster
+.PHONY: run install test test-slow test-cluster check schema bench bench-quick bench-cluster
 
 # ARGS goes to the command, as in: make run ARGS="--config preset=smoke"
 run: $(VENV)/.workflow
@@ -34,6 +34,9 @@ schema: $(VENV)/.workflow
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m bench $(ARGS)
+
+bench-quick: $(VENV)/.dev
+	$(BIN)/python -m bench --quick $(ARGS)
 
 bench-cluster: $(VENV)/slurm/.slurm
 	tests/cluster/with-slurm $(VENV)/slurm/bin/python -m bench cluster

@@ -21,6 +21,7 @@ from onnxbench.store import layout
 
 Line = tuple[str, str, str, bool | None]
 """The figure, what was measured, the target, and whether it was met."""
+MINILM = "hf://Xenova/all-MiniLM-L6-v2/onnx/model.onnx"
 BARE = {"floor": False, "control": False}
 
 

@@ -11,7 +11,6 @@ import onnx
 from bench import driving
 from bench.driving import Line
 
-_MINILM = "hf://Xenova/all-MiniLM-L6-v2/onnx/model.onnx"
 _RESNET = Path(onnx.__file__).parent / "backend/test/data/light/light_resnet50.onnx"
 _RUNTIMES = ("onnxruntime", "tract")
 
@@ -34,7 +33,7 @@ def _placed(model: str, name: str, shares: dict[str, float]) -> Line:
 
 
 def explain_minilm(folder: Path) -> Iterator[Line]:
-    seconds, shares = _explain(folder, _MINILM)
+    seconds, shares = _explain(folder, driving.MINILM)
     for name, own in shares.items():
         yield _placed("MiniLM", name, own)
         largest = max(share for region, share in own.items() if region != "unattributed")

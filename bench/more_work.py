@@ -1,4 +1,4 @@
-"""onnxruntime, made to do a tenth more real work on request. Both sides pay for this wrapper."""
+"""onnxruntime, made to do a share more real work. Both sides pay for this wrapper."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _OVERHEAD_BELOW = 2**14
 
 
 class Adapter(onnxruntime.Adapter):
-    options: Any = {"more": bool}
+    options: Any = {"more": float}
 
     def __init__(self, options: Any) -> None:
         super().__init__({})
@@ -24,28 +24,28 @@ class Adapter(onnxruntime.Adapter):
         session: Any = super().open(path, request)
         plain, calls, kept = session.run, itertools.count(1), dict[str, Any]()
 
-        def again_each_tenth(feeds: Any) -> Any:
-            if next(calls) % 10 == 0 and self.more:
+        def again_now_and_then(feeds: Any) -> Any:
+            if self.more and next(calls) % round(1 / self.more) == 0:
                 plain(feeds)
             return plain(feeds)
 
-        def again_on_a_tenth(feeds: Any) -> Any:
+        def again_on_a_part(feeds: Any) -> Any:
             """A longer array lies otherwise in its pages, which can hide all of the difference."""
-            plain({name: a[: len(a) // 10 if self.more else 1] for name, a in feeds.items()})
+            plain({name: a[: int(len(a) * self.more) or 1] for name, a in feeds.items()})
             return plain(feeds)
 
         def on_longer_inputs(feeds: Any) -> Any:
             if not kept:  # the check wants the outputs of the inputs as they were
                 kept["outputs"], kept["feeds"] = plain(feeds), {}
                 for name, array in feeds.items():
-                    tail = array[..., : round(array.shape[-1] / 10) * self.more]
+                    tail = array[..., : round(array.shape[-1] * self.more)]
                     kept["feeds"][name] = numpy.concatenate([array, tail], -1)
             plain(kept["feeds"])
             return kept["outputs"]
 
         if request.operator:
             is_small = (request.inputs[0]["shape"] or [0])[0] < _OVERHEAD_BELOW
-            session.run = again_each_tenth if is_small else again_on_a_tenth
+            session.run = again_now_and_then if is_small else again_on_a_part
         else:
             session.run = on_longer_inputs
         return session

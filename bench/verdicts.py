@@ -15,12 +15,16 @@ from onnxbench.analysis import compare_rounds, compare_until_settled
 from onnxbench.records import Json
 
 _LARGE = 2**20
-_MINILM = "hf://Xenova/all-MiniLM-L6-v2/onnx/model.onnx"
 _TABLE = ("--", "results/summary.csv")
 _WRAPPED = {
     name: {"adapter": str(Path(__file__).with_name("more_work.py")), "options": {"more": more}}
-    for name, more in (("base", False), ("twin", False), ("more", True))
+    for name, more in (("base", 0.0), ("twin", 0.0), ("more", 0.1), ("little", 0.05))
 }
+
+
+def _rivals(*names: str) -> dict[str, object]:
+    chosen = {name: _WRAPPED[name] for name in names}
+    return {"implementations": chosen, "only": list(names), "baseline": "base"}
 
 
 def _works(count: int) -> dict[str, dict[str, object]]:
@@ -36,7 +40,7 @@ def _works(count: int) -> dict[str, dict[str, object]]:
         "small Exp": exp(1024, 1),
         "large Exp": exp(_LARGE, 1),
         "Exp on two threads": exp(_LARGE, 2),
-        "MiniLM": {"run": "inference", "threads": 1, "models": {"m": _MINILM}, "dims": dims},
+        "MiniLM": {"run": "inference", "threads": 1, "models": {"m": driving.MINILM}, "dims": dims},
     }
 
 
@@ -46,7 +50,7 @@ def _latencies(folder: Path, name: str) -> list[Json]:
 
 
 def with_turns(folder: Path) -> Iterator[Line]:
-    rivals = {"implementations": _WRAPPED, "only": list(_WRAPPED), "baseline": "base"}
+    rivals = _rivals("base", "twin", "more")
     equal, false, found = {}, 0, {}
     ratios: list[float] = []
     for name, work in _works(10).items():
@@ -62,7 +66,7 @@ def with_turns(folder: Path) -> Iterator[Line]:
         return f"{sum(counts.values())} ({', '.join(f'{k} {n}' for k, n in counts.items())})"
 
     figure = "of 40 comparisons of onnxruntime with itself in six rounds, `equivalent`"
-    yield figure, total(equal), "at least 32", sum(equal.values()) >= 32
+    yield figure, total(equal), "at least 36", sum(equal.values()) >= 36
     yield "false verdicts among them", str(false), "at most 1", false <= 1
     measured = f"{total(found)}; it read {', '.join(f'{ratio:.2f}x' for ratio in ratios)}"
     yield (
@@ -73,67 +77,77 @@ def with_turns(folder: Path) -> Iterator[Line]:
     )
 
 
-def beside_and_alone(folder: Path) -> Iterator[Line]:
-    """Runs of the two kinds alternate, two rounds at a time, so that drift hits both alike."""
-    works, twin = _works(1), {"twin": {"adapter": "onnxruntime"}}
-    for name in ("large Exp", "MiniLM"):
-        config = {**driving.BARE, **works[name], "implementations": twin}
-        values: dict[tuple[str, str], list[float]] = {}
-        for samples in range(4, 21, 4):
-            for how in ("turns", "rounds"):
-                more = {"only": "onnxruntime,twin,tract", "samples": samples, "interleave": how}
-                driving.run(folder / f"{name} {how}", {**config, **more}, *_TABLE)
-        for how in ("turns", "rounds"):
-            for record in driving.stored(folder / f"{name} {how}"):
-                value = record["metrics"]["latency"]["value"]
-                values.setdefault((record["implementation"], how), []).append(value)
-        for rival in ("onnxruntime", "tract"):
-            ratio, low, high, _ = compare_rounds(values[rival, "rounds"], values[rival, "turns"])
-            yield (
-                f"{rival} on {name}, taking turns with onnxruntime and tract, over alone",
-                f"{ratio:.2f}x ({low:.2f} to {high:.2f})",
-                "within 5%",
-                abs(ratio - 1) <= 0.05,
-            )
+def a_twentieth_more(folder: Path) -> Iterator[Line]:
+    config = {**driving.BARE, **_rivals("base", "little"), **_works(10)["large Exp"]}
+    driving.run(folder, {**config, "samples": "auto", "metrics": "latency"}, *_TABLE)
+    rows = _latencies(folder, "little")
+    found = sum(row["verdict"] == "worse" for row in rows)
+    rounds, ratio = (statistics.median(row[key] for row in rows) for key in ("samples", "ratio"))
+    yield (
+        "of 10 comparisons with 5% more work on one side, found by `samples: auto`",
+        f"{found}, in {rounds:g} rounds at the median; it read {ratio:.3f}x",
+        "at least 9, in at most 12 rounds",
+        found >= 9 and rounds <= 12,
+    )
 
 
-def time_to_verdict(folder: Path) -> Iterator[Line]:
+def turns_over_bare_loop(folder: Path, samples: int = 30) -> Iterator[Line]:
+    """Both are timed in one process, so the luck of a process is the same on both sides."""
+    own = {"bare": {"adapter": str(Path(__file__).with_name("bare_loop.py"))}}
+    rivals = {"implementations": own, "only": "bare,tract", "baseline": "bare"}
+    for name in ("small Exp", "large Exp", "MiniLM"):
+        config = {**driving.BARE, **rivals, **_works(1)[name], "samples": samples}
+        driving.run(folder / name, {**config, "interleave": "turns"}, *_TABLE)
+        taken = [r for r in driving.stored(folder / name) if r["implementation"] == "bare"]
+        unit_s = 1e-3 if name == "MiniLM" else 1e-6
+        ratio, low, high, _ = compare_rounds(
+            [record["effective"]["bare_s"] for record in taken],
+            [record["metrics"]["latency"]["value"] * unit_s for record in taken],
+        )
+        yield (
+            f"{name}, in turns with tract, over a bare loop on the same buffers",
+            f"{ratio:.3f}x ({low:.3f} to {high:.3f})",
+            "within 3%",
+            abs(ratio - 1) <= 0.03,
+        )
+
+
+def time_to_verdict(folder: Path, repeats: int = 3, gates: int = 10) -> Iterator[Line]:
     """Each of our runs starts in an empty folder, and builds the model and the reports too."""
-    rivals = {name: _WRAPPED[name] for name in ("base", "more")}
-    config = {**driving.exp_config([_LARGE], list(rivals), 6), "implementations": rivals}
+    config = {**driving.exp_config([_LARGE], ["base", "more"], 6), **_rivals("base", "more")}
     ours, theirs, found = [], [], 0
-    for turn in map(str, range(2)):
+    for turn in map(str, range(repeats)):
         ours.append(driving.run(folder / turn, {**config, "interleave": "turns"}).seconds)
         found += _latencies(folder / turn, "more")[0]["verdict"] == "worse"
         sizes = (_LARGE, round(1.1 * _LARGE))
         theirs.append(against_pyperf.pyperf(folder / turn, ["onnxruntime"] * 2, sizes)[0])
-    ratio, means = sum(ours) / sum(theirs), map(statistics.fmean, (ours, theirs))
+    ours_s, pyperf_s = map(statistics.fmean, (ours, theirs))
     yield (
         "wall time to a verdict on a tenth more work, over pyperf",
-        f"{ratio:.2f}x; {next(means):.1f} against {next(means):.1f} s; found {found} of 2 times",
-        "at most 0.3x",
-        ratio <= 0.3 and found == 2,
+        f"{ours_s / pyperf_s:.2f}x; {ours_s:.1f} against {pyperf_s:.1f} s; "
+        f"found {found} of {repeats} times",
+        "at most 0.15x, and found every time",
+        ours_s <= 0.15 * pyperf_s and found == repeats,
     )
+    yield _gates_of_equals(folder, gates, pyperf_s)
 
 
-def gate_of_equals(folder: Path) -> Iterator[Line]:
-    """The gate of docs/gating.md. Its budget leaves time for the start and the reports."""
+def _gates_of_equals(folder: Path, count: int, pyperf_s: float) -> Line:
     rivals = {name: {"adapter": "onnxruntime"} for name in ("base", "mine")}
     config = {**driving.BARE, "implementations": rivals, "only": list(rivals), "baseline": "base"}
-    config |= {"run": "kernels", "threads": 1, "margin": 5, "time_budget": 105}
-    times_s, passed = [], 0
-    for turn in map(str, range(10)):
-        times_s.append(driving.run(folder / turn, config, allowed=(0, 1, 4)).seconds)
-        gate = driving.summary(folder / turn)["gate"]
-        assert gate and gate["tests"] == 10
-        passed += gate["status"] == 0 and times_s[-1] <= 120
-        if len(times_s) - passed > 2:  # the target is out of reach
-            break
-    yield (
-        "a gate at a margin of 5% on ten kernel cases, equal builds: passes within 2 minutes",
-        f"{passed} of {len(times_s)}; {min(times_s):.0f} to {max(times_s):.0f} s",
-        "at least 9",
-        passed >= 9,
+    config |= {"run": "kernels", "threads": 1, "margin": 5}
+    times_s, passed, in_time = [], 0, 0
+    for place in (folder / f"gate {index}" for index in range(count)):
+        times_s.append(driving.run(place, config, allowed=(0, 1, 4)).seconds)
+        has_passed = driving.summary(place)["gate"]["status"] == 0
+        passed += has_passed
+        in_time += has_passed and times_s[-1] <= pyperf_s
+    return (
+        "gates at a margin of 5% on ten kernel cases of equal builds that pass",
+        f"{passed} of {count}, in {min(times_s):.0f} to {max(times_s):.0f} s; "
+        f"{in_time} within pyperf's {pyperf_s:.0f} s for one case",
+        "9 in 10, within pyperf's time",
+        in_time >= 0.9 * count,
     )
 
 

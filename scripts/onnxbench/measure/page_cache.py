@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from onnxbench.measure import host
 
@@ -14,11 +15,15 @@ _EVICTED_BELOW = 0.02
 
 
 def warm(paths: list[str]) -> CacheState:
+    """Read each file once. Linux can do that without copying what is cached already."""
     for path in paths:
-        with open(path, "rb", buffering=0) as file:
-            buffer = bytearray(min(os.fstat(file.fileno()).st_size, 1 << 20) or 1)
-            while file.readinto(buffer):
-                pass
+        with open(path, "rb", buffering=0) as file, open(os.devnull, "wb", buffering=0) as sink:
+            if sys.platform == "linux":
+                while os.sendfile(sink.fileno(), file.fileno(), None, 1 << 30):
+                    pass
+            else:
+                while file.read(1 << 20):
+                    pass
     return {"state": "warm"}
 
 
