@@ -39,7 +39,7 @@ def baseline_of(series: Series, among: Sequence[S]) -> S | None:
 
 def are_alike(first: Series, second: Series, same_model: bool = True) -> bool:
     """Both have figures, from the same hardware and, unless they are variants, the same work."""
-    if not optimizer.are_alike(first.optimizer, second.optimizer):
+    if not (first.described.ranked and optimizer.are_alike(first.optimizer, second.optimizer)):
         return False
     for series in (first, second):
         if min(series.values.values(), default=0) <= 0:  # a ratio needs positive values

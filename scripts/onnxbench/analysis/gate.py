@@ -159,6 +159,16 @@ def _is_ruled_out(cost: Ratio, strict: Ratio, limit: float | None) -> bool:
     return could_have_failed and not is_suspect and cost.high <= _LOOSE_HIGH
 
 
+def _of_difference(series: Series, baseline: Series) -> tuple[State, str]:
+    """A metric that is usually near 0 has no ratio, so only a change in kind can fail it."""
+    if series.grows_without_bound and not baseline.grows_without_bound:
+        said = f"its memory grows without bound, by {series.median:.3g} MiB in 1,000 calls"
+        return State.REGRESSION, said
+    if series.is_memory and not series.grows_without_bound:
+        return State.CLEAR, "its memory does not keep growing"
+    return State.EXEMPT, "it is a small difference of two measurements, and has no ratio"
+
+
 def _of_few_calls(series: Series, baseline: Series, standard: Standard) -> tuple[State, str]:
     """A tail that the baseline is too slow ever to show is left to the mean, which has it."""
     fewest = baseline.described.fewest_calls
@@ -177,6 +187,8 @@ def judge_pair(series: S, baseline: S, standard: Standard) -> Test[S]:
         return Test(series, baseline, State.BLIND, reason)
     if worse := _worse_in_kind(series, baseline):
         return Test(series, baseline, State.REGRESSION, worse)
+    if not series.described.ranked:
+        return Test(series, baseline, *_of_difference(series, baseline))
     if not comparing.are_alike(baseline, series, same_model=not _are_variants(series, baseline)):
         reason = "the two met different hardware, models or inputs, or a value is not positive"
         return Test(series, baseline, State.BLIND, reason)

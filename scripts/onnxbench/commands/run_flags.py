@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,6 +33,9 @@ GROUPS = {
     ),
     "What the model is fed": (
         Flag("--inputs", "PATH", "one real request: an .npz, or a folder of .npy or .pb files"),
+        Flag(
+            "--dataset", "PATH", "many real requests: a folder, Parquet, JSON Lines or a .py file"
+        ),
         Flag("--dim", "NAME=SIZE", "set a free dimension, or sweep it with 32,128", "dims", True),
         Flag("--range", "INPUT=LOW,HIGH", "the bounds of an input's values", "ranges", True),
         Flag("--value", "INPUT=VALUE", "an input's value, or several with commas", "values", True),
@@ -76,6 +79,24 @@ def _cores(text: str) -> str:
     return text
 
 
+_ONCE = {
+    "--inputs": "it takes one request. For many requests, use --dataset",
+    "--dataset": "it takes one path. Put all requests in one folder or file",
+}
+
+
+class _Once(Action):
+    """Refuse a second value, which would silently replace the first."""
+
+    def __call__(
+        self, parser: ArgumentParser, found: Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        if getattr(found, self.dest) is not None:
+            name = self.option_strings[0]
+            raise Refused(f"{name} is given more than once, but {_ONCE[name]}.")
+        setattr(found, self.dest, value)
+
+
 def places(given: list[str]) -> Namespace:
     """Pick out --directory and --configfile, before the other flags are known."""
     parser = ArgumentParser(add_help=False, allow_abbrev=False)
@@ -114,7 +135,8 @@ def add_to(parser: ArgumentParser, given: list[str]) -> None:
         for flag in flags:
             how: dict[str, Any] = {"action": "store_const", "const": True}
             if flag.metavar:
-                how = {"action": "append" if flag.repeats else "store", "metavar": flag.metavar}
+                action = "append" if flag.repeats else _Once if flag.name in _ONCE else "store"
+                how = {"action": action, "metavar": flag.metavar}
             text = flag.help.replace("{benchmarks}", ", ".join(names)).replace("%", "%%")
             keys.append(group.add_argument(flag.name, dest=flag.key or None, help=text, **how).dest)
     parser.set_defaults(config_keys=keys)

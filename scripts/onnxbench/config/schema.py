@@ -96,6 +96,7 @@ class Feeding(Section, frozen=True):
     ranges: ByKey[Annotated[Listed[Number], AfterValidator(_bounds)]] | None = None
     values: ByKey[Listed[Text]] | None = None
     inputs: FilePath | None = None
+    dataset: FilePath | None = None
     materialize: Truth | None = None
     reference: Text | None = None
     tolerance: Tolerance | None = None

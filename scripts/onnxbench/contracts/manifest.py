@@ -24,6 +24,7 @@ class MetricFacts(TypedDict):
     deferrable: bool
     by_role: bool
     fewest_calls: int
+    ranked: NotRequired[bool]
 
 
 class BenchmarkFacts(TypedDict):

@@ -57,6 +57,10 @@ class Entry(TypedDict, total=False):
     steps_ns: list[float]
     turns: list[float]
     """The metric in each turn."""
+    is_sustained: bool
+    """For a growth of memory: it went on when further calls were made to confirm it."""
+    timed_ns: float
+    """With a dataset: the time of all timed calls."""
 
 
 class Check(TypedDict, total=False):

@@ -9,6 +9,34 @@ from typing_extensions import TypedDict
 from onnxbench.contracts.files import Notes
 
 
+class DatasetSource(TypedDict):
+    """A dataset, as the plan found it."""
+
+    path: str
+    digest: str
+    """Of its requests, whatever the files that hold them."""
+    requests: int
+    nbytes: int
+    shapes: dict[str, list[int]]
+    """The shapes of its typical request."""
+
+
+class DatasetSummary(TypedDict):
+    """What a record says of a dataset. It holds none of the requests' values."""
+
+    requests: int
+    typical: str
+    """The name of the request of median size, which stands in where only one can be used."""
+    size_name: str
+    """What a request's size counts: the one dimension that varies, or else all its values."""
+    sizes: list[int]
+    """The smallest, the median and the largest size."""
+    shapes: int
+    """How many different shapes the requests have."""
+    prompt_tokens: int
+    """For a decoder: the tokens of all requests together."""
+
+
 class FeedSettings(TypedDict):
     """What the user decides about a model's inputs."""
 
@@ -21,6 +49,7 @@ class FeedSettings(TypedDict):
     prefill_tokens: NotRequired[int]
     decode_tokens: NotRequired[int]
     context_tokens: NotRequired[int]
+    dataset: NotRequired[DatasetSource]
 
 
 class Input(TypedDict):
@@ -32,7 +61,7 @@ class Input(TypedDict):
     shape: list[int] | None
     """What will be fed; for a decoder, in its first call. None if it is no tensor."""
     varying: NotRequired[list[str | None]]
-    """For a decoder: for each axis None, or the sum that gives its size in any call."""
+    """If calls differ in shape: for each axis None, or the sum that gives its size in any call."""
 
 
 class Output(TypedDict):
@@ -152,6 +181,9 @@ class Error(TypedDict):
     """Why the variant cannot stand in for the first model. There are then no figures."""
     unknown: NotRequired[str]
     """Why no figures can be given although there is no such problem, and what to supply."""
+    worst_relative_l2: NotRequired[float | None]
+    worst_request: NotRequired[str]
+    """With a dataset, the other figures are those of all its requests together."""
 
 
 class InputsSummary(TypedDict, total=False):
@@ -175,6 +207,7 @@ class InputsSummary(TypedDict, total=False):
     """The masks in which 1 was found to mean "ignore"."""
     given: list[str]
     """The inputs that came from the user's file."""
+    dataset: DatasetSummary
 
 
 class Reference(TypedDict, total=False):
@@ -188,7 +221,7 @@ class Reference(TypedDict, total=False):
     unstable_outputs: list[str]
     decided_outputs: dict[str, Decided]
     missing: dict[str, str]
-    """Why there are no stored `outputs`, or no `decoded` ones."""
+    """Why there are no stored `outputs`, no `decoded` ones, or no `expected` ones of a dataset."""
     no_inputs: str
     inputs_declined: bool
     unavailable: str

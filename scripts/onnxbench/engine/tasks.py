@@ -18,7 +18,7 @@ from onnxbench.errors import Refused
 from onnxbench.measure import host, reads, unchanged
 from onnxbench.measure.outcome import JobError
 from onnxbench.measure.process import Abandoned
-from onnxbench.process import garbage, lifetime, modules
+from onnxbench.process import garbage, lifetime, modules, streams
 from onnxbench.store import digests, layout, outcomes, pseudonyms, receipts, watch
 
 _REPORTS = ("summary", "workbook", "table", "figure", "page")
@@ -152,7 +152,11 @@ def main(arguments: list[str]) -> int:
         run(task, key)
     except (KeyboardInterrupt, Abandoned):
         return 130
-    except (Refused, JobError, OSError, MemoryError) as error:
+    except Refused as refusal:
+        print(f"onnxbench: {streams.plain(str(refusal))}", file=sys.stderr)
+        Path(layout.REFUSAL).touch()
+        return 1
+    except (JobError, OSError, MemoryError) as error:
         print(f"onnxbench: {task} {key} failed: {error or 'out of memory'}", file=sys.stderr)
         return 1
     return 0

@@ -17,5 +17,7 @@ def input_files(path: str) -> list[str]:
         return [path]
     names = [name for each in ("*.npy", "input_*.pb") for name in glob.glob(each, root_dir=path)]
     if not names:
-        raise Refused(f"{path} holds no inputs. Give {INPUT_FORMS}.")
+        raise Refused(
+            f"{path} holds no inputs. Give {INPUT_FORMS}. For many requests, use --dataset."
+        )
     return [os.path.join(path, name) for name in sorted(names)]

@@ -6,8 +6,9 @@ import json
 import math
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -40,8 +41,23 @@ def convert(array: Array, value: Value) -> Array:
     return converted
 
 
-def _checked(array: Array, value: Value) -> Array:
-    declared = value.declared
+def _as_array(held: object) -> Array:
+    try:
+        array = np.asarray(held)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise ValueError(f"is no array with rows of equal length ({cause(error)})") from None
+    items = array.flat if array.dtype.hasobject else ()
+    if odd := [item for item in items if not isinstance(item, str | bytes)]:
+        worst = min(odd, key=lambda item: isinstance(item, int | float) and abs(item) < 2**63)
+        raise ValueError(f"holds {repr(worst)[:40]} in an array of objects, which is no tensor")
+    return array
+
+
+def _checked(held: object, value: Value, adds_batch: bool) -> Array:
+    array, declared = _as_array(held), value.declared
+    lacks_axis = declared and len(declared) == array.ndim + 1
+    if adds_batch and lacks_axis and ((declared or [])[0] == 1 or 0 in value.free_axes()):
+        array = array[np.newaxis]
     if declared and (
         len(declared) != array.ndim
         or any(isinstance(d, int) and d != n for d, n in zip(declared, array.shape, strict=True))
@@ -85,37 +101,66 @@ def _entries(
                 yield _name(key, required, names), np.asarray(content[key])
 
 
-def read(path: str, required: list[Value], optional: list[Value]) -> Given:
-    """The user's own inputs, checked against the model's and converted to its types."""
-    by_name = {v.name: v for v in (*required, *optional) if v.kind in ("tensor", "sequence")}
+def _by_name(required: list[Value], optional: list[Value]) -> dict[str, Value]:
+    return {v.name: v for v in (*required, *optional) if v.kind in ("tensor", "sequence")}
+
+
+def arrays(path: str, required: list[Value], optional: list[Value]) -> Given:
+    """Return the arrays in the files of one request, as they are."""
     found: Given = {}
     total_bytes = 0
     for file in map(Path, input_files(path)):
         try:
             total_bytes += _unpacked_bytes(file)
             if total_bytes <= MAX_INPUT_BYTES:
-                found.update(_entries(file, required, list(by_name)))
+                found.update(_entries(file, required, list(_by_name(required, optional))))
         except Exception as error:  # zipfile, zlib, NumPy and protobuf each have their own
             kind = {".npy": "an .npy file", ".pb": "a tensor"}.get(file.suffix, "an .npz file")
-            cause = " ".join(str(error).split())[:200] or type(error).__name__
             raise Refused(
-                f"{file} cannot be read as {kind} ({cause}). Give {INPUT_FORMS}."
+                f"{file} cannot be read as {kind} ({cause(error)}). Give {INPUT_FORMS}."
             ) from None
     if total_bytes > MAX_INPUT_BYTES:
         raise Refused(f"{path} holds over 4 GiB, the limit on inputs. Use smaller ones.")
     if len(required) == 1 and list(found) == [Path(path).stem]:
-        found = {required[0].name: found[Path(path).stem]}
+        return {required[0].name: found[Path(path).stem]}
+    return found
+
+
+def cause(error: BaseException) -> str:
+    return " ".join(str(error).split())[:200] or type(error).__name__
+
+
+def fitted(
+    place: str,
+    found: Mapping[str, Any],
+    required: list[Value],
+    optional: list[Value],
+    adds_batch: bool = False,
+) -> Given:
+    """Check one request against the model's inputs, and convert it to their types.
+
+    With `adds_batch`, an input that lacks only the first axis is taken as a batch of one.
+    """
+    by_name, converted = _by_name(required, optional), Given()
     for name, held in found.items():
         if name not in by_name:
-            raise Refused(f"{path}: {unknown('input', name, list(by_name))}")
+            raise Refused(f"{place}: {unknown('input', name, list(by_name))}")
         try:
             value = by_name[name]
-            is_list = value.kind == "sequence" or isinstance(held, list)
-            items = [_checked(np.asarray(item), value) for item in (held if is_list else [held])]
-            found[name] = items if is_list else items[0]
+            if value.kind != "sequence":
+                converted[name] = _checked(held, value, adds_batch)
+            elif np.iterable(held):
+                converted[name] = [_checked(item, value, False) for item in held]
+            else:
+                raise ValueError("is a single value; the model takes a sequence of tensors")
         except ValueError as error:
-            raise Refused(f"{path}: '{name}' {error}.") from None
-    return found
+            raise Refused(f"{place}: '{name}' {error}.") from None
+    return converted
+
+
+def read(path: str, required: list[Value], optional: list[Value]) -> Given:
+    """Return the user's own inputs, checked against the model's and converted to its types."""
+    return fitted(path, arrays(path, required, optional), required, optional)
 
 
 def parse(text: str | list[str], value: Value) -> Array:

@@ -1,12 +1,13 @@
 """Inputs for any model. They are made once and stored, so all rivals get the same.
 
 An input is what the user gave (given.py), or what the graph says that it means (steering.py),
-or else drawn (drawing.py). Its shape is as set, or as the graph demands (settling.py), or else
+or else drawn (drawing.py). Its shape is as set, or as the graph demands (joined_sizes.py), or else
 guessed (sizes.py).
 """
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
 import re
@@ -49,14 +50,24 @@ class Maker:
         self.feed, self.graph = feed, Graph(model, path)
         self.outputs = signature.outputs(model)
         self.settable = {value.name: value.dtype for value in (*required, *optional)}
-        self.given = held or (given.read(feed["file"], required, optional) if feed["file"] else {})
-        texts = feed.get("values", {})
-        named = {*self.given, *texts, *feed["ranges"]}
-        self.declared = required + [value for value in optional if value.name in named]
+        self.required, self.optional = required, optional
+        self._take(held or (given.read(feed["file"], required, optional) if feed["file"] else {}))
+
+    def given_other(self, held: given.Given, feed: FeedSettings) -> Maker:
+        """Return a maker for another request, without reading the model again."""
+        other = copy.copy(self)
+        other.feed = feed
+        other._take(held)
+        return other
+
+    def _take(self, held: given.Given) -> None:
+        texts = self.feed.get("values", {})
+        named = {*held, *texts, *self.feed["ranges"]}
+        self.declared = self.required + [value for value in self.optional if value.name in named]
         self.values = {
             v.name: given.parse(texts[v.name], v) for v in self.declared if v.name in texts
         }
-        self.given = {name: each for name, each in self.given.items() if name not in self.values}
+        self.given = {name: each for name, each in held.items() if name not in self.values}
         self.inputs = [self._with_rank(value) for value in self.declared]
         self.decoder = decoder.recognize(self.graph, self.inputs, self.outputs)
         self.driven = self.decoder.driven_symbols if self.decoder else set()

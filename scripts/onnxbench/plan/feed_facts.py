@@ -32,7 +32,8 @@ def of_file(path: str, feed: FeedSettings) -> Facts:
     from onnxbench.inputs.maker import Maker
 
     maker = Maker(path, feed)
-    fed = maker.shapes(maker.first_guess())
+    fed = dict(maker.shapes(maker.first_guess()))
+    fed |= feed["dataset"]["shapes"] if "dataset" in feed else {}
     return {
         "symbols": maker.symbols,
         "driven": sorted(maker.driven),

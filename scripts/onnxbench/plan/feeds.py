@@ -20,7 +20,7 @@ from onnxbench.errors import Refused
 from onnxbench.inputs.files import MAX_INPUT_BYTES, input_files
 from onnxbench.libraries.implementations import Implementations
 from onnxbench.measure import variables
-from onnxbench.plan import feed_facts, rivals
+from onnxbench.plan import datasets, feed_facts, rivals
 from onnxbench.plan.feed_facts import Facts
 from onnxbench.plan.models import Models
 from onnxbench.records import CONTROL, FLOOR
@@ -57,10 +57,11 @@ class Feeds:
         self.config, self.implementations, self.memo = config, implementations, memo
         self.top = config.top.model_dump(mode="json", exclude={"implementations"})
         self.seen: dict[str, list[str]] = {key: [] for key in (*_BY_NAME, "driven")}
+        self.datasets = datasets.Datasets(memo)
 
     @cached_property
     def code(self) -> str:
-        workers = ("onnxbench.worker.reference", "onnxbench.worker.context")
+        workers = (f"onnxbench.worker.{name}" for name in ("reference", "context", "expected"))
         return code.digest(self.memo, _MAKER, *workers, feed_facts.__name__)
 
     def _facts(self, model: Model, feed: FeedSettings) -> Facts:
@@ -74,7 +75,8 @@ class Feeds:
         """A file of a folder is an input by its name, so that counts too."""
         files = input_files(feed["file"]) if feed["file"] else []
         names = [Path(file).name for file in files if not file.endswith(".npz")]
-        return {**feed, "file": files and [names, self.memo.model(files)]}
+        requests = {"dataset": feed["dataset"]["digest"]} if "dataset" in feed else {}
+        return {**feed, "file": files and [names, self.memo.model(files)], **requests}
 
     def _by_name(self, model: Model, key: str, known: list[str], driven: list[str]) -> Any:
         """A model's own `dims`, `ranges` or `values`, over those of the top level that it has."""
@@ -89,6 +91,9 @@ class Feeds:
 
     def check_all_used(self) -> None:
         """A top-level dimension, range or value must belong to some model."""
+        if self.config.top.dataset and not self.datasets.is_used:
+            problem = "no benchmark of this run feeds a model file. Give a model, and run inference"
+            raise self.config.refusal(("dataset",), problem)
         for key in _BY_NAME:
             with self.config.at(key):
                 for name in self.top[key] or ():
@@ -130,6 +135,8 @@ class Feeds:
     def _watched(self, model: Model, feed: FeedSettings) -> list[Watched]:
         """The user's inputs and reference, which must not change while the step runs."""
         watched = [self.memo.watch("model", input_files(feed["file"]))] if feed["file"] else []
+        if "dataset" in feed:
+            watched.append(self.memo.watch("tree", [feed["dataset"]["path"]]))
         name = self.reference_of(model.name)
         watched += model.watched if name else []
         return watched + (self.implementations[name].reach["watched"] if name else [])
@@ -156,13 +163,18 @@ class Feeds:
         spec["watched"] = self._watched(model, feed)
         spec |= {"original": original[0].output} if original else {}
         reach = spec["reach"] = next((each.get("reach") for each in references.values()), None)
-        return Step(key, output, _MAKER, spec, needs, 3 * nbytes, model.nbytes + 3 * nbytes, reach)
+        disk_bytes = 3 * nbytes + (feed["dataset"]["nbytes"] if "dataset" in feed else 0)
+        return Step(key, output, _MAKER, spec, needs, disk_bytes, model.nbytes + 3 * nbytes, reach)
 
     def _settings(self, model: Model, prefill_tokens: int, decode_tokens: int) -> FeedSettings:
         """All but the dimensions."""
-        file = self._setting(model, "inputs")
-        if file and not os.path.exists(file):
-            raise self.config.refusal(("models", model.name, "inputs"), f"{file} does not exist")
+        file, dataset = (self._setting(model, key) for key in ("inputs", "dataset"))
+        for key, path in (("inputs", file), ("dataset", dataset)):
+            if path and not os.path.exists(path):
+                raise self.config.refusal(("models", model.name, key), f"{path} does not exist")
+        if dataset and (file or model.recipe):
+            problem = "give either `inputs` or a dataset" if file else "it needs a model file"
+            raise self.config.refusal(("models", model.name, "dataset"), problem)
         feed = FeedSettings(seed=self.config.top.seed, dims={}, ranges={}, file=file)
         with_tokens = feed | {"prefill_tokens": prefill_tokens, "decode_tokens": decode_tokens}
         facts = self._facts(model, with_tokens)
@@ -197,10 +209,16 @@ class Feeds:
             fed = feed | {"dims": {name: point[name] for name in point if name in dims}}
             if depths:
                 fed["context_tokens"] = point[depths[0]]
+            if dataset := self._setting(model, "dataset"):
+                if fed.get("context_tokens"):
+                    raise Refused("a dataset's prompts start from an empty cache; drop its depth.")
+                fed["dataset"] = self.datasets.source(model, fed, dataset, self.code)
             step = self._step(model, fed, self._facts(model, fed)["input_bytes"])
             items = point[batch] if batch else None
             made = Feed(size_label(point), step, facts["decoder"], items, fed.get("context_tokens"))
-            points.append((fed, dataclasses.replace(made, dimensions=point, batch_dimension=batch)))
+            made = dataclasses.replace(made, dimensions=point, batch_dimension=batch)
+            requests = fed["dataset"]["requests"] if dataset else None
+            points.append((fed, dataclasses.replace(made, requests=requests)))
         return points
 
     def _original(self, model: Model) -> Model | None:
@@ -216,11 +234,12 @@ class Feeds:
     def _like(self, first: Model, fed: FeedSettings, feed: Feed, model: Model) -> Feed:
         """A variant's feed, which is the first model's."""
         assert feed.step
-        for key in (*_BY_NAME, "inputs"):
+        for key in (*_BY_NAME, "inputs", "dataset"):
             if self.top["models"][model.name][key]:
                 problem = f"with `variants`, all get the inputs of {first.name}; set it there"
                 raise self.config.refusal(("models", model.name, key), problem)
         bare = fed | {"dims": {}, "ranges": {}, "values": {}, "file": None}
+        bare.pop("dataset", None)
         facts = self._facts(first, fed)
         if found := list(feed_facts.differences(facts, self._facts(model, bare))):
             raise Refused(
@@ -243,6 +262,7 @@ class Feeds:
         if model.unavailable:
             for key in () if model.recipe else _BY_NAME:
                 self.seen[key] += list(self.top[key] or ())
+            self.datasets.is_used |= not model.recipe
             return [Feed("", decoder=bool(model.recipe))]
         first = self._original(model)
         settings = self._settings(first or model, prefill_tokens, decode_tokens)

@@ -114,7 +114,10 @@ def _usual_for_files(comparisons: list[Comparison]) -> list[str]:
             name
             for each in comparisons
             for name, metric in each.benchmark.metrics.items()
-            if not metric.fewest_calls or name in each.benchmark.headline
+            if metric.ranked or metric.unit == "MiB"
+            if not metric.fewest_calls
+            or name in each.benchmark.headline
+            or each.point.parameters().get("requests")
         )
     )
 

@@ -34,6 +34,7 @@ def describe(benchmark: AnyDefinition, baselines: dict[str, str]) -> BenchmarkFa
                 "deferrable": metric.deferrable,
                 "by_role": metric.by_role,
                 "fewest_calls": metric.fewest_calls,
+                "ranked": metric.ranked,
             }
             for name, metric in benchmark.metrics.items()
         },

@@ -181,8 +181,10 @@ class _Resolver:
             return list(run)
         configured = {name for each in self.layers for name in each.values["asked"]}
         flagged = {name for each in self.layers for name in each.values["flagged"]}
-        if self.gates_files:
-            return [name for name in self.kinds if name in {*configured, "inference"}]
+        entries = (self.values, *self.values["models"].values())
+        if self.gates_files or any(entry.get("dataset") for entry in entries):
+            kinds = self.kinds.items()
+            return [n for n, kind in kinds if n in configured or kind.definition.goes_first]
         return [
             name
             for name, kind in self.kinds.items()

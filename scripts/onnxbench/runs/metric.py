@@ -20,6 +20,8 @@ class Metric:
     """For a percentile: with fewer `single_calls` it is flagged `few_calls`, and not judged."""
     better: str = ""
     """`lower` or `higher`. It may be left out for a time, a size, or a rate such as `items/s`."""
+    ranked: bool = True
+    """False for a difference that is usually near 0, whose ratios would be noise."""
 
     def __post_init__(self) -> None:
         if not self.better and self.unit.endswith("/s"):

@@ -153,6 +153,7 @@ def _benchmark(name: str, draft: Draft, titles: Mapping[str, str]) -> BenchmarkP
                 m["by_role"],
                 m["fewest_calls"],
                 m["better"],
+                m.get("ranked", True),
             )
             for metric, m in facts["metrics"].items()
         },

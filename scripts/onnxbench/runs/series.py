@@ -108,6 +108,13 @@ class Series:
         return any(entry.get("single_calls", fewest) < fewest for entry in self.entries)
 
     @property
+    def grows_without_bound(self) -> bool:
+        """Whether it is a growth of memory that went on and on in most samples."""
+        return 2 * sum(entry.get("is_sustained", False) for entry in self.entries) > len(
+            self.entries
+        )
+
+    @property
     def stayed_in_cache(self) -> bool:
         """Whether a sample was not taken because the model could not be evicted."""
         return _stayed_in_cache(self.records)

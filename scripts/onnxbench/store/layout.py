@@ -33,6 +33,8 @@ SPECS = f"{STATE}/specs"
 SCRATCH = f"{STATE}/scratch"
 BLOCKS = f"{STATE}/blocks"
 LOCK_OWNER = f"{STATE}/lock-owner"
+REFUSAL = f"{STATE}/refusal"
+"""It exists if a job found that the user's input cannot be used."""
 JOB_SPANS = f"{STATE}/job-spans"
 
 

@@ -29,16 +29,35 @@ class Agreement:
         self.tolerance, self.feeds = tolerance, feeds or {}
         self.is_coarse = tolerance.get("coarse", False)
         self.max_error: float | None = None
-        self.unchecked: list[str] = []
+        self._gaps: set[str] = set()
+        self._void: dict[str, str] = {}
+        """Why an output has nothing to compare in this call."""
+        self._always_void: dict[str, str] | None = None
+        """The same for the outputs that had nothing in any earlier call."""
+        self._has_started = False
         self.relative_l2 = self.flipped_share = 0.0
         self.flipped = 0
         """These three are of the output that is worst in each. Discrete values flip."""
+
+    def _void_so_far(self) -> dict[str, str]:
+        earlier = self._void if self._always_void is None else self._always_void
+        return {name: reason for name, reason in earlier.items() if name in self._void}
+
+    @property
+    def unchecked(self) -> list[str]:
+        """Why some outputs prove nothing. One that is empty for only some requests does prove."""
+        return sorted({*self._gaps, *self._void_so_far().values()})
+
+    def start_call(self, feeds: dict[str, Any]) -> None:
+        if self._has_started:
+            self._always_void = self._void_so_far()
+        self.feeds, self._void, self._has_started = feeds, {}, True
 
     def compare_all(self, pairs: detections.Pairs, reference: Reference) -> None:
         """Raise Mismatch unless each output agrees, or differs as a correct runtime's could."""
         meanings = reference.get("meanings", {})
         for name in set(pairs).intersection(reference["random_outputs"]):
-            self.unchecked.append(f"'{name}' is random")
+            self._gaps.add(f"'{name}' is random")
         pairs = {n: pair for n, pair in pairs.items() if n not in reference["random_outputs"]}
         if self.is_coarse:  # at full precision, only near ties excuse another order or number
             pairs = self._with_detections_paired(pairs, meanings)
@@ -49,9 +68,9 @@ class Agreement:
                 decided = reference.get("decided_outputs", {}).get(name)
                 is_unstable = name in reference.get("unstable_outputs", ())
                 if decided and close_calls.explain(decided, got, expected, self.tolerance):
-                    self.unchecked.append(f"'{name}' differs only as near ties between floats can")
+                    self._gaps.add(f"'{name}' differs only as near ties between floats can")
                 elif is_unstable and isinstance(mismatch, Distant):
-                    self.unchecked.append(f"'{name}' differs, but rounding alone moves it too far")
+                    self._gaps.add(f"'{name}' differs, but rounding alone moves it too far")
                 else:
                     raise
 
@@ -73,12 +92,10 @@ class Agreement:
         known = meaning or {}
         found = list(pieces.tensors(name, got, expected, known))
         if not found:
-            self.unchecked.append(
-                f"'{name}' has no value" if expected is None else f"'{name}' is empty"
-            )
+            self._void[name] = f"'{name}' {'has no value' if expected is None else 'is empty'}"
         for _, ours, theirs in found:
             if not theirs.size:
-                self.unchecked.append(f"'{name}' is empty")
+                self._void[name] = f"'{name}' is empty"
                 continue
             if self.is_coarse:
                 ours, theirs = (pieces.dequantized(each, known) for each in (ours, theirs))
@@ -111,18 +128,18 @@ class Agreement:
         self.flipped_share = max(self.flipped_share, differing / count)
         if not self.is_coarse or differing > 0.5 * count:
             raise Mismatch(f"output '{name}' differs in {differing} of {count} values")
-        self.unchecked.append(f"'{name}' is discrete, and low precision can flip it")
+        self._gaps.add(f"'{name}' is discrete, and low precision can flip it")
 
     def _quantities(self, name: str, piece: Piece) -> None:
         limits, atol = self.tolerance, sums.absolute_limit(self.tolerance, piece.theirs)
         by_value = None if "relative_l2" in limits else (limits["rtol"], atol)
         found = sums.of_values(piece.ours, piece.theirs, by_value)
         if found.undefined_differing:
-            self.unchecked.append(f"'{name}' differs where the reference is not finite")
+            self._gaps.add(f"'{name}' differs where the reference is not finite")
         if found.not_finite:
             raise Mismatch(f"output '{name}' has NaN or infinity where the reference has none")
         if not found.values:
-            self.unchecked.append(f"'{name}' has no finite value")
+            self._gaps.add(f"'{name}' has no finite value")
             return
         self.max_error = max(self.max_error or 0.0, found.largest_error)
         if (relative_l2 := found.relative_l2) is not None and relative_l2 < float("inf"):

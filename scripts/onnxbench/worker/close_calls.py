@@ -95,6 +95,15 @@ def ties(scores: Any) -> tuple[float, int]:
     return float(np.mean(np.array(near) > 1)), int(np.max(near))
 
 
+def note_ties(decided: dict[str, Decided], scores: list[Any]) -> None:
+    """Add to each ranked output what the near ties in these sorted scores can do to it."""
+    ranked = [each for each in decided.values() if each["kind"] == "ranked"]
+    if ranked and scores:
+        share, run = max(map(ties, scores))
+        for each in ranked:
+            each["ties"], each["places"] = share, max(each.get("places", 0), 2 * (run - 1))
+
+
 def _allowed(decided: Decided, size: int) -> float:
     """How many values may differ."""
     if "flips" in decided:

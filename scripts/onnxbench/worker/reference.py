@@ -11,6 +11,7 @@ from onnxbench.worker.sample import Sample
 
 if TYPE_CHECKING:
     from onnxbench.adapters.protocols import Feeds
+    from onnxbench.contracts.reference import Decided
 
 # A little more than correct float32 runtimes differ by.
 _NOISE = 3e-5
@@ -25,7 +26,7 @@ def _nudged(feeds: Feeds) -> Feeds:
     }
 
 
-def _run(sample: Sample, session: Any, feeds: Feeds) -> list[Any]:
+def run(sample: Sample, session: Any, feeds: Feeds) -> list[Any]:
     outputs = running.run_once(sample, session, feeds, "run")[0]
     return running.widened(sample.case["reference"], outputs)
 
@@ -41,15 +42,15 @@ def _noisy(feeds: Feeds, seed: int, size: float) -> Feeds:
     }
 
 
-def _note_flips(sample: Sample, session: Any, feeds: Feeds) -> None:
+def near_ties(sample: Sample, session: Any, feeds: Feeds, stored: list[Any]) -> dict[str, Decided]:
     """Count the near ties in each decided output. One of two opposite noises tips each of them."""
     reference = sample.case["reference"]
-    stored = values.load(f"{reference['folder']}/outputs")
-    found = {name: each | {"flips": 0} for name, each in reference["decided_outputs"].items()}
+    kinds = {name: each["kind"] for name, each in reference["decided_outputs"].items()}
+    found: dict[str, Decided] = {name: {"kind": kind, "flips": 0} for name, kind in kinds.items()}
     for seed, size in ((0, _NOISE), (0, -_NOISE), (1, _NOISE), (1, -_NOISE)):
-        if not (noisy := _noisy(feeds, seed, size)):
-            return
-        moved = _run(sample, session, {**feeds, **noisy})
+        if not (found and (noisy := _noisy(feeds, seed, size))):
+            return {name: {"kind": kind} for name, kind in kinds.items()}
+        moved = run(sample, session, {**feeds, **noisy})
         for index, output in enumerate(reference["signature"]["outputs"]):
             if entry := found.get(output["name"]):
                 flipped = close_calls.differing(moved[index], stored[index], reference["tolerance"])
@@ -62,11 +63,11 @@ def _note_flips(sample: Sample, session: Any, feeds: Feeds) -> None:
                         moved[index], stored[index], reference["tolerance"]
                     )
                     entry["places"] = max(entry.get("places", 0), places)
-    sample.note(decided=found)
+    return found
 
 
 def _store(sample: Sample, session: Any, stem: str, feeds: Feeds) -> None:
-    values.save(f"{sample.case['reference']['folder']}/{stem}", _run(sample, session, feeds))
+    values.save(f"{sample.case['reference']['folder']}/{stem}", run(sample, session, feeds))
     sample.note(stored={stem: True})
 
 
@@ -84,7 +85,8 @@ def measure(sample: Sample) -> None:
         values.save(f"{folder}/decoded", running.widened(sample.case["reference"], decoded))
         sample.note(stored={"decoded": True})
     if sample.case["reference"].get("decided_outputs"):
-        _note_flips(sample, session, inputs["feeds"])
+        stored = values.load(f"{folder}/outputs")
+        sample.note(decided=near_ties(sample, session, inputs["feeds"], stored))
     if sample.case["probe_rounding"] and (nudged := _nudged(inputs["feeds"])):
         _store(sample, session, "nudged", {**inputs["feeds"], **nudged})
     for stem, changed in values.load(f"{folder}/probes").items():

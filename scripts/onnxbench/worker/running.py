@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,23 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from onnxbench.adapters.protocols import Feeds
-    from onnxbench.contracts.reference import Reference
+    from onnxbench.contracts.reference import Decided, Reference
 
     class StoredInputs(TypedDict):
-        feeds: Feeds
-        steps: list[Feeds]
+        feeds: dict[str, Any]
+        steps: list[dict[str, Any]]
+
+
+class Answer(NamedTuple):
+    """The outputs of one call, with all that is needed to judge them."""
+
+    outputs: Any
+    expected: list[Any]
+    feeds: dict[str, Any]
+    """They tell where the outputs are padded."""
+    decided: dict[str, Decided]
+    request: str = ""
+    """Its name in a dataset."""
 
 
 def _bfloat16_inputs(reference: Reference) -> list[str]:
@@ -124,34 +136,57 @@ def check(
     sample: Sample, stem: str, outputs: Any, metrics: Iterable[str], axes: list[int] | None = None
 ) -> None:
     """Hold `outputs` against the stored reference. A stream is compared as far as it has come."""
-    from onnxbench.worker.agreement import Agreement, Mismatch  # after the last memory reading
+    check_each(sample, stem, [outputs], metrics, axes)
 
+
+def check_each(
+    sample: Sample,
+    stem: str,
+    calls: Iterable[Any],
+    metrics: Iterable[str],
+    axes: list[int] | None = None,
+) -> None:
+    """Do that for the outputs of several calls on the same inputs."""
     reference = sample.case["reference"]
     if stem in reference["missing"]:
         sample.note(checks={stem: {"unchecked": [reference["missing"][stem]]}})
         return
-    expected = values.load(f"{reference['folder']}/{stem}")
+    stored = values.load(f"{reference['folder']}/{stem}")
+    feeds = mask_feeds(reference) if stem == "outputs" else {}
+
+    def answer(outputs: Any) -> Answer:
+        expected = list(stored)
+        for index, axis in enumerate(axes if axes and len(outputs) == len(stored) else ()):
+            shared = range(min(outputs[index].shape[axis], expected[index].shape[axis]))
+            for side in (outputs, expected):
+                side[index] = side[index].take(shared, axis)
+        return Answer(outputs, expected, feeds, reference.get("decided_outputs", {}))
+
+    check_answers(sample, stem, map(answer, calls), metrics)
+
+
+def check_answers(
+    sample: Sample, stem: str, answers: Iterable[Answer], metrics: Iterable[str]
+) -> None:
+    """Hold the outputs of any number of calls to the tolerance. One wrong call fails them all."""
+    from onnxbench.worker.agreement import Agreement, Mismatch  # after the last memory reading
+
+    reference, request = sample.case["reference"], ""
     names = [output["name"] for output in reference["signature"]["outputs"]]
-    agreement = Agreement(
-        reference["tolerance"], mask_feeds(reference) if stem == "outputs" else {}
-    )
+    agreement = Agreement(reference["tolerance"])
     try:
-        if not isinstance(outputs, (list, tuple)) or len(outputs) != len(expected):
-            raise Mismatch(f"the run did not return a list of {len(expected)} outputs")
-        outputs, pairs = widened(reference, outputs), {}
-        for index, name in enumerate(names):
-            got, wanted = outputs[index], expected[index]
-            if axes:
-                shared = range(min(got.shape[axes[index]], wanted.shape[axes[index]]))
-                got, wanted = got.take(shared, axes[index]), wanted.take(shared, axes[index])
-            pairs[name] = got, wanted
-        agreement.compare_all(pairs, reference)
+        for outputs, expected, feeds, decided, request in answers:  # noqa: B007
+            if not isinstance(outputs, (list, tuple)) or len(outputs) != len(expected):
+                raise Mismatch(f"the run did not return a list of {len(expected)} outputs")
+            pairs = dict(zip(names, zip(widened(reference, outputs), expected)))  # noqa: B905
+            agreement.start_call(feeds)
+            agreement.compare_all(pairs, {**reference, "decided_outputs": decided})
     except Mismatch as mismatch:
-        sample.fail(metrics, "wrong_output", f"{mismatch} (reference: {reference['by']})")
+        where = f"{request}: " if request else ""
+        sample.fail(metrics, "wrong_output", f"{where}{mismatch} (reference: {reference['by']})")
     else:
         if not agreement.unchecked:
             sample.passed(metrics)
-    unchecked = sorted(set(agreement.unchecked))
     errors = ("max_error", "relative_l2", "flipped", "flipped_share")
     found = {name: getattr(agreement, name) for name in errors}
-    sample.note(checks={stem: {**found, "unchecked": unchecked}})
+    sample.note(checks={stem: {**found, "unchecked": agreement.unchecked}})

@@ -12,11 +12,11 @@ import numpy as np
 Allocate = Callable[[int, Any], Any]
 
 
-def _encode(value: Any, blob: IO[bytes], written: dict[int, Any]) -> Any:
+def encode(value: Any, blob: IO[bytes], written: dict[int, Any]) -> Any:
     if isinstance(value, (list, tuple)):
-        return {"list": [_encode(item, blob, written) for item in value]}
+        return {"list": [encode(item, blob, written) for item in value]}
     if isinstance(value, dict):
-        return {"map": [[key, _encode(item, blob, written)] for key, item in value.items()]}
+        return {"map": [[key, encode(item, blob, written)] for key, item in value.items()]}
     if not isinstance(value, (np.ndarray, np.generic)):
         return {"plain": value}
     if id(value) in written:
@@ -33,11 +33,11 @@ def _encode(value: Any, blob: IO[bytes], written: dict[int, Any]) -> Any:
     return entry
 
 
-def _decode(entry: Any, blob: Any, read: dict[str, Any], empty: Allocate) -> Any:
+def decode(entry: Any, blob: Any, read: dict[str, Any], empty: Allocate) -> Any:
     if "list" in entry:
-        return [_decode(item, blob, read, empty) for item in entry["list"]]
+        return [decode(item, blob, read, empty) for item in entry["list"]]
     if "map" in entry:
-        return {key: _decode(item, blob, read, empty) for key, item in entry["map"]}
+        return {key: decode(item, blob, read, empty) for key, item in entry["map"]}
     if "plain" in entry:
         return entry["plain"]
     if "strings" in entry:
@@ -55,13 +55,13 @@ def _decode(entry: Any, blob: Any, read: dict[str, Any], empty: Allocate) -> Any
 def save(stem: str, value: Any) -> None:
     """Write `stem.json` and `stem.bin`. An array that occurs twice is stored, and loaded, once."""
     with open(f"{stem}.bin", "wb") as blob, open(f"{stem}.json", "w") as index:
-        json.dump(_encode(value, blob, {}), index)
+        json.dump(encode(value, blob, {}), index)
 
 
 def load(stem: str, empty: Allocate = np.empty) -> Any:
     """Read a stored value. `empty` makes each flat array, from its length and its type."""
     with open(f"{stem}.bin", "rb") as blob, open(f"{stem}.json") as index:
-        return _decode(json.load(index), blob, {}, empty)
+        return decode(json.load(index), blob, {}, empty)
 
 
 def take(stem: str) -> Any:

@@ -25,6 +25,8 @@ class Ran(Result, total=False):
     stored: dict[str, bool]
     """The runs whose outputs it stored, by the stem of their files."""
     decided: dict[str, Decided]
+    request: str
+    """The request of a dataset at which it failed."""
 
 
 def probe_inputs(probes: list[padding.Probe]) -> dict[str, dict[str, Array]]:
@@ -64,14 +66,6 @@ def _allow_for_rounding(described: Reference, nudged: Outputs, held: Outputs) ->
             described["tolerance"] = tolerances.SENSITIVE
 
 
-def _note_ties(described: Reference, scores: list[Any]) -> None:
-    ranked = [each for each in described["decided_outputs"].values() if each["kind"] == "ranked"]
-    if ranked and scores:
-        share, run = max(map(close_calls.ties, scores))
-        for each in ranked:
-            each["ties"], each["places"] = share, max(each.get("places", 0), 2 * (run - 1))
-
-
 def weigh(
     maker: Maker, path: str, described: Reference, result: Ran, probes: list[padding.Probe]
 ) -> None:
@@ -89,7 +83,8 @@ def weigh(
     again = taken("again")
     described["random_outputs"] += [name for name in again if not _same(again[name], held[name])]
     described["decided_outputs"] |= result.get("decided", {})
-    _note_ties(described, [held[name] for name in exactness.sorted_outputs(maker.graph)])
+    scores = [held[name] for name in exactness.sorted_outputs(maker.graph)]
+    close_calls.note_ties(described["decided_outputs"], scores)
     probed = [(probe, _arrays(taken(f"probe{index}"))) for index, probe in enumerate(probes)]
     padded = padding.find(_arrays(held), probed)
     described["meanings"] = meanings.work_out(maker, path, described, held, padded)

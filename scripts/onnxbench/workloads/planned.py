@@ -106,6 +106,8 @@ class Feed:
     """The name of the one that `batch` is."""
     elements: int | None = None
     """The length of an operator's vectors, where that is its whole label."""
+    requests: int | None = None
+    """How many requests its dataset has, if it has one."""
 
 
 class Workloads(Protocol):

@@ -13,6 +13,7 @@ from onnxbench.contracts.case import Worker
 from onnxbench.contracts.files import Notes
 from onnxbench.contracts.model import Recipe
 from onnxbench.contracts.reference import FeedSettings, Reference, Tolerance
+from onnxbench.errors import Refused
 from onnxbench.graph import exactness, modelfile
 from onnxbench.graph.signature import Array
 from onnxbench.inputs.filling import Attempt, Feeds, Filler
@@ -20,8 +21,18 @@ from onnxbench.inputs.given import Given
 from onnxbench.inputs.maker import Maker, Sizing
 from onnxbench.measure import reads
 from onnxbench.measure.outcome import JobError
+from onnxbench.store import digests
 from onnxbench.worker import values
-from onnxbench.workloads import context, description, evidence, meanings, padding, steps, variants
+from onnxbench.workloads import (
+    context,
+    dataset,
+    description,
+    evidence,
+    meanings,
+    padding,
+    steps,
+    variants,
+)
 from onnxbench.workloads.evidence import Ran
 
 _GUESSED_INPUT_BYTES = 2**28
@@ -72,8 +83,10 @@ def _was_interrupted(result: Ran) -> bool:
 class _Search:
     """For the first inputs that a reference runs. With none, the likeliest are stored."""
 
-    def __init__(self, spec: ReferenceSpec, maker: Maker) -> None:
-        self.spec, self.maker = spec, maker
+    def __init__(
+        self, spec: ReferenceSpec, maker: Maker, requests: dataset.Stored | None = None
+    ) -> None:
+        self.spec, self.maker, self.requests = spec, maker, requests
         self.masks: list[str] = []
         self.interrupted = False
         self.probes: list[padding.Probe] = []
@@ -87,7 +100,33 @@ class _Search:
         )
         described["summary"]["guessed_values"] = filler.guessed
         self.masks, self.filler = filler.masks, filler
+        if self.requests:
+            self.requests.describe(described)
         return described
+
+    def _refuse_request(self, result: Ran, name: str) -> None:
+        """A request of the user's that the first model cannot run is the dataset's fault."""
+        if self.requests and result.get("opened") and result["status"] == "unsupported":
+            raise Refused(
+                f"{self.requests.survey.path}, {name}: the model cannot run this request "
+                f"({result['reason']})."
+            )
+
+    def _run_requests(self, worker: Worker, described: Reference) -> None:
+        """Store the outputs of every request of the dataset."""
+        result: Ran = steps.run(
+            "expected",
+            worker,
+            model_path=self.spec["model_path"],
+            reference=described,
+            parameters={"sorted_outputs": list(exactness.sorted_outputs(self.maker.graph))},
+        )
+        self.interrupted |= _was_interrupted(result)
+        self.notes = reads.merged(self.notes, result["notes"])
+        if not result.get("stored"):
+            self._refuse_request(result, result.get("request", ""))
+            reason = f"the reference could not run every request: {result['reason']}"
+            described["missing"]["expected"] = reason
 
     def context_calls(self) -> list[Feeds] | None:
         """The calls that fill a decoder's cache: none if that is not needed, None if too many."""
@@ -176,17 +215,20 @@ class _Search:
             if described:
                 described["by"] = f"{name} {result['version']}"
                 evidence.weigh(self.maker, self.spec["model_path"], described, result, self.probes)
+                if "dataset" in described["summary"]:
+                    self._run_requests(worker, described)
                 return {**described, "interrupted": self.interrupted, "notes": self.notes}
             objections[name] = result
             if result.get("opened"):
                 break  # the inputs are at fault, and a laxer reference must not pass them
         name, first = next(iter(objections.items()))
+        self._refuse_request(first, self.requests.typical_name if self.requests else "")
         reason = f"the reference, {name}, could not run it: {first['reason']}"
         declined = first.get("opened") and first["status"] == "unsupported"
         described = {
             **self.store(next(self.attempts())),
             "by": "none",
-            "missing": {"outputs": reason, "decoded": reason},
+            "missing": dict.fromkeys(("outputs", "decoded", "expected"), reason),
             "inputs_declined": bool(declined and not self.spec["recipe"]),
             "interrupted": self.interrupted,
             "notes": self.notes,
@@ -208,7 +250,10 @@ class _Copy(_Search):
         self.original = original
         stored = values.load(f"{original['folder']}/inputs")
         calls = [stored["feeds"], *stored["steps"]]
-        self.feeds, *self.steps = variants.converted(calls, original, spec["model_path"])
+        self.convert = variants.converter(original, spec["model_path"])
+        self.feeds, *self.steps = self.convert(calls)
+        if "dataset" in original["summary"]:
+            dataset.copy_for_variant(original, spec["model_path"], spec["folder"])
         super().__init__(spec, Maker(spec["model_path"], spec["feed"], cast(Given, self.feeds)))
 
     def attempts(self) -> Iterator[Attempt]:
@@ -218,8 +263,7 @@ class _Copy(_Search):
         """It reads the first model's context, and so gets the cache that it would really have."""
         if not self.original.get("has_context"):
             return []
-        calls = values.load(f"{self.original['folder']}/context")
-        return variants.converted(calls, self.original, self.spec["model_path"])
+        return self.convert(values.load(f"{self.original['folder']}/context"))
 
     def store(self, attempt: Attempt) -> Reference:
         folder, first = self.spec["folder"], self.original["summary"]
@@ -228,6 +272,13 @@ class _Copy(_Search):
         summary["digest"] = description.store(folder, self.feeds, self.steps)
         summary["guessed"], summary["guessed_values"] = first["guessed"], first["guessed_values"]
         summary["integers"], summary["given"] = first["integers"], first["given"]
+        if "dataset" in first:
+            summary["dataset"] = first["dataset"]
+            summary["digest"] = digests.of_value([summary["digest"], first["digest"]])
+            theirs = {entry["name"]: entry for entry in self.original["signature"]["inputs"]}
+            for entry in described["signature"]["inputs"]:
+                if varying := theirs[entry["name"]].get("varying"):
+                    entry.setdefault("varying", varying)
         return {**described, "original": self.original}
 
 
@@ -262,6 +313,9 @@ def make(spec: ReferenceSpec) -> Reference:
         described |= {"no_inputs": obstacle, "by": "none"}
     elif original:
         described = _Copy(spec, original).run()
+    elif "dataset" in spec["feed"]:
+        requests = dataset.Stored(maker, spec["feed"]["dataset"], folder)
+        described = _Search(spec, maker.given_other(requests.typical, maker.feed), requests).run()
     elif spec["references"]:
         described = _Search(spec, maker).run()
     else:

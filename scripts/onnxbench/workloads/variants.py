@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from onnxbench.contracts.reference import Reference
@@ -12,18 +14,19 @@ from onnxbench.inputs.filling import Fed, Feeds
 from onnxbench.worker import values
 
 
-def converted(calls: list[Feeds], original: Reference, path: str) -> list[Feeds]:
-    """Return these calls of the first model, in the types that the model at `path` takes."""
+def converter(original: Reference, path: str) -> Callable[[list[Feeds]], list[Feeds]]:
+    """Return what puts calls of the first model into the types that the model at `path` takes."""
     model = signature.read(path)
     taken = {v.name: v for v in (*signature.inputs(model), *signature.defaults(model))}
     words = {
         each["name"] for each in original["signature"]["inputs"] if each["dtype"] == "bfloat16"
     }
-    done: dict[int, Fed] = {}
 
-    def convert(name: str, fed: Fed) -> Fed:
+    def convert(name: str, fed: Fed, done: dict[int, Fed]) -> Fed:
         if isinstance(fed, dict):
             return fed
+        if name not in taken:
+            raise Refused(f"{path} lacks the first model's input '{name}'.")
         if id(fed) not in done:
             arrays = [fed] if isinstance(fed, np.ndarray) else fed
             floats = (values.from_words(array) if name in words else array for array in arrays)
@@ -36,4 +39,8 @@ def converted(calls: list[Feeds], original: Reference, path: str) -> list[Feeds]
             done[id(fed)] = items if isinstance(fed, list) else items[0]
         return done[id(fed)]
 
-    return [{name: convert(name, fed) for name, fed in call.items()} for call in calls]
+    def converted(calls: list[Feeds]) -> list[Feeds]:
+        done: dict[int, Fed] = {}
+        return [{name: convert(name, fed, done) for name, fed in call.items()} for call in calls]
+
+    return converted

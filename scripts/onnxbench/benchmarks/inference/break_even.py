@@ -53,4 +53,4 @@ def findings(comparisons: Comparisons) -> Iterator[Finding]:
         for other in best.values():
             if other is not ordered[0] and comparing.are_alike(other, ordered[0]):
                 said = _payoff(ordered[0], other, rivals, unit)
-                yield Finding(QUESTION, f"{other.subject}: {said}", [ordered[0], other])
+                yield Finding(QUESTION, f"{other.subject.title}: {said}", [ordered[0], other])

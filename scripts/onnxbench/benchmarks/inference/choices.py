@@ -22,7 +22,7 @@ COLUMNS = [
     *("workload", "size", "implementation", "threads", "latency_ms", "ratio", "ratio_low"),
     *("ratio_high", "verdict", "relative_l2", "cosine", "peak_rss_mib", "model_mib", "dominated"),
     *("top1_agreement", "memory_ratio", "size_ratio", "inputs", "status", "reason"),
-    "left_out",
+    *("left_out", "worst_relative_l2", "worst_request"),
 ]
 # The factors within which two choices are equal in error, and in memory or size.
 _SAME_ERROR, _SAME_SIZE = 1.1, 1.02
@@ -164,6 +164,8 @@ def _row(choice: VariantChoice, contest: list[VariantChoice], limits: ErrorLimit
         "relative_l2": choice.error.relative_l2,
         "cosine": choice.error.cosine,
         "top1_agreement": choice.error.top1_agreement,
+        "worst_relative_l2": choice.error.worst_relative_l2,
+        "worst_request": choice.error.worst_request,
         "latency_ms": latency.median,
         "peak_rss_mib": choice.peak_rss_mib,
         "model_mib": choice.model_mib,

@@ -13,7 +13,13 @@ from pydantic import Field
 from onnxbench.analysis import answers, questions
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results
-from onnxbench.benchmarks.inference import break_even, choices, figures
+from onnxbench.benchmarks.inference import (
+    break_even,
+    choices,
+    dataset_findings,
+    figures,
+    size_figure,
+)
 from onnxbench.config.fields import Count, Several, Text, Threads, Tokens, Whole
 from onnxbench.contracts.case import Parameters
 from onnxbench.definition import Definition, Metric, OnModels, Point, Steady
@@ -39,6 +45,8 @@ class Call(Point):
     context_tokens: int | None = None
     original: str | None = None
     """The model of which this one is a variant."""
+    requests: int | None = None
+    """How many requests its dataset has."""
 
     def parameters(self, listed_only: bool = False) -> Parameters:
         held = super().parameters().items()
@@ -75,6 +83,16 @@ class Benchmark(Definition[Settings, Call]):
         "peak_rss": Metric("MiB", "Peak resident memory up to the last run, loading included."),
         "item_rate": Metric("items/s", "In a sweep of the batch: its size over the latency."),
         "latency_mean": Metric("ms", "The total time over the number of calls, stalls included."),
+        "new_shape_cost": Metric(
+            "ms",
+            "With a dataset: what the first call at a shape takes beyond later calls at it.",
+            ranked=False,
+        ),
+        "memory_growth": Metric(
+            "MiB",
+            "With a dataset: resident memory gained per 1,000 calls, once every request was seen.",
+            ranked=False,
+        ),
     }
     settings_type = Settings
     presets = {
@@ -103,6 +121,7 @@ class Benchmark(Definition[Settings, Call]):
                     batch=None if feed.decoder else feed.batch,
                     context_tokens=feed.context_tokens,
                     original=feed.original,
+                    requests=feed.requests,
                     group=f"variants {feed.label}" if feed.original else "",
                 )
         if contexts and not has_decoder:
@@ -114,26 +133,30 @@ class Benchmark(Definition[Settings, Call]):
         names = ["latency", "decode_rate"] if role == "floor" else list(self.metrics)
         is_decoder = point.feed and point.feed.decoder
         has = {"prefill_rate": is_decoder, "decode_rate": is_decoder, "item_rate": point.batch}
+        has |= dict.fromkeys(("new_shape_cost", "memory_growth"), point.requests)
         return {"run": [name for name in names if has.get(name, True)]}
 
     def findings(self, results: Results) -> Iterator[Finding]:
         lead = partial(answers.leaders, results.comparisons)
-        yield from lead(questions.STEADY, "prefill_rate", "runtime", "prefill")
-        yield from lead(questions.STEADY, "decode_rate", "runtime", "decode")
+        yield from lead(questions.STEADY, "prefill_rate", "runtime")
+        yield from lead(questions.STEADY, "decode_rate", "runtime")
         calls = [c for c in results.comparisons if all(row.metric != "decode_rate" for row in c)]
-        yield from answers.leaders(calls, questions.STEADY, "latency", "runtime", "latency")
-        yield from lead(questions.MEMORY, "peak_rss", "runtime", "in steady state")
+        yield from answers.leaders(calls, questions.STEADY, "latency", "runtime")
+        yield from lead(questions.MEMORY, "peak_rss", "runtime")
         yield from answers.threads(results)
         yield from break_even.findings(results.comparisons)
         if _most_values(results.plan, "original"):
             yield from choices.findings(results)
         else:
             yield from choices.hint(results.comparisons)
+        yield from dataset_findings.findings(results)
 
     def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:
         if _most_values(plan, "original"):
             yield Table(choices.NAME, choices.COLUMNS, choices.table)
             yield Plot(f"{self.name}-{choices.NAME}", figures.speed_against_error)
+        if _most_values(plan, "requests"):
+            yield Plot(f"{self.name}-requests", size_figure.draw)
         for name, curve in figures.CURVES.items():
             if _most_values(plan, curve.parameter) > 1:
                 yield Plot(f"{self.name}-{name}", partial(figures.along, curve))

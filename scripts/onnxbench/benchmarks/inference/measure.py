@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     from onnxbench.contracts.case import Limits
+    from onnxbench.worker.running import StoredInputs
     from onnxbench.worker.sample import Feeds, Sample
 
 _FEWEST_TURNS = 3
+_OF_STEPS = ("decode_rate", "latency", "latency_mean", "latency_p95")
 
 
 def _wants_more(limits: Limits, timings_ns: list[int], share: float) -> bool:
@@ -85,11 +87,9 @@ def _note_error(sample: Sample, outputs: Any, decoded: Any = None) -> None:
         error.note(sample, outputs, decoded)
 
 
-def _one_call(sample: Sample) -> None:
-    session, inputs = steady.start(sample)
+def _one_call(sample: Sample, session: Any, feeds: Feeds) -> None:
     from onnxbench.worker import running
 
-    feeds = inputs["feeds"]
     latency_ns = steady.time_latency(sample, session, feeds)
     if sample.wants("item_rate"):
         sample.report("item_rate", sample.point.batch * 1e9 / latency_ns)
@@ -100,11 +100,7 @@ def _one_call(sample: Sample) -> None:
         _note_error(sample, outputs)
 
 
-def measure(sample: Sample) -> None:
-    if not sample.wants("decode_rate"):
-        _one_call(sample)
-        return
-    session, inputs = steady.start(sample)
+def _decoder(sample: Sample, session: Any, inputs: StoredInputs) -> None:
     from onnxbench.worker import running
 
     prefilled = _prefill(sample, session, inputs["feeds"])
@@ -113,14 +109,51 @@ def measure(sample: Sample) -> None:
         sample.report("peak_rss", memory.peak(sample, "last_run"))
     finally:  # the prefill rate stands even if decoding is declined, so it is checked regardless
         running.note_settings(sample, session, inputs["feeds"])
-        running.check(sample, "outputs", prefilled, ["prefill_rate", "peak_rss"])
-    running.check(
-        sample,
-        "decoded",
-        decoded,
-        ["decode_rate", "latency", "latency_mean", "latency_p95", "peak_rss"],
-    )
+        running.check(sample, "outputs", prefilled, _of_prompt(sample))
+    running.check(sample, "decoded", decoded, [*_OF_STEPS, "peak_rss"])
     _note_error(sample, prefilled, decoded)
+
+
+def _of_prompt(sample: Sample) -> list[str]:
+    return [name for name in sample.case["metrics"] if name not in _OF_STEPS]
+
+
+def _dataset(sample: Sample, session: Any, inputs: StoredInputs) -> None:
+    """For a decoder, each request is a prompt, and the steps follow the typical one."""
+    from onnxbench.benchmarks.inference import over_requests
+    from onnxbench.worker import running
+    from onnxbench.worker.requests import Requests
+
+    requests, decoded = Requests(sample, session), None
+    timings = over_requests.time_all(sample, session, requests, inputs["feeds"])
+    if inputs["steps"]:
+        decoded = _decode(sample, session, inputs["steps"])
+    sample.report("peak_rss", memory.peak(sample, "last_run"))
+    over_requests.report_growth(sample, session, requests, timings)
+    over_requests.report_shapes(sample, requests, timings)
+    if decoded:
+        tokens = sample.case["reference"]["summary"]["dataset"]["prompt_tokens"]
+        rate = tokens * 1e9 / float(timings.means_ns().sum())
+        sample.report("prefill_rate", rate, first_call_ns=timings.first_call_ns)
+        running.check(sample, "decoded", decoded, _OF_STEPS)
+    else:
+        over_requests.report_latency(sample, timings)
+    running.note_settings(sample, session, inputs["feeds"])
+    requests.check(requests.kept(), _of_prompt(sample) if decoded else sample.case["metrics"])
+    if sample.point.original:
+        from onnxbench.benchmarks.inference import error
+
+        error.note_of_dataset(sample, requests, decoded)
+
+
+def measure(sample: Sample) -> None:
+    session, inputs = steady.start(sample)
+    if sample.wants("new_shape_cost"):
+        _dataset(sample, session, inputs)
+    elif sample.wants("decode_rate"):
+        _decoder(sample, session, inputs)
+    else:
+        _one_call(sample, session, inputs["feeds"])
 
 
 def floor(sample: Sample) -> None:

@@ -60,7 +60,7 @@ class Report:
         )
         which = "with the largest gap" if len(self.rivals) > 1 else "that takes longest"
         return (
-            f"{self.comparison.subject}: the region "
+            f"{self.comparison.subject.title}: the region "
             f"{which} is '{self.region.name}' ({wording.listing(self.region.operators, 5)}), "
             f"at {wording.listing(times)}."
         )

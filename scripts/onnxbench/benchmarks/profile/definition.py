@@ -12,6 +12,7 @@ from pydantic import Field
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results
 from onnxbench.benchmarks.profile import bug_report, changes, figure, reading, sentences, tables
+from onnxbench.benchmarks.profile.regions import LineUp
 from onnxbench.config.fields import Amount, Count, Several, Tokens, Whole
 from onnxbench.contracts.case import Worker
 from onnxbench.definition import Definition, Metric, OnModels, Point, unlisted
@@ -74,6 +75,11 @@ def _survey(
     return workloads.own_step(model, f"{_HERE}.survey", spec, *needs, uses=f"{_HERE}.probe")
 
 
+def _typical_request(comparison: LineUp) -> str | None:
+    dataset = (comparison.rows[0].newest.get("inputs") or {}).get("dataset")
+    return dataset["typical"] if dataset else None
+
+
 class Benchmark(Definition[Settings, Call]):
     question = "Where does the time go, and where do the runtimes differ?"
     metrics = {
@@ -114,10 +120,15 @@ class Benchmark(Definition[Settings, Call]):
         yield from changed
         for comparison in found:
             for text in sentences.explanations(comparison):
-                yield Finding(self.question, text, comparison.rows, is_decision=not changed)
+                table = sentences.by_type(comparison)
+                yield Finding(self.question, text, comparison.rows, not changed, table=table)
         for comparison in found:
             for text in sentences.reliability(comparison):
-                yield Finding("How far can the profiles be trusted?", text, comparison.rows)
+                question = "How far can the profiles be trusted?"
+                yield Finding(question, text, comparison.rows, is_detail=True)
+        for typical in dict.fromkeys(filter(None, map(_typical_request, found))):
+            text = f"The profile is that of the dataset's request of median size, {typical}."
+            yield Finding(self.question, text, is_decision=True)
         for report in bug_report.planned(found, results.run.manifest):
             yield Finding("What goes into a bug report?", report.sentence())
 

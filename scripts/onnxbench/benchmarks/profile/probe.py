@@ -7,6 +7,7 @@ from onnxbench.worker import running, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from onnxbench.adapters.protocols import Feeds
     from onnxbench.worker.sample import Sample
 
 
@@ -15,7 +16,7 @@ def measure(sample: Sample) -> None:
     sample.import_library()
     session, _ = sample.open()
     inputs = running.load_inputs(sample)
-    feeds = inputs["feeds"]
+    feeds: Feeds = inputs["feeds"]
     if asked["phase"] == phases.STEP:
         feeds, _ = phases.last_step(sample, session, inputs["steps"])
     outputs, _ = running.run_once(sample, session, feeds, "run")

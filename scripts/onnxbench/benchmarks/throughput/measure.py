@@ -6,7 +6,7 @@ import contextlib
 import random
 import zlib
 from array import array
-from itertools import accumulate
+from itertools import accumulate, chain
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +15,11 @@ import numpy as np
 from onnxbench.benchmarks.inference import error
 from onnxbench.benchmarks.throughput import facts, long_load
 from onnxbench.benchmarks.throughput.clients import NEVER_NS, Client, Stop, Traffic
+from onnxbench.benchmarks.throughput.mix import Mix
 from onnxbench.benchmarks.throughput.outputs import Kept
 from onnxbench.worker import memory, running, steady
 from onnxbench.worker.loop import median
+from onnxbench.worker.requests import Requests
 from onnxbench.worker.sample import Failure
 
 if TYPE_CHECKING:
@@ -30,6 +32,8 @@ _FOR_EACH_CLIENT = 25
 _GRACE = 1.25
 """A backlog is worked off until this multiple of the time in which requests arrive."""
 _SHORTEST_WATCH_NS = 100_000_000
+_WARM_S = 10
+"""The longest that the clients take to meet a dataset's shapes before a load."""
 _CROSS_CHECK = Stop(least_s=0, most_s=0.1, wanted=200, most_calls=200)
 
 
@@ -83,8 +87,8 @@ def _other_feeds(feeds: Feeds) -> Feeds:
     return {**feeds, **{name: np.roll(a, 1) for name, a in arrays.items() if a.size == most > 1}}
 
 
-def _cross_check(clients: list[Client], kept: Kept) -> None:
-    """An untimed load in which every answer is checked, while half the clients ask otherwise.
+def _ask_otherwise(clients: list[Client]) -> None:
+    """Give half the clients other inputs, whose answers are dropped.
 
     A session that hands one client another's answer would pass if all asked the same.
     """
@@ -95,6 +99,10 @@ def _cross_check(clients: list[Client], kept: Kept) -> None:
                 run(feeds)
 
         client.run, client.feeds = ask_otherwise, _other_feeds(client.feeds)
+
+
+def _cross_check(clients: list[Client], kept: Kept) -> None:
+    """Run an untimed load in which every answer is kept for the check."""
 
     def show_all(outputs: object) -> int:
         if outputs is not None:
@@ -163,10 +171,15 @@ def _warm_up(sample: Sample, clients: list[Client], kept: Kept) -> float:
     return traffic.count() * 1e9 / traffic.span_ns()
 
 
-def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> None:
+def _timed(
+    sample: Sample, clients: list[Client], kept: Kept, checks: bool, mix: Mix | None = None
+) -> None:
     """Warm up, run the load, and report all its figures."""
     rate, estimate = sample.point.arrival_rate, _warm_up(sample, clients, kept)
     stop, warm_bytes = _stop(sample, rate or estimate), memory.read()["peak_bytes"]
+    if mix:  # each rival starts at the same request, and goes through all of them
+        stop = stop._replace(wanted=max(stop.wanted, len(mix.held)))
+        mix.restart()
     traffic, seed = Traffic(clients, kept.show), _arrival_seed(sample)
     pause_ns = kept.pause_ns if checks else NEVER_NS
     schedule_ns = _schedule_ns(rate, stop, seed) if rate else array("q")
@@ -200,21 +213,43 @@ def _timed(sample: Sample, clients: list[Client], kept: Kept, checks: bool) -> N
     sample.table(facts.TABLE, [found])
 
 
+def _on_dataset(sample: Sample, session: Any, typical: Feeds, kept: Kept) -> None:
+    """The outputs of the load are checked, and then those of every request from one client."""
+    requests = Requests(sample, session)
+    mix = Mix(requests, typical)
+    with sample.library("run", spoils=True):
+        clients = [Client(each, typical) for each in _sessions(session, sample.point.concurrency)]
+        for client in clients:
+            client.run = mix.through(client.run)
+        Traffic(clients, kept.show).back_to_back(Stop(0, _WARM_S, *[len(mix.held)] * 2), NEVER_NS)
+        _timed(sample, clients, kept, True, mix)
+        _cross_check(clients, kept)
+    sum(requests.call(session, range(requests.count), keep=True))
+    running.note_settings(sample, session, typical)
+    requests.check(chain(kept.outputs(), requests.kept()), sample.case["metrics"])
+    if sample.point.original:
+        error.note_of_dataset(sample, requests)
+
+
 def measure(sample: Sample) -> None:
     sample.clients = sample.point.concurrency
     session, inputs = steady.start(sample)
     feeds, kept = inputs["feeds"], Kept(sample.case["scratch"])
+    if "dataset" in sample.case["reference"]["summary"]:
+        _on_dataset(sample, session, feeds, kept)
+        return
     streams = hasattr(session, "replay")  # its outputs lag, and are checked by a replay
     with sample.library("run", spoils=True):
         clients = [Client(each, feeds) for each in _sessions(session, sample.point.concurrency)]
         _timed(sample, clients, kept, checks=not streams)
         if not streams:
+            _ask_otherwise(clients)
             _cross_check(clients, kept)
     outputs, _ = running.run_once(sample, session, feeds, "run")  # so far, only its clients ran
     running.note_settings(sample, session, feeds)
     if streams:
         running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
     else:
-        kept.check(sample)
+        running.check_each(sample, "outputs", kept.outputs(), sample.case["metrics"])
     if sample.point.original:
         error.note(sample, outputs)

@@ -10,12 +10,10 @@ import os
 import pickle
 import time
 import zlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-
-from onnxbench.worker import running
-from onnxbench.worker.sample import Sample
 
 _CHECKSUM_SHARE = 0.004
 """Of the time. A checksum is costed with warm caches, so it may really take twice that."""
@@ -64,31 +62,7 @@ class Kept:
                 pickle.dump(outputs, file, 5)
         return self.pause_ns + int((time.perf_counter_ns() - start) / _KEEPING_SHARE)
 
-    def check(self, sample: Sample) -> None:
-        """Hold each against the reference. The worst one speaks for the sample."""
-        findings = []
+    def outputs(self) -> Iterator[Any]:
         for path in self.paths.values():
             with open(path, "rb") as file:
-                findings.append(_Finding(sample, pickle.load(file)))
-            if findings[-1].is_wrong:
-                break
-        for message in max(findings, key=_Finding.gravity).messages:
-            sample.send(*message)
-
-
-class _Finding:
-    """What the usual check says of one request's outputs, held back."""
-
-    def __init__(self, sample: Sample, outputs: object) -> None:
-        self.messages: list[tuple[Any, ...]] = []
-        listening = Sample(sample.case, lambda *message: self.messages.append(message), bytes)
-        listening.adapter = sample.adapter
-        running.check(listening, "outputs", outputs, sample.case["metrics"])
-        kinds = [message[0] for message in self.messages]
-        self.is_wrong, self.has_passed = "failed" in kinds, "passed" in kinds
-
-    def gravity(self) -> tuple[bool, bool, float]:
-        notes = [message[1] for message in self.messages if message[0] == "note"]
-        checks = [check for note in notes for check in note.get("checks", {}).values()]
-        error = max((check.get("max_error") or 0.0 for check in checks), default=0.0)
-        return self.is_wrong, not self.has_passed, error
+                yield pickle.load(file)
