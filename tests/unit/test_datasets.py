@@ -163,7 +163,11 @@ def test_a_variant_s_error_is_that_of_the_whole_set_and_no_request_is_published(
     other[49] *= 1.5
     models = save() | save("other", other, "?", "?")
     measured = direct.measure(
-        models=models, variants=True, dataset=lines(), only="onnxruntime,tract"
+        models=models,
+        variants=True,
+        dataset=lines(),
+        only="onnxruntime,tract",
+        benchmarks={"inference": {"confirm": False}},
     )
     assert measured.failures() == [] and {row["benchmark"] for row in measured.rows()} == {
         "inference"

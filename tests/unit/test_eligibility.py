@@ -78,6 +78,7 @@ def test_a_fast_variant_that_is_wrong_neither_wins_nor_dominates(here):
         only="onnxruntime",
         run=["inference"],
         interleave="rounds",
+        benchmarks={"inference": {"confirm": False}},
     )
 
     def judged(error=None, **limits):
@@ -99,15 +100,15 @@ def test_a_fast_variant_that_is_wrong_neither_wins_nor_dominates(here):
     rows, said = judged()
     assert [row["dominated"] for row in rows.values()] == [False, False, None, None]
     assert [bool(row["left_out"]) for row in rows.values()] == [False, False, True, True]
-    assert said[0].startswith("sound on onnxruntime with 1 thread takes")
-    assert "Left out: coarse on onnxruntime. Its relative L2 error is 1, above" in said[2]
-    assert said[3].startswith("Left out: nan on onnxruntime. ")
-    assert "at most 0.25 (--max-error)" in said[4] and "at least 90%" in said[4]
+    assert said[0].startswith("sound on onnxruntime with 1 thread looks fastest")
+    assert said[1].startswith("Against that, nan looks 4.0x faster") and "NaN" in said[1]
+    assert "but it is left out. Its relative L2 error is 1, above" in said[2]
+    assert "at most 0.25 (--max-error)" in said[3] and "at least 90%" in said[3]
     assert judged(max_error=2)[1][0].startswith("coarse on")
     assert judged(max_error=0.5)[0]["net"]["dominated"] is False
     rows, said = judged(UNKNOWN | {"problem": "It lacks the output 'boxes'."})
     assert said[0].startswith("net on") and rows["sound"]["relative_l2"] is None
-    assert "Left out: sound on onnxruntime. It lacks the output 'boxes'." in said
+    assert "left out. It lacks the output 'boxes'." in " ".join(said)
 
 
 def test_no_budget_is_promised_on_a_guessed_loop_count(here):

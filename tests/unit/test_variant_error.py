@@ -25,6 +25,7 @@ def measured_case(build, here, **more):
     measured = measure(
         models=models,
         variants=True,
+        benchmarks={"inference": {"confirm": False}},
         only="onnxruntime",
         run="inference",
         interleave="rounds",

@@ -14,6 +14,7 @@ from support.direct import SMALL, measure, plan
 
 pytestmark = pytest.mark.usefixtures("here")
 ONLY = {"only": "onnxruntime", "run": "inference", "interleave": "rounds"}
+ONLY["benchmarks"] = {"inference": {"confirm": False}}
 
 
 def scaled(name, factor, declared="float[batch, 6] x", spare=0):

@@ -195,6 +195,7 @@ def left_out(rivals: Mapping[str, Series], limits: ErrorLimits) -> list[str]:
     """
     found = {name: objection(series, limits) for name, series in rivals.items()}
     places = {name: (s.subject.workload, s.implementation) for name, s in rivals.items()}
+    whole = {name: f"{s.subject.name} on {s.implementation}" for name, s in rivals.items()}
     still_in = {places[name] for name, each in found.items() if not each}
     alike: dict[object, dict[str, Objection]] = {}
     for name, each in found.items():
@@ -202,7 +203,7 @@ def left_out(rivals: Mapping[str, Series], limits: ErrorLimits) -> list[str]:
             alike.setdefault((places[name][0], each.ground, each.detail), {})[name] = each
     sentences = []
     for group in alike.values():
-        names = (name if places[name] in still_in else " on ".join(places[name]) for name in group)
+        names = (name if places[name] in still_in else whole[name] for name in group)
         nearest = min(group.values(), key=lambda each: abs(each.found - each.limit))
         sentences.append(f"Left out: {wording.listing(names, most=3)}. {nearest}")
     return sentences

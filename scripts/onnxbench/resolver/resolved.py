@@ -218,6 +218,8 @@ class _Resolver:
             default("extra_samples", _EXTRA_SAMPLES)
         if self.values.get("margin"):
             default("samples", AUTO)
+        if self.values.get("variants") and not is_gate:
+            default("confirm", True)
         if self.gates_files:
             default("threads", [1])
         sharp = any(self.values.get(key) for key in ("fail_on_worse", "margin", "variants"))

@@ -18,11 +18,12 @@ from onnxbench.benchmarks.inference import (
     choices,
     dataset_findings,
     figures,
+    recommendation,
     size_figure,
 )
-from onnxbench.config.fields import Count, Several, Text, Threads, Tokens, Whole
+from onnxbench.config.fields import Count, Several, Text, Threads, Tokens, Truth, Whole
 from onnxbench.contracts.case import Parameters
-from onnxbench.definition import Definition, Metric, OnModels, Point, Steady
+from onnxbench.definition import Definition, Finalists, Metric, OnModels, Point, Steady
 from onnxbench.errors import Refused
 from onnxbench.report.outputs import BenchmarkOutput, Plot, Table
 from onnxbench.runs.outline import BenchmarkPlan
@@ -35,6 +36,8 @@ class Settings(OnModels, Steady, frozen=True):
     prefill_tokens: Tokens = 128
     decode_tokens: Annotated[Count, Field(le=2**15)] = 16
     context_tokens: Several[Annotated[Whole, Field(le=2**24)]] | None = None
+    confirm: Truth = False
+    """Whether the fastest variants are measured again. `variants` turns it on, except in a gate."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,6 +139,9 @@ class Benchmark(Definition[Settings, Call]):
         has |= dict.fromkeys(("new_shape_cost", "memory_growth"), point.requests)
         return {"run": [name for name in names if has.get(name, True)]}
 
+    def run_off(self) -> Finalists | None:
+        return recommendation.finalists if self.settings.confirm else None
+
     def findings(self, results: Results) -> Iterator[Finding]:
         lead = partial(answers.leaders, results.comparisons)
         yield from lead(questions.STEADY, "prefill_rate", "runtime")
@@ -146,7 +152,7 @@ class Benchmark(Definition[Settings, Call]):
         yield from answers.threads(results)
         yield from break_even.findings(results.comparisons)
         if _most_values(results.plan, "original"):
-            yield from choices.findings(results)
+            yield from recommendation.findings(results)
         else:
             yield from choices.hint(results.comparisons)
         yield from dataset_findings.findings(results)
