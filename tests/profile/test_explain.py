@@ -58,8 +58,9 @@ def test_a_planted_cause_is_named_first_and_cut_out():
     measured, rows = explain(model, rivals, samples=6, external=True)
     (said,) = measured.summary["decisions"]
     assert said.startswith(
-        "m: after takes 2.00 ms (2.00 to 2.00 ms) longer than before, at 9.00 against 7.00 ms a "
-        "call. It loses the most in Tanh: 2.00 ms (2.00 to 2.00 ms), in 2 Tanh regions of shape "
+        "m: after takes 2.00 ms (95% confidence interval: 2.00 to 2.00 ms) longer than before, at "
+        "9.00 against 7.00 ms a call. "
+        "It loses the most in Tanh: 2.00 ms (2.00 to 2.00 ms), in 2 Tanh regions of shape "
         "8 x 64. MatMul takes the most time: 86% of before's 7.00 ms and 67% of after's 9.00 ms."
     )
     gaps = {r["region"]: r["difference_ms"] for r in rows if r["implementation"] == "after"}

@@ -81,7 +81,7 @@ def _of_gate(summary: Summary, gate: Outcome[Row]) -> list[str]:
     before = [
         *(f"**{_clipped(_escaped(outcome))}**", ""),
         *_bullets("", evidence),
-        *(_escaped(advice), ""),
+        *(advice, ""),  # it holds none of the user's text, and its commands are code
     ]
     after = [
         *_bullets("", prose.sentences([*summary.lead, *summary.reused()])),

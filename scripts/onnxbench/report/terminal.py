@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -23,6 +22,7 @@ from onnxbench.store import layout
 
 _STYLES = {"better": "green", "worse": "red", "passed": "green", "FAILED": "red"}
 _MOST_LINES = 12
+_WIDEST_TEXT, _LONG_COMMAND, _GAP = 120, 50, 2
 Section = tuple[str, Sequence[Sequence[Text]]]
 """A title, and the rows below it."""
 
@@ -45,12 +45,13 @@ def _text(said: str, tone: str = "") -> Text:
 
 
 def _say(out: Console, said: str, style: str = "", indent: int = 0) -> None:
-    """A terminal gets the text wrapped at words. A file or a pipe gets it on one line."""
+    """Wrap at words on a terminal, unless that would break a long command that is to be copied."""
     text = Text(streams.plain(said), style)
-    if out.is_terminal:
-        out.print(Padding(text, (0, 0, 0, indent), expand=False))
-    else:
-        out.print(" " * indent + text.plain, soft_wrap=True)
+    has_command = any(len(code) > _LONG_COMMAND for code in said.split("`")[1::2])
+    wraps = out.is_terminal and not has_command
+    for line in text.wrap(out, min(out.width, _WIDEST_TEXT) - indent) if wraps else [text]:
+        line.rstrip()
+        out.print(Text(" " * indent) + line, soft_wrap=True)
 
 
 def _heading(out: Console, title: str) -> None:
@@ -64,10 +65,12 @@ def _sections(out: Console, header: Sequence[str], sections: Sequence[Section]) 
     kept = [index for index in range(len(header)) if any(row[index].plain for row in rows)]
     head = [Text(streams.plain(name), "underline") for name in header]
     widths = {i: max(cell_len(row[i].plain) for row in (head, *rows)) for i in kept}
+    for _ in range(sum(widths.values()) + _GAP * len(kept) - out.width):
+        widths[max(kept, key=lambda index: widths[index])] -= 1  # only the widest cells fold
     for title, own in [("", [head]), *sections]:
         if title:
             _say(out, title, "bold")
-        drawn = Table(box=None, padding=(0, 0, 0, 2), show_header=False)
+        drawn = Table(box=None, padding=(0, 0, 0, _GAP), show_header=False)
         for index in kept:
             drawn.add_column(overflow="fold", width=widths[index])
         for row in own:

@@ -51,11 +51,12 @@ def _turned(estimate: Estimate, direction: int) -> Estimate:
     return Estimate(direction * estimate.value, low, high)
 
 
-def _amount(estimate: Estimate) -> str:
+def _amount(estimate: Estimate, label: str = "") -> str:
     """Return a time with its interval, such as `2.00 ms (1.90 to 2.10 ms)`."""
     if estimate.low is None:
         return f"{number(estimate.value)} ms"
-    return f"{number(estimate.value)} ms ({wording.interval(estimate.low, estimate.high)} ms)"
+    bounds = wording.interval(estimate.low, estimate.high)
+    return f"{number(estimate.value)} ms ({label}{bounds} ms)"
 
 
 def _types(comparison: LineUp) -> list[list[Region]]:
@@ -110,7 +111,8 @@ def _why(comparison: LineUp, rival: Rival) -> str:
     slow, fast = who(comparison, slower), who(comparison, faster)
     calls = " against ".join(number(regions.level(r.plain_ms).value) for r in (slower, faster))
     perhaps = "perhaps " if total.could_be_zero else ""
-    text = f"{slow} {perhaps}takes {_amount(total)} longer than {fast}, at {calls} ms a call. "
+    longer = _amount(total, "95% confidence interval: ")
+    text = f"{slow} {perhaps}takes {longer} longer than {fast}, at {calls} ms a call. "
     text += _cause(comparison, rival)
     profiled = direction * comparison.gap(comparison.regions, rival).value
     if not total.could_be_zero and not total.value / 2 <= profiled <= total.value * 2:
