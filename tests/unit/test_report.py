@@ -146,6 +146,16 @@ def test_a_ratio_names_its_baseline_and_threads():
     ]
 
 
+def test_the_table_has_the_row_that_the_answer_names(capsys):
+    run = Run()
+    run.add("base", latency=around(10))
+    run.add("base", threads=2, latency=around(5))
+    run.add("new", latency=around(20))
+    said = shown(run.typed(), capsys)
+    assert "base on 2 threads is the fastest, at 4.99 ms" in said
+    assert re.search(r"9.98 ms +baseline\n +new +20.0 ms +2.0x.*\n +base on 2 threads +4.99", said)
+
+
 def test_a_long_sweep_still_fits_a_screen_and_counts_what_it_leaves_out(capsys):
     summary = sweep({str(2**n): (n, 4.5) for n in range(1, 30)}).typed()
     said = shown(summary, capsys)

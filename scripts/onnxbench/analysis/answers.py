@@ -94,6 +94,8 @@ def claim(best: Row) -> str:
 def _ranking(standing: Standing) -> str:
     best, leader = standing.best, name_among(standing.best, standing.rivals)
     figure = wording.quantity(best.figure, best.unit)
+    if figure != wording.quantity(best.median, best.unit):
+        figure = f"about {figure}"
     if not standing.others:
         return f"only {leader} was measured, at {figure}."
     if len(standing.having("better")) == len(standing.others):

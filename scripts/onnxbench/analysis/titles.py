@@ -36,8 +36,9 @@ def _qualified(text: str, series: Series) -> str:
 
 
 def _measure(series: Series) -> str:
-    if series.plan.name in built_in():
-        return metric(series.plan.name, series.metric)
+    if own := built_in().get(series.plan.name):
+        of_role = own.metrics.get(f"{series.metric}-{series.role}")
+        return of_role or metric(series.plan.name, series.metric)
     return f"{series.plan.name} {series.metric}"
 
 

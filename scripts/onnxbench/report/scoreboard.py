@@ -62,14 +62,14 @@ def _record(row: Row, group: Sequence[Case]) -> str:
     if len(own) < 2 or not counts:
         return ""
     said = wording.listing(f"{word} in {count}" for word, count in counts.most_common())
-    return f"{said} of {len(own)} cases"
+    return f"overall, {said} of {len(own)} cases"
 
 
 def _score(row: Row, threads: int, record: str) -> Score:
     name = row.implementation
     if row.threads != threads:
         name += f" on {wording.count(row.threads, 'thread')}"
-    change = "baseline" if row.is_baseline else ""
+    change = "baseline" if row.is_baseline and row.threads == threads else ""
     if row.result:
         change = wording.change(row.result, row.unit)
     notes = [flags.label(flag) for flag in row.doubts if flag not in flags.GUESSES]
@@ -81,9 +81,10 @@ def _score(row: Row, threads: int, record: str) -> Score:
 def _line(case: Case, counted: Sequence[Case]) -> Line:
     """`counted` has the cases that each rival's record is taken over, if it is to be shown."""
     threads = case[0].baseline_threads or case[0].threads
-    baseline = next((_score(row, threads, "") for row in case if row.is_baseline), None)
+    first = next((row for row in case if row.is_baseline), None)
+    baseline = _score(first, threads, "") if first else None
     scores, seen = [], set()
-    for row in (row for row in case if not row.is_baseline):
+    for row in (row for row in case if row is not first):
         record = "" if row.implementation in seen else _record(row, counted)
         scores.append(_score(row, threads, record))
         seen.add(row.implementation)
@@ -91,13 +92,30 @@ def _line(case: Case, counted: Sequence[Case]) -> Line:
     return Line(title, baseline, scores)
 
 
-def _ends(case: Case) -> Case:
-    """Keep each implementation on its fewest and its most threads."""
+def _ends(case: Case, leading: set[Row]) -> Case:
+    """Keep each rival on its fewest and its most threads, and what a leading finding names."""
     counts = defaultdict(list)
     for row in case:
         counts[row.implementation].append(row.threads)
-    ends = {name: (min(own), max(own)) for name, own in counts.items()}
-    return [row for row in case if row.threads in ends[row.implementation]]
+    kept = []
+    for row in case:
+        own = counts[row.implementation]
+        is_end = row.threads == min(own) or (row.threads == max(own) and not row.is_baseline)
+        if is_end or row in leading:
+            kept.append(row)
+    return kept
+
+
+def _joined(cases: list[Case]) -> list[Case]:
+    """Where a baseline has no rival on more threads, its row joins the case on fewer threads."""
+    found: list[Case] = []
+    for case in cases:
+        is_alone = len(case) == 1 and case[0].is_baseline
+        if is_alone and found and found[-1][0].subject == case[0].subject:
+            found[-1] += case
+        else:
+            found.append(case)
+    return found
 
 
 def _groups(rows: Iterable[Row]) -> list[list[Case]]:
@@ -107,14 +125,19 @@ def _groups(rows: Iterable[Row]) -> list[list[Case]]:
         kind = row.metric, row.baseline_name, row.optimizer
         cases = found.setdefault(row.plan.name, {}).setdefault(kind, {})
         cases.setdefault((row.subject, row.baseline_threads), []).append(row)
-    return [list(cases.values()) for own in reversed(found.values()) for cases in own.values()]
+    groups = (cases for own in reversed(found.values()) for cases in own.values())
+    return [_joined(list(cases.values())) for cases in groups]
+
+
+def _has_no_ratio(case: Case) -> bool:
+    return not any(row.result for row in case)
 
 
 def _by_interest(group: list[Case], leading: set[Row]) -> list[Case]:
     """Put one case of each model first: a leading finding's, and else the largest."""
 
     def dullness(case: Case) -> tuple[bool, bool, int]:
-        return len(case) == 1, leading.isdisjoint(case), -(case[0].subject.elements or 0)
+        return _has_no_ratio(case), leading.isdisjoint(case), -(case[0].subject.elements or 0)
 
     seen: Counter[str] = Counter()
     ranked = []
@@ -129,12 +152,12 @@ def _chosen(groups: list[list[Case]], leading: set[Row]) -> set[Row]:
     wanted = []
     for group in groups:
         for rank, case in enumerate(_by_interest(group, leading)):
-            is_minor = len(case) == 1 or case[0].optimizer == optimizer.OFF
+            is_minor = _has_no_ratio(case) or case[0].optimizer == optimizer.OFF
             wanted.append(((is_minor, rank, leading.isdisjoint(case)), case))
     chosen: set[Row] = set()
     room = _MOST_ROWS
     for _, case in sorted(wanted, key=lambda entry: entry[0]):
-        room -= 1 + len(_ends(case))
+        room -= 1 + len(_ends(case, leading))
         if room < 0 and chosen:
             break
         chosen.add(case[0])
@@ -144,10 +167,11 @@ def _chosen(groups: list[list[Case]], leading: set[Row]) -> set[Row]:
 def of(summary: Summary) -> Board:
     measured = dict.fromkeys(row for row in summary.deciding if row.plan.ranked and row.values)
     groups = _groups(measured)
-    chosen = _chosen(groups, {row for finding in summary.lead for row in finding.rows})
+    leading = {row for finding in summary.lead for row in finding.rows}
+    chosen = _chosen(groups, leading)
     lines, rows = [], []
     for group in groups:
-        shown = [_ends(case) for case in group if case[0] in chosen]
+        shown = [_ends(case, leading) for case in group if case[0] in chosen]
         for case in shown:
             is_summing_up = case is shown[0] and len(shown) < len(group)
             lines.append(_line(case, group if is_summing_up else []))
@@ -155,6 +179,8 @@ def of(summary: Summary) -> Board:
     notes = [prose.INTERVALS] if any(row.ratio_low for row in rows) else []
     if any(score.figure.endswith("*") for line in lines for score in line.scores):
         notes.append(prose.PAIRED)
+    if rows and all(row.is_checked for row in rows):
+        notes.insert(0, "All of these results passed their correctness checks.")
     if left_out := sum(map(len, groups)) - len(lines):
         notes.append(f"The full report has {wording.count(left_out, 'more comparison')}.")
     return Board(lines, " ".join(notes))

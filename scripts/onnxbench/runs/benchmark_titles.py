@@ -16,6 +16,7 @@ from onnxbench import files
 class Titles(NamedTuple):
     title: str
     metrics: Mapping[str, str]
+    """By name, or by `NAME-ROLE` where a metric means something else for one role."""
 
 
 @cache

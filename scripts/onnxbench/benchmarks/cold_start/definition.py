@@ -85,7 +85,6 @@ class Benchmark(Definition[Settings, Start]):
     def findings(self, results: Results) -> Iterator[Finding]:
         lead = partial(answers.leaders, results.comparisons)
         yield from lead(questions.FIRST_RESULT, "first_result", "runtime")
-        words = "Time from process start until all weights are read"
-        yield from lead(questions.LOADER, "first_result", "loader", words)
+        yield from lead(questions.LOADER, "first_result", "loader")
         yield from lead(questions.MEMORY, "peak_rss", "runtime")
         yield from answers.threads(results)
