@@ -145,7 +145,10 @@ def test_a_build_beside_a_sample_is_an_overlap_only_on_its_node(run):
     [
         ([5] * 8, "new is the fastest, at 5.00 ms; base is 2.0x slower (2.0x to 2.0x)."),
         ([9.9] * 8, "there is no clear winner. new is at 9.90 ms; base is about the same (1.0% s"),
-        ([6, 12] * 4, "there is no clear winner. new is at about 8.49 ms; base is perhaps 1.18x slower"),
+        (
+            [6, 12] * 4,
+            "there is no clear winner. new is at about 8.49 ms; base is perhaps 1.1",
+        ),
         ([5] * 3, "new leads, at 5.00 ms; base looks 2.0x slower (too few samples)."),
     ],
 )

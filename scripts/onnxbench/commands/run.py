@@ -173,12 +173,14 @@ def _report_what_is_finished(directory: Path, digest: str) -> None:
 def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
     """Run the workflow. Returns its summary, or else the exit status."""
     work_folder.require_writable(arguments.directory)
+    refusal = arguments.directory / layout.REFUSAL
+    refusal.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder) / "answer.json"
         status = _snakemake(arguments, {**asked, "answer_file": str(answer)})
         digest = records.read_json(answer)["digest"] if answer.exists() else None
-    if status == 2:
-        return status
+    if status == 2 or (status and refusal.exists()):  # a job has said what is wrong with the input
+        return 2
     if status:
         if status == _INTERRUPTED and digest and not arguments.snakemake:
             _report_what_is_finished(arguments.directory, digest)

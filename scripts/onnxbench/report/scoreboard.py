@@ -13,7 +13,7 @@ from onnxbench.report.summary import Summary
 from onnxbench.runs import optimizer
 
 HEADER = ("Library", "Result", "Compared with the baseline", "Notes")
-_MOST_ROWS = 22
+_MOST_ROWS = 23
 """How many rows it may print, titles included."""
 
 

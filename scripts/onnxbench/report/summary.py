@@ -183,8 +183,8 @@ class Summary:
         plans += [row.plan for each in self.lead if each.is_open for row in each.rows]
         if self.gate or not plans:
             return []
-        said = f"Some comparisons have no verdict yet. {cautions.more_samples(plans)}"
-        return [Finding(questions.WARNINGS, said)]
+        said = 'Where a comparison says "perhaps", "looks" or "no clear", it is not settled yet.'
+        return [Finding(questions.WARNINGS, f"{said} {cautions.more_samples(plans)}")]
 
     @cached_property
     def cautions(self) -> list[Finding]:
