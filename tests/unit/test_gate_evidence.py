@@ -167,7 +167,8 @@ def gated(base, new, **more):
 
 
 @pytest.mark.parametrize(
-    ("fault", "said"), [("stall", "latency_mean: 3.0"), ("fallback", "needs fixed shapes")]
+    ("fault", "said"),
+    [("stall", "mean operator latency, 1 thread: new is 3.0x"), ("fallback", "needs fixed shapes")],
 )
 def test_what_the_median_hides_fails_a_gate(here, fault, said):
     outcome = measure(**gated(sly(), sly(fault=fault), metrics=None)).summary["gate"]

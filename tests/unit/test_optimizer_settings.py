@@ -91,10 +91,8 @@ def test_every_output_keeps_like_with_like(run):
     summary = measured.typed
     assert all(named(f.rows) in (on, off) for found in summary.answers.values() for f in found)
     assert all(named(finding.rows) == on for finding in summary.lead)
-    assert [named(line.scores) for line in scoreboard.of(summary).lines] == [
-        {"tract"},
-        {"plain", "mine"},
-    ]
+    lines = scoreboard.of(summary).lines
+    assert {frozenset(named(line.all)) for line in lines} == {frozenset(on), frozenset(off)}
     drawn = [
         {t.get_text().split()[0] for t in a.get_yticklabels()} for a in measured.figure(run).axes
     ]
