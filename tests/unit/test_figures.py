@@ -117,3 +117,12 @@ def test_variants_stand_at_their_latency_and_error():
         assert [line.get_xydata().tolist() for line in axes.lines] == [
             [[row["latency_ms"], max(row["relative_l2"], 1e-5)]] for row in rows
         ]
+
+
+def test_a_ratio_says_which_of_the_baseline_s_bars_it_is_against():
+    run = Run()
+    for name, threads, latency in (("base", 1, 10), ("base", 4, 4), ("new", 1, 20)):
+        run.add(name, threads, latency=[latency] * 6)
+    (axes,) = figures.drawn(run.typed(), "inference").axes
+    remarks = figures.texts(axes)[1::2]
+    assert remarks == ["baseline", "", "2.0x slower (2.0x to 2.0x) against 1 thread"]

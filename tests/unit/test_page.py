@@ -54,6 +54,8 @@ def test_it_works_offline_and_fits_the_screen(browser, address, width, scheme):
     assert tab.locator(".lead li").first.bounding_box()["y"] < 500
     assert tab.locator("table:visible").count() == 0
     tab.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+    tab.locator("img").first.click()
+    assert tab.locator("img").first.bounding_box()["width"] > 1000
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
     assert tab.evaluate("[...document.images].every((each) => each.naturalWidth && each.alt)")
     background, contrast = tab.evaluate(CONTRAST)

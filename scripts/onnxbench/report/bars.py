@@ -11,13 +11,13 @@ from onnxbench.records import CONTROL, FLOOR
 from onnxbench.report import cells, style
 
 _MOST_BARS = 40
-_THICKNESS = 0.42
+_THICKNESS = 0.36
 _MARKED = ("apart", "unchecked", "fallback")
 
 
-def _remark(row: Row) -> str:
+def _remark(row: Row, beside: list[Row]) -> str:
     marks = [flag for flag in row.flags if flag in _MARKED] + ["lazy"] * row.lazy
-    return "; ".join(filter(None, [cells.compared(row), *map(flags.label, marks)]))
+    return "; ".join(filter(None, [cells.compared(row, beside), *map(flags.label, marks)]))
 
 
 def rivals(rows: list[Row]) -> list[str]:
@@ -36,10 +36,11 @@ def note(rows: list[Row]) -> str:
 
 
 def inches(rows: list[Row]) -> float:
-    return 1.3 + 0.4 * min(len(rivals(rows)), _MOST_BARS)
+    return 1.35 + 0.48 * min(len(rivals(rows)), _MOST_BARS)
 
 
-def _panel(axes: Any, rows: list[Row], metric: str, colours: Mapping[str, str], split: str) -> None:
+def _panel(axes: Any, rows: list[Row], metric: str, colours: Mapping[str, str], split: str, width: int) -> None:
+    """`width` is the number of characters that fit above a bar."""
     names, own = rivals(rows), [row for row in rows if row.metric == metric]
     firsts = {cells.who(row): row.median for row in rows if row.metric == split}
     for row in own:
@@ -54,10 +55,11 @@ def _panel(axes: Any, rows: list[Row], metric: str, colours: Mapping[str, str], 
         end, top = (row.median + above, place), (0, place - _THICKNESS / 2)
         shifted = {"textcoords": "offset points", "in_layout": False}
         axes.annotate(wording.number(row.median), end, (4, 0), va="center", size=9.5, **shifted)
-        axes.annotate(_remark(row), top, (3, 0.5), va="bottom", size=8, color="#333333", **shifted)
+        remark = style.wrapped(_remark(row, own), width)
+        axes.annotate(remark, top, (3, 0.5), va="bottom", size=8, linespacing=1, **shifted)
     axes.set_xlim(0, max(row.median + style.reach(row)[1] for row in own) * 1.25 or 1)
     axes.set_yticks(range(len(names)), [style.shortened(name, 40) for name in names])
-    axes.set_ylim(len(names) - 0.5, -0.75)
+    axes.set_ylim(len(names) - 0.5, -0.8)
     axes.locator_params(axis="x", nbins=4)
     axes.xaxis.set_major_formatter("{x:,.10g}")
 
@@ -82,7 +84,7 @@ def draw(
     for axes, metric in zip(
         part.subplots(1, len(shown), sharey=True, squeeze=False)[0], shown, strict=True
     ):
-        _panel(axes, rows, metric, colours, split.get(metric, ""))
+        _panel(axes, rows, metric, colours, split.get(metric, ""), 168 // len(shown))
         title = wording.capital(titles.metric(plan.name, metric))
         if metric in split:
             title += f" (the solid part is the {titles.metric(plan.name, split[metric])})"

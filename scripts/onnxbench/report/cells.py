@@ -23,18 +23,25 @@ def library(row: Series) -> str:
     return _STAND_INS.get(row.implementation, row.implementation)
 
 
-def compared(row: Row) -> str:
-    """Return how it compares with its baseline, whose thread count is named where it differs."""
+def compared(row: Row, beside: Sequence[Row] = ()) -> str:
+    """Return how it compares with its baseline.
+
+    The baseline's thread count is named if it differs, or if the rows beside it have several.
+    """
+    beside = [other for other in beside if other.values and other.role == row.role]
     if not (result := row.result):
-        return "baseline" if row.is_baseline else ""
+        is_used = not beside or any(r.result and r.baseline_threads == row.threads for r in beside)
+        return "baseline" if row.is_baseline and is_used else ""
     said = wording.change(result, row.unit)
-    if row.baseline_threads != row.threads:
+    has_several = sum(other.is_baseline for other in beside) > 1
+    if has_several or row.baseline_threads != row.threads:
         said += f" against {wording.count(row.baseline_threads or 1, 'thread')}"
     return said
 
 
 def doubts(row: Row) -> list[str]:
-    return list(map(flags.label, row.doubts))
+    """Return the row's own warnings. Guessed inputs concern a whole run, so they are left out."""
+    return [flags.label(flag) for flag in row.doubts if flag not in flags.GUESSES]
 
 
 def value(held: object) -> str:

@@ -73,7 +73,7 @@ def _crosstab(rows: Sequence[Row], state: str) -> Crosstab:
     for name, column in zip(names, grid, strict=True):
         add_column(name, map(_value, column))
     for name, column in zip(names, grid, strict=True):
-        if any(row and (row.result or row.doubts) for row in column):
+        if any(row and (row.result or cells.doubts(row)) for row in column):
             against = wording.listing(r.baseline_name or "" for r in column if r and r.result)
             said = f"compared with {against}" if against else "warnings"
             said = f"{name}: {said}" if len(names) > 1 else wording.capital(said)

@@ -76,7 +76,7 @@ def about(plan: BenchmarkPlan, question: str = "") -> str:
 
 def _heading(place: Subject, rows: list[Row]) -> str:
     nbytes = max((row.model_bytes or 0 for row in rows), default=0)
-    size = f", a model of {wording.number(nbytes / 2**20)} MiB" if nbytes >= 2**14 else ""
+    size = f", {wording.number(nbytes / 2**20)} MiB on disk" if nbytes >= 2**14 else ""
     return style.shortened(place.title, 90) + size
 
 

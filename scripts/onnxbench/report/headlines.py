@@ -70,7 +70,9 @@ def _of_several(standings: Sequence[Standing]) -> str:
     parts += [f"{name} in {count}" for name, count in others]
     said = wording.listing(parts)
     if len({row.threads for each in standings for row in each.rivals}) > 1:
-        said += ", with each at its best thread count"
+        said += ", with each library at its best thread count"
+    if rest := len(standings) - len(won):
+        said += f"; {rest} {'has' if rest == 1 else 'have'} no clear winner"
     return said
 
 
@@ -94,6 +96,7 @@ def with_caveats(title: str, rows: Iterable[Row]) -> str:
 
 
 def of(rows: Iterable[Row], metrics: Sequence[str]) -> list[str]:
-    """Return a title for each contest in these metrics."""
+    """Return a title for each contest in these metrics. A lone library gets one only if all are."""
     found = contests(row for row in rows if row.metric in metrics)
+    found = [own for own in found if len({row.implementation for row in own}) > 1] or found
     return [of_contest(each, found) for each in found] or ["There is no result to compare"]

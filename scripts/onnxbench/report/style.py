@@ -34,7 +34,7 @@ _SETTINGS: Any = {
     "legend.frameon": False,
     "legend.fontsize": 9.5,
 }
-WIDTH = 13.0
+WIDTH, _DPI = 13.0, 110
 _FIXED = {
     "onnxruntime": "#0072b2",
     "tract": "#e69f00",
@@ -130,6 +130,7 @@ def heading(part: Any, text: str) -> None:
 
 
 def save(figure: Figure, path: Path) -> None:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.text import Text
     from matplotlib.ticker import LogFormatter, LogFormatterMathtext, ScalarFormatter
 
@@ -149,4 +150,9 @@ def save(figure: Figure, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # no installed font has it
-        figure.savefig(path, dpi=110, metadata={"Title": str(figure.get_label()) or path.stem})
+        FigureCanvasAgg(figure)
+        figure.set_dpi(_DPI)
+        if engine := figure.get_layout_engine():  # or `savefig` would draw everything twice
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(path, dpi=_DPI, metadata={"Title": str(figure.get_label()) or path.stem})

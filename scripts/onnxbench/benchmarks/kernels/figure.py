@@ -53,10 +53,8 @@ def against_size(
     for axes in (time, speed):
         if threshold:
             axes.axvline(threshold, color="#555555", ls=":", lw=1)
-        axes.set_xlabel(
-            "values in the input"
-            + " (dotted: where onnx-light-cpu goes parallel)" * bool(threshold)
-        )
+        dotted = f" (dotted: onnx-light-cpu is parallel from {threshold:,})" if threshold else ""
+        axes.set_xlabel(f"values{dotted or ' in the input'}")
         log_scale(axes.xaxis)
         log_scale(axes.yaxis, fine=True)
         axes.grid()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from onnxbench.analysis import wording
 from onnxbench.analysis.findings import Finding
-from onnxbench.analysis.intervals import MIN_ROUNDS
+from onnxbench.analysis.intervals import MIN_ROUNDS, Ratio
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.analysis.wording import number
 from onnxbench.contracts.record import TableRow
@@ -62,6 +62,16 @@ class Tally:
     @property
     def mean(self) -> float:
         return statistics.geometric_mean(speedup(row) or 1 for row in self.compared)
+
+    @property
+    def mean_ratio(self) -> Ratio:
+        """The geometric mean of its times over the baseline's, between the means of the bounds."""
+        lows = [row.ratio_low for row in self.compared if row.ratio_low]
+        highs = [row.ratio_high for row in self.compared if row.ratio_high]
+        if len(lows) < len(self.compared):
+            return Ratio(1 / self.mean, None, None, None)
+        low, high = map(statistics.geometric_mean, (lows, highs))
+        return Ratio(1 / self.mean, low, high, None)
 
     @property
     def worst(self) -> Row:
@@ -138,7 +148,7 @@ def _in_the_model(tally: Tally) -> str:
 
 
 def findings(rows: list[Row]) -> Iterator[Finding]:
-    """Wins and losses are verdicts. The mean is a ratio of these cases, without an interval."""
+    """Yield each challenger's count of verdicts, its mean and its worst case."""
     for tally in challengers(rows):
         if len(tally.compared) < 2:
             continue
@@ -147,7 +157,7 @@ def findings(rows: list[Row]) -> Iterator[Finding]:
         assert worst.result
         text = (
             f"{tally.who()} against {tally.baseline()}: {tally.score()}. On the geometric mean, "
-            f"it is {wording.gap(1 / tally.mean, worst.unit)}. Its worst case is "
+            f"it is {wording.bounded(tally.mean_ratio, worst.unit)}. Its worst case is "
             f"{worst.subject.title}: {wording.change(worst.result, worst.unit)}."
             + f" One or both have no result in {wording.count(missing, 'more case')}."
             * bool(missing)

@@ -40,3 +40,8 @@ for (const table of document.querySelectorAll("table:not(.short)")) {
     count.value = words.length ? `${rows.filter((row) => !row.hidden).length} of ${rows.length} rows` : "";
   });
 }
+
+// On a small screen, a tap enlarges a plot until its labels can be read.
+for (const image of document.images) {
+  image.addEventListener("click", () => image.classList.toggle("enlarged"));
+}
