@@ -36,7 +36,11 @@ def test_one_case(others, said):
     ("times", "rounds", "said"),
     [
         ([(1, 2), (1, 3)], 8, "base is the fastest in both cases"),
-        ([(1, 2), (1, 3), (2, 1), (1, 1)], 8, "base is the fastest in 2 of 4 cases and new in 1; 1 has no clear winner"),
+        (
+            [(1, 2), (1, 3), (2, 1), (1, 1)],
+            8,
+            "base is the fastest in 2 of 4 cases and new in 1; 1 has no clear winner",
+        ),
         ([(1, 24), (1, 24)], 3, "too few samples to name a winner"),
     ],
 )

@@ -39,7 +39,9 @@ def inches(rows: list[Row]) -> float:
     return 1.35 + 0.48 * min(len(rivals(rows)), _MOST_BARS)
 
 
-def _panel(axes: Any, rows: list[Row], metric: str, colours: Mapping[str, str], split: str, width: int) -> None:
+def _panel(
+    axes: Any, rows: list[Row], metric: str, colours: Mapping[str, str], split: str, width: int
+) -> None:
     """`width` is the number of characters that fit above a bar."""
     names, own = rivals(rows), [row for row in rows if row.metric == metric]
     firsts = {cells.who(row): row.median for row in rows if row.metric == split}
