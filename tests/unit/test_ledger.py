@@ -66,7 +66,7 @@ def test_a_record_under_another_sample_s_name_does_not_count_twice():
 def test_a_record_that_no_longer_counts_gets_a_new_try_beside_it():
     first, second = taken(samples=2)
     cut_short = {"cut_short": {"by": "machine", "limit": None}}
-    records.write_json(first, records.read_json(first) | cut_short)
+    records.write_json(first, records.sealed(records.read_json(first) | cut_short))
     assert due(samples=2) == [(0, 0, 1)]
     ledger = planned(samples=2).ledger
     reopened = specs.reopened_ledger(json.loads(json.dumps(specs.of_ledger(ledger))))
