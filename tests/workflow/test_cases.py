@@ -102,7 +102,7 @@ def test_someone_else_s_results_folder_is_left_alone(project, monkeypatch):
 
 
 def test_a_folder_of_awkward_names_with_no_config(project):
-    names = ["=1+1", "<b>", "$x$ $\\frac$", "{a}", 'it\'s "é"; echo']
+    names = ["=1+1", "<u>", "$x$ $\\frac$", "{a}", 'it\'s "é"; echo']
     for name in names:
         make.write(project.folder / "my {models}" / f"{name}.onnx", make.mlp())
     arguments = (
@@ -120,8 +120,8 @@ def test_a_folder_of_awkward_names_with_no_config(project):
     assert "f" not in {cell.data_type for row in sheet for cell in row}
     for report in ("report.html", "summary.md"):
         text = (project.results / report).read_text()
-        assert "<b>" not in text
-        assert "&lt;b&gt;" in text
+        assert "<u>" not in text
+        assert "&lt;u&gt;" in text
     project.snakemake("--report", "report.zip")
 
 

@@ -45,7 +45,6 @@ def test_every_installed_library_is_measured_and_checked(smoke):
             "onnx",
             "onnx_ir",
             "onnxruntime+unoptimized",
-            "tract+unoptimized",
             *runtimes,
         },
         "load_save": {"onnx", "onnx_ir", "floor", "control"},
@@ -96,7 +95,7 @@ def test_only_records_are_in_raw_and_no_saved_copy_is_left(smoke):
 def test_the_terminal_shows_progress_and_a_table(smoke):
     assert re.search(r"\d+ of \d+ jobs done, about .* left", smoke.output)
     shown = smoke.output[smoke.output.index("In short") :].partition("report.html")[0]
-    assert re.search(r"latency for synthetic.*\n +onnxruntime .* baseline\n +tract", shown)
+    assert re.search(r"latency for synthetic.*\n +onnxruntime .* baseline.*\n +tract", shown)
     assert "(too few samples)" in shown
     assert len(shown.splitlines()) <= 40
 
@@ -126,7 +125,7 @@ def test_snakemake_s_report_has_captioned_figures_and_no_model(smoke):
         page = archive.read("report/report.html").decode()
     assert {*(f"{name}.png" for name in BENCHMARKS), "summary.xlsx"} < names
     assert not any(name.endswith(".onnx") for name in names)
-    assert "Time against threads" in page
+    assert "The time to load and to save" in page
 
 
 def test_a_second_run_does_nothing(smoke):
