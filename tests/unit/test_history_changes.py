@@ -138,6 +138,13 @@ def test_each_slowdown_is_announced_once_whatever_is_added_later():
     assert len(announced_on([*entries[4:], *entries[:4]])) == 2
 
 
+@pytest.mark.parametrize(("memory_from", "is_new"), [(8, False), (9, True)])
+def test_another_metric_of_the_same_slowdown_is_no_news(memory_from, is_new):
+    told = overview(night(d, 10 if d < 8 else 20) for d in range(11)).news([])
+    memory = overview(night(d, 10 if d < memory_from else 20, metric="peak_rss") for d in DAYS)
+    assert (len(told), len(memory.news(told))) == (1, is_new)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_small_step_whose_place_moves_is_announced_once(seed):
     noise = random.Random(seed)

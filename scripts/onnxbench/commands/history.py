@@ -72,7 +72,8 @@ def _show(overview: Overview, opening: list[str], new: list[words.Item], folder:
     for section in words.sections(overview):
         if section.tone != "quiet":
             others = [item for item in section.items if item not in new]
-            _list(out, section.title + ", other than those" * (others != section.items), others)
+            note = "" if others == section.items else " (besides the new ones above)"
+            _list(out, section.title + note, others)
     if overview.unfollowed:
         rows = wording.count(len(overview.unfollowed), "row")
         out.print(f"\nNot followed, for lack of a checked figure above zero: {rows}.")

@@ -127,15 +127,21 @@ class Overview:
         return Announcement(change.track.key, change.kind, *times)
 
     def _announced(self, track: Track, announcements: Sequence[Announcement]) -> Iterator[Change]:
-        """An announcement stands for the nearest slowdown in each trace, and for no other."""
+        """An announcement stands for the nearest slowdown in each trace, and for no other.
+
+        It also stands for a slowdown that began in the same run in another metric of its case.
+        """
         for told in announcements:
-            nearest = {}
+            nearest, since, until = {}, told.since, told.until
+            if told.key != track.key:
+                since, until = math.nextafter(told.first, 0), told.first
             for change in sorted(
                 self._in_any_trace[track],
                 key=lambda c: (c.kind == told.kind, -abs(c.first.entry.measured_at - told.first)),
             ):
                 begun, sure = change.before.entry.measured_at, change.after.entry.measured_at
-                if change.cost > 1 and begun < told.until and sure > told.since:
+                is_related = told.key == track.key or told.kind == change.kind
+                if change.cost > 1 and is_related and begun < until and sure > since:
                     nearest[change.trace] = change
             yield from nearest.values()
 
@@ -146,10 +152,11 @@ class Overview:
             if told.kind == _BROKEN:
                 known.add((told.key, told.since))
             else:
-                of_changes[told.key].append(told)
+                of_changes[told.key._replace(metric="")].append(told)
         found: dict[Announcement, Change | Break] = {}
         for change in self.regressions:
-            if change not in self._announced(change.track, of_changes[change.track.key]):
+            of_case = of_changes[change.track.key._replace(metric="")]
+            if change not in self._announced(change.track, of_case):
                 found[self._announcement(change)] = change
         for each in self.breaks:
             key, since = each.track.key, each.track.measured[-1].entry.measured_at
