@@ -89,7 +89,7 @@ def at_path(folder: str) -> Kind:
 
 
 def _as_described(name: str, facts: manifest.BenchmarkFacts) -> AnyDefinition:
-    """One whose code is not at hand. It gets the usual sentences and bars."""
+    """Return a stand-in for a benchmark whose code is not at hand, with the usual reports."""
 
     class Described(AnyDefinition):
         question = facts["question"]
@@ -106,7 +106,7 @@ def _as_described(name: str, facts: manifest.BenchmarkFacts) -> AnyDefinition:
 
 
 def of_run(plan: manifest.Draft, own_code: bool = False) -> dict[str, AnyDefinition]:
-    """The benchmarks of a stored run. `own_code` adds the user's, if the run was planned here.
+    """Return a stored run's benchmarks. `own_code` adds the user's, if it was planned here.
 
     An archive may come from anyone, so no path in a manifest is ever followed.
     """

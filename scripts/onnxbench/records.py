@@ -31,7 +31,7 @@ FLOOR, CONTROL = "floor", "control"
 STATUSES = ("wrong_output", "crashed", "timed_out", "unsupported", "unavailable", "ok")
 
 NOT_EVICTED = (
-    "the model could not be evicted from the page cache, so this would be no cold read. Keep the "
+    "the model could not be evicted from the page cache, so the read would not be cold. Keep the "
     "model and the working folder on a local disk (not tmpfs or ZFS), own the model's files, and "
     "close any program that has them mapped; or set `cache: warm`"
 )
@@ -86,12 +86,15 @@ def parse(content: bytes, name: str, required: Iterable[str] = _REQUIRED) -> Any
 
 
 def _may_be_negative(record: Record, entry: Entry) -> bool:
-    """A benchmark may report a difference. A record with no seal cannot show that it did."""
+    """Say whether a value may be negative, as a difference may.
+
+    A record with no seal cannot show that its benchmark really reported a negative time.
+    """
     return is_intact(record) if "seal" in record else entry.get("unit") not in ("ms", "us")
 
 
 def check_record(record: Record, metrics: Iterable[str] = ()) -> None:
-    """What every reader relies on. It must have those `metrics`."""
+    """Check the fields that every reader relies on, and that the record has these `metrics`."""
     for key, kinds in _REQUIRED.items():
         if not isinstance(record.get(key), kinds):
             raise Damaged(f"its '{key}' is missing or of the wrong type")
@@ -106,7 +109,7 @@ def check_record(record: Record, metrics: Iterable[str] = ()) -> None:
         if entry["status"] == "ok" and entry["value"] < 0 and not _may_be_negative(record, entry):
             raise Damaged(f"its value for {name} is negative")
     if not 1 < record["started_at"] <= record["ended_at"] + _CLOCK_STEP_S < _LAST_SECOND:
-        raise Damaged("its times cannot be")
+        raise Damaged("its start or end time is impossible")
 
 
 def _seal(record: Mapping[str, object]) -> int:
@@ -117,7 +120,7 @@ def _seal(record: Mapping[str, object]) -> int:
 
 
 def sealed(record: Mapping[str, object]) -> Json:
-    """With a checksum of what was measured, which shows any later damage."""
+    """Return the record with a checksum of what was measured, which shows any later damage."""
     stored = json.loads(json.dumps(record))
     return {**stored, "seal": _seal(stored)}
 
@@ -134,7 +137,7 @@ def read_record(path: str) -> Record:
 
 
 def listed(manifest: Draft) -> list[str]:
-    """The records that a manifest uses, relative to the results folder."""
+    """Return the records that a manifest uses, relative to the results folder."""
     cases = (case for comparison in manifest["comparisons"] for case in comparison["cases"])
     return [path for case in cases for path in (*case["records"], *case["run_off"])]
 

@@ -87,7 +87,7 @@ def test_variants_give_the_same_plan(here):
         ("implementations: {x: {adapter: onnxruntim}}", "did you mean 'onnxruntime'"),
         ("implementations: {x: {adapter: missing.py}}", "missing.py does not exist"),
         ("implementations: {x: {adapter: tract, python: p, requirements: r}}", "only one of"),
-        ("implementations: {floor: {adapter: tract}}", "come by themselves"),
+        ("implementations: {floor: {adapter: tract}}", "is reserved for built-in rows"),
         ("models: {x: {layers: 2}}", "either `path` or `builder`"),
         ("dims: {batch: 2}", "dims: unknown free dimension 'batch'"),
         ("dims: {total_sequence_length: 2}", "follows the KV cache"),

@@ -164,7 +164,7 @@ def test_a_written_case_is_right_and_its_work_is_counted(entry, flop, moved, tmp
         ({"op": "Add", "inputs": [[2], [2]], "constant": [0, 1]}, "fold the operator away"),
         ({"op": "Add", "inputs": [[2], [2]], "constant": [2]}, "no input 2"),
         ({"op": "Tanh", "inputs": [[2]], "dtypes": "float32,int32"}, "not defined for int32"),
-        ({"op": "Tanh", "inputs": [["M"]], "shapes": [{"N": 1}]}, "'M' is no whole number"),
+        ({"op": "Tanh", "inputs": [["M"]], "shapes": [{"N": 1}]}, "'M' is not a whole number"),
         ({"op": "Tanh", "inputs": [[2**20, 2**20]]}, "the limit is 4 GiB"),
         ({"op": "Add", "inputs": [[2**20, 1], [2**20]]}, "outputs of Add"),
         ({"op": "Gemm", "inputs": [[2, 3], [4, 5]]}, "Gemm: "),
@@ -178,7 +178,7 @@ def test_a_written_case_is_right_and_its_work_is_counted(entry, flop, moved, tmp
         ({"op": "Gather", "inputs": [[6], [2]], "attributes": {"axis": 4}}, "axis"),
         ({"op": "Abs", "inputs": [{"shape": [2], "dtype": "int8", "range": [0, 200]}]}, "hold"),
         ({"op": "RandomNormalLike", "inputs": [[2]]}, "random"),
-        ({"op": "SequenceLength", "inputs": [[2]]}, "no tensor"),
+        ({"op": "SequenceLength", "inputs": [[2]]}, "not a tensor"),
         ({"op": "MatMulNBits", "inputs": [[2, 64], [6, 2, 9], [12]], "attributes": NBITS}, "run"),
     ],
 )

@@ -25,7 +25,7 @@ def test_a_gate_measures_afresh_and_a_refusal_withdraws_its_pass(project):
     assert "model would not be measured" in project.run("model.onnx", status=2)
     assert "no outcome" in (project.results / "summary.md").read_text()
     assert not (project.results / "report.html").exists()
-    assert "holds no whole run" in project.cli("archive", "run.zip", status=2)
+    assert "does not hold a complete run" in project.cli("archive", "run.zip", status=2)
 
 
 def test_an_undecided_gate_goes_on_and_plain_snakemake_fails_with_it(project):

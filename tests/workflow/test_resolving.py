@@ -211,9 +211,9 @@ def test_pip_s_settings_and_uv_s_indexes_are_read_from_all_their_places(
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (b"-r http://127.0.0.1:1/more.txt", "may change unseen"),
+        (b"-r http://127.0.0.1:1/more.txt", "could change without notice"),
         (b"-c absent.txt", "cannot be read"),
-        (b"-r pyproject.toml", "is no requirements file"),
+        (b"-r pyproject.toml", "is not a requirements file"),
         (b"lib  # caf\xe9", "neither UTF-8 nor UTF-16"),
         ("lib".encode("utf-16-le"), "neither UTF-8 nor UTF-16"),
     ],

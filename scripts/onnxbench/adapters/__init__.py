@@ -47,15 +47,15 @@ class Request:
         """How many threads will run the session, or its `client()`s, at the same time."""
 
     def bfloat16_inputs(self) -> list[str]:
-        """The names of the inputs that come as uint16 words."""
+        """Return the names of the bfloat16 inputs, which come as uint16 arrays of their bits."""
         return [each["name"] for each in self.inputs if each["dtype"] == "bfloat16"]
 
     def bfloat16_outputs(self) -> list[int]:
-        """The positions of the outputs that must be given as uint16 words."""
+        """Return the positions of the bfloat16 outputs, which must be given as uint16 arrays."""
         return [index for index, each in enumerate(self.outputs) if each["dtype"] == "bfloat16"]
 
 
 def adapter_class(name: str) -> Any:
-    """The class `Adapter` of a built-in adapter's name, or of the path of a Python file."""
+    """Return the class `Adapter`, given a built-in adapter's name or the path of a Python file."""
     module = name if name.endswith(".py") else f"onnxbench.adapters.{name}"
     return modules.load(module, "adapter").Adapter

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 
 def cuda(ordinal: int) -> dict[str, str]:
-    """CUDA itself is asked, since it numbers only the devices that this process may see."""
+    """Return a CUDA device's name and driver.
+
+    CUDA itself is asked, since it numbers only the devices that this process may see.
+    """
     import ctypes
 
     driver, management = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL("libnvidia-ml.so.1")
@@ -18,7 +21,7 @@ def cuda(ordinal: int) -> dict[str, str]:
 
 
 def apple() -> dict[str, str]:
-    """The GPU's driver is part of macOS."""
+    """Return the name of a Mac's GPU and its driver, which is part of macOS."""
     import json
     import platform
 

@@ -55,7 +55,10 @@ def _reduction(
 def _function(
     request: Request, attributes: Mapping[str, Array], constants: list[Array | None]
 ) -> tuple[Function, int] | None:
-    """The function, and how many of the node's inputs it takes. The others are bound into it."""
+    """Return the NumPy function, and how many of the node's inputs it takes.
+
+    The other inputs are bound into the function.
+    """
     import numpy
 
     op, dtype, count = (
@@ -109,7 +112,7 @@ def _function(
 
 class Session:
     def __init__(self, function: Function, names: list[str], constants: dict[str, Array]) -> None:
-        """The usual arities are spelt out, so that the timer holds no loop of ours."""
+        """Spell out the usual numbers of arguments, so that no loop of ours is timed."""
         first, second = names[0], names[-1]
         if len(names) == 1:
             self.run = lambda feeds: [function(feeds[first])]
@@ -129,7 +132,7 @@ class Adapter:
         self.load = numpy.load
 
     def open(self, path: str, request: Request) -> Session:
-        """It reads `operator.npz`, which `kernels` writes beside each model."""
+        """Open the `operator.npz` that `kernels` writes beside each model."""
         import os
 
         if not request.operator:

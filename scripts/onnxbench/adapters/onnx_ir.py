@@ -27,7 +27,7 @@ class Adapter:
         return self.ir.load(path, format="protobuf")
 
     def _holders(self, model: Any) -> Iterator[tuple[Any, Any]]:
-        """Each initializer with None, and each tensor attribute after its node or function."""
+        """Yield (initializer, None) and (node or function, tensor attribute) for every tensor."""
         kinds = self.ir.AttributeType
         owners, graphs = list(model.functions.values()), [model.graph]
         owners += [node for function in model.functions.values() for node in function]
@@ -61,7 +61,7 @@ class Adapter:
         return isinstance(tensor, self.ir.ExternalTensor) and tensor.dtype.bitwidth < 8
 
     def _as_stored(self, tensor: Any) -> Any:
-        """Any look at an external 2-, 4- or 6-bit tensor unpacks it, so see it as plain bytes."""
+        """View an external 2-, 4- or 6-bit tensor as plain bytes, which are not unpacked."""
         if not self._is_packed_on_disk(tensor):
             return tensor
         if "as_bytes" not in tensor.meta:  # kept, so that its mapping lives as long as the model

@@ -35,7 +35,7 @@ class Session:
         self.run = words.around(functools.partial(self.evaluator.run, None), request)
 
     def client(self) -> Session:
-        """An evaluator keeps a run's tensors in its one context, so each client has its own.
+        """Return a session with its own evaluator, which keeps a run's tensors in one context.
 
         They share the loaded model and the pool of threads, but each prepacks weights for itself.
         """
@@ -125,14 +125,17 @@ class Adapter:
 
     @staticmethod
     def optimizes(options: object, requested: bool) -> bool:
-        """Its evaluator runs the graph as it is, node by node."""
+        """Return False, because the evaluator runs the graph as it is, node by node."""
         return False
 
     def open(self, path: str, request: Request) -> Session:
         return Session(self.evaluator_class, self.load(path, request.threads), request)
 
     def profile(self, path: str, request: Request, feeds: Feeds, seconds: float) -> Profile:
-        """It fuses nothing, so a kernel is a node. An If or a Loop counts as a whole."""
+        """Profile each node, since onnx-light fuses nothing.
+
+        An If or a Loop is timed as a whole.
+        """
         model = self.load(path, request.threads)
         session = Session(self.evaluator_class, model, request, events_enabled=True)
         nodes = [model.graph.node[index] for index in range(len(model.graph.node))]

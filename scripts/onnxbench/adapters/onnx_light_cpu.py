@@ -22,7 +22,9 @@ class Session(onnx_light.Session):
         self.cpu = cpu
 
     def _recorded(self, feeds: Feeds) -> list[str]:
-        """Run once more with recording on. Kernels were fixed at the first run, so this tells.
+        """Return the kernels recorded in one more run.
+
+        Kernels are chosen in the first run, so these are the ones that were timed.
 
         Newer releases list the path that each kernel took beside its name.
         """
@@ -43,7 +45,10 @@ class Session(onnx_light.Session):
         return {_TYPE_NAMES.get(dtype, dtype.upper()) for dtype in dtypes}
 
     def _require_own_kernel(self, registered: list[Any], accelerated: set[str]) -> None:
-        """For an operator case. A kernel's name does not follow from its operator's."""
+        """Raise `Unsupported` unless onnx-light-cpu's own kernel ran the operator case.
+
+        A kernel's name does not follow from its operator's name.
+        """
         operator, domain = self.request.operator, str(self.model.graph.node[0].domain) or "ai.onnx"
         own = [k for k in registered if (k.domain or "ai.onnx", k.op_type) == (domain, operator)]
         if not own:
@@ -59,7 +64,10 @@ class Session(onnx_light.Session):
             )
 
     def settings(self, feeds: Feeds) -> Effective:
-        """A kernel records its name even when it hands the work over, so those calls count out."""
+        """Return the settings and the accelerated kernels that ran.
+
+        A kernel records its name even when it hands the work over, so those calls are not counted.
+        """
         recorded, registered = self._recorded(feeds), list(self.cpu.registered_kernels())
         names = {kernel.kernel_name for kernel in registered}
         accelerated = {

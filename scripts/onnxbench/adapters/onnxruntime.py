@@ -44,7 +44,7 @@ def _level(options: Options, requested: bool) -> str:
 
 
 def _with_words(ort: Any, session: Any, request: Request) -> Run:
-    """bfloat16 passes only as an OrtValue. Neither way is a tensor copied."""
+    """Return a run function that passes bfloat16 as OrtValues, without copying a tensor."""
     import ctypes
 
     import numpy
@@ -101,7 +101,7 @@ class Session:
         return found
 
     def _device(self) -> Effective:
-        """The first provider's options as it took them, and the hardware behind it."""
+        """Return the options that the first provider accepted, and the hardware behind it."""
         first = self.adapter.providers[0]
         if first == _CPU:
             return {}
@@ -158,7 +158,7 @@ class Adapter:
                 )
 
     def offered(self, provider: str) -> list[Any]:
-        """The devices that a provider can use. Releases before 1.22 do not tell."""
+        """Return the devices that a provider can use. Releases before 1.22 do not list them."""
         every: list[Any] = getattr(self.ort, "get_ep_devices", list)()
         return [device for device in every if device.ep_name == provider]
 
@@ -173,7 +173,9 @@ class Adapter:
         providers = options.get("providers") or [_CPU]
         for key in ("provider_options", "provider_library"):
             if options.get(key) and providers[0] == _CPU:
-                raise ValueError(f"`{key}` is for the first of `providers`; name one but the CPU")
+                raise ValueError(
+                    f"`{key}` is for the first of `providers`; name a provider other than the CPU"
+                )
         plug_in = [options["provider_library"]] if "provider_library" in options else []
         if plug_in and providers[1:] not in ([], [_CPU]):
             raise ValueError("only the CPU can follow a plug-in provider")
@@ -207,7 +209,7 @@ class Adapter:
         return options
 
     def start(self, path: str | bytes, options: Any) -> tuple[Any, dict[str, int]]:
-        """A session on the providers that were asked for, and how many nodes each of them took."""
+        """Return a session on the requested providers, and how many nodes each provider took."""
         first = self.providers[0]
         can_tell = hasattr(self.ort.InferenceSession, "get_provider_graph_assignment_info")
         if first != _CPU:

@@ -24,7 +24,7 @@ _WITH_SUBGRAPHS = ("If", "Loop", "Scan", "BeamSearch", "GreedySearch", "Sampling
 
 
 def read(path: str) -> list[Event]:
-    """The calls and the kernels, each after those that ran inside it."""
+    """Return the trace's calls and kernels, each listed after the events nested in it."""
     import json
 
     with open(path, encoding="utf-8", errors="replace") as file:
@@ -37,7 +37,7 @@ def operators(events: list[Event]) -> list[str]:
 
 
 def durations_us(events: list[Event]) -> dict[tuple[str, str], list[int]]:
-    """Each run of each kernel, by its name and operator. An If's includes its subgraph's."""
+    """Return each kernel's durations, by its name and operator. An If includes its subgraph."""
     found: dict[tuple[str, str], list[int]] = {}
     for event in events:
         if event["name"] != "model_run":
@@ -47,7 +47,10 @@ def durations_us(events: list[Event]) -> dict[tuple[str, str], list[int]]:
 
 
 def profile(events: list[Event], skipped: int, optimized_path: str | None) -> Profile:
-    """The mean of the calls after the first `skipped`. A full trace just ends, in mid-call."""
+    """Return the mean profile of the calls after the first `skipped`.
+
+    A trace that has reached its size limit ends in the middle of a call.
+    """
     from onnxbench.adapters import Unsupported
     from onnxbench.graph import modelfile
 

@@ -36,7 +36,7 @@ class Adapter:
 
     @staticmethod
     def optimizes(options: object, requested: bool) -> bool:
-        """It has no switch: it fuses layers as it lays out its network."""
+        """Return True, because OpenCV always fuses layers as it lays out its network."""
         return True
 
     def open(self, path: str, request: Request) -> Session:

@@ -30,7 +30,7 @@ _RECORDED = (
 
 
 def _plain(value: Any) -> object:
-    """A property as a JSON value."""
+    """Convert an OpenVINO property to a JSON value."""
     if hasattr(value, "get_type_name"):
         return value.get_type_name()
     return value if isinstance(value, int) else str(value).rpartition(".")[2].lower()
@@ -84,7 +84,7 @@ class Session:
         return Session(self.openvino, self.core, self.compiled, self.path, self.request)
 
     def kernels(self) -> list[Kernel]:
-        """The layers of the optimized graph that compute something, not yet timed."""
+        """Return the layers of the optimized graph that compute something, without times."""
         found: list[Kernel] = []
         for layer in self.compiled.get_runtime_model().get_ordered_ops():
             facts, name = layer.get_rt_info(), layer.get_friendly_name()
@@ -104,12 +104,15 @@ class Session:
         return found
 
     def means_ns(self) -> dict[str, float]:
-        """Each layer's mean time over all calls so far."""
+        """Return each layer's mean time over all calls so far."""
         counters = self.infer_request.profiling_info
         return {each.node_name: each.real_time.total_seconds() * 1e9 for each in counters}
 
     def _refuse_ignored_inputs(self) -> None:
-        """It takes an input that has a default for a constant. Only the file tells which do."""
+        """Raise `Unsupported` if a fed input has a default, which OpenVINO takes for a constant.
+
+        Only the model's file shows which inputs have defaults.
+        """
         from onnxbench.graph import modelfile
 
         if dropped := {each["name"] for each in self.request.inputs} - self.names:
@@ -179,7 +182,7 @@ class Adapter:
 
     @staticmethod
     def optimizes(options: object, requested: bool) -> bool:
-        """It has no switch: a model is optimized as it is compiled."""
+        """Return True, because OpenVINO always optimizes a model as it compiles it."""
         return True
 
     def _compile(self, path: str, request: Request, config: dict[str, object]) -> Session:

@@ -15,7 +15,7 @@ _FEWEST_CALLS, _MOST_CALLS = 3, 300
 def repeat(
     call: Callable[[], object], seconds: float, after_each: Callable[[], object] = bool
 ) -> list[int]:
-    """Call for about `seconds`, and give each call's duration in nanoseconds."""
+    """Repeat the call for about `seconds`, and return each duration in nanoseconds."""
     durations_ns: list[int] = []
     while len(durations_ns) < _MOST_CALLS and (
         len(durations_ns) < _FEWEST_CALLS or sum(durations_ns) < seconds * 1e9

@@ -38,12 +38,12 @@ class Library(Protocol):
 
 class Versioned(Protocol):
     def version(self) -> str:
-        """For a library whose `__version__` is missing or misleading."""
+        """Return the version of a library whose `__version__` is missing or misleading."""
 
 
 class ChecksOptions(Protocol):
     def check_options(self, options: Any) -> None:
-        """A static method. It runs in the library's environment before any job.
+        """Check the options. This static method runs in the library's environment before any job.
 
         It raises ValueError for options that cannot work.
         """
@@ -55,7 +55,7 @@ class Loader(Library, Protocol):
     def load(self, path: str, threads: int) -> Any: ...
 
     def weights(self, model: Any) -> Iterable[tuple[str, bytes]]:
-        """The name and the bytes of every tensor that the loaded model holds.
+        """Yield the name and the bytes of every tensor that the loaded model holds.
 
         That includes attributes, functions' defaults, and sparse tensors' values and indices.
         """
@@ -71,7 +71,7 @@ class LazyLoader(Protocol):
 
 class ReadsFully(Protocol):
     def read_fully(self, model: Any, path: str, threads: int) -> Any:
-        """A model that holds its weights in memory, to be saved or serialized."""
+        """Return a model that holds its weights in memory, to be saved or serialized."""
 
 
 class Serializer(Protocol):
@@ -96,12 +96,12 @@ class Session(Protocol):
 
 class Resets(Protocol):
     def reset(self) -> None:
-        """Start from a fresh state. It is called before every turn, outside the timer."""
+        """Start from a fresh state. This is called before every timed call, outside the timer."""
 
 
 class SessionWithSettings(Protocol):
     def settings(self, feeds: Feeds) -> Effective:
-        """It is called after all timing, so it may run the model again.
+        """Return the settings that took effect. This follows all timing, so it may run the model.
 
         When `request.operator` is set, `executed` lists the operator types of the optimized
         graph, if they can be known. They are in the runtime's own words, but a conversion
@@ -111,12 +111,12 @@ class SessionWithSettings(Protocol):
 
 class Streams(Protocol):
     def replay(self, feeds: Feeds) -> list[tuple[Any, int]]:
-        """(array, axis) for each output: what a fresh state gives, without its delay."""
+        """Return (array, axis) for each output of a fresh state, without the stream's delay."""
 
 
 class ServesClients(Protocol):
     def client(self) -> Session:
-        """What one thread may run beside the session's other clients. It may have `reset`."""
+        """Return a session that one thread may run beside other clients. It may have `reset`."""
 
 
 class Runtime(Library, Protocol):
@@ -127,7 +127,7 @@ class Runtime(Library, Protocol):
 
 class TellsOptimizer(Protocol):
     def optimizes(self, options: Any, requested: bool) -> bool:
-        """A static method. Whether it optimizes the graph if `request.optimize` is `requested`.
+        """Say whether the graph is optimized if `request.optimize` is `requested`; a static method.
 
         `cold_start` and `session_init` compare only runtimes that give the same answer. It is
         called before any job. A session that knows better puts `optimized` in its `settings`.
@@ -141,7 +141,7 @@ class ImportsRuntime(Protocol):
 
 class FallsBack(Protocol):
     def fallback(self, request: Request) -> Mapping[str, object] | None:
-        """Options with which to take the sample again if the library declines the model.
+        """Return options with which to take the sample again if the library declines the model.
 
         That happens in a new process, and its rows are flagged `fallback`.
         """
@@ -180,4 +180,4 @@ class Profiles(Protocol):
 class TakesBfloat16(Protocol):
     @property
     def bfloat16(self) -> bool:
-        """True if its sessions take and give bfloat16 tensors as uint16 arrays of their bits."""
+        """True if the adapter's sessions take and give bfloat16 as uint16 arrays of the bits."""

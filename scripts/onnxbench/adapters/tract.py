@@ -26,7 +26,7 @@ _SMALLEST_NNEF = "version 1.0; graph g(x) -> (y) { x = external<scalar>(shape=[4
 
 
 def _cached_files() -> int:
-    """How many files tract has compiled and kept, where it keeps them by default."""
+    """Count the compiled kernels in tract's default cache folder."""
     return sum(len(files) for _, _, files in os.walk(os.path.expanduser("~/.cache/tract")))
 
 
@@ -54,7 +54,7 @@ def _read_profile(text: str) -> Profile:
 
 
 def _fact(described: Input, fixed: bool) -> str | None:
-    """An input's shape for tract, or None where the declared one serves.
+    """Return an input's shape as tract writes it, or None if the declared shape is enough.
 
     A dimension keeps its plain name unless `fixed`. Any other gets the size that will be fed, or
     a sum of symbols if it changes from call to call.
@@ -74,7 +74,7 @@ def _fact(described: Input, fixed: bool) -> str | None:
 
 
 class Session:
-    """Each turn starts from a fresh state, which `reset` spawns outside the timer."""
+    """A session whose calls each start from a fresh state, which `reset` makes untimed."""
 
     def __init__(self, runnable: Any, names: list[str], runtime: str, request: Request) -> None:
         self.runnable, self.names, self.runtime, self.request = runnable, names, runtime, request
@@ -100,7 +100,7 @@ class Session:
 
 
 class StreamingSession:
-    """A turn feeds its input pulse by pulse, so it does a rival's work; the state carries over."""
+    """A session that feeds the whole input pulse by pulse, and keeps its state between calls."""
 
     def __init__(self, plain: Session, pulse: int, properties: dict[str, list[int]]) -> None:
         self.plain, self.pulse, self.properties = plain, pulse, properties
@@ -182,11 +182,11 @@ class Adapter:
 
     @staticmethod
     def optimizes(options: object, requested: bool) -> bool:
-        """It has no switch: a model is optimized as it is made runnable."""
+        """Return True, because tract always optimizes a model as it makes it runnable."""
         return True
 
     def compile_kernels(self) -> None:
-        """tract compiles all its CUDA kernels, and keeps them, when it prepares its first model."""
+        """Prepare a tiny model, which makes tract compile and cache all its CUDA kernels."""
         import tempfile
 
         with tempfile.TemporaryDirectory() as folder:
@@ -196,13 +196,13 @@ class Adapter:
                 self.device.prepare(self.tract.nnef().load(folder))
 
     def fallback(self, request: Request) -> Options | None:
-        """Many exported models run only once tract knows their sizes."""
+        """Ask for fixed shapes, as many exported models run only once tract knows their sizes."""
         tensors = [described for described in request.inputs if described["shape"]]
         differs = any(_fact(each, True) != _fact(each, False) for each in tensors)
         return {"fixed_shapes": True} if differs and self.fixed is None and not self.pulse else None
 
     def version(self) -> str:
-        """The wheel's version. The library inside the 0.22.1 wheel calls itself 0.22.1-pre."""
+        """Return the wheel's version. The library in the 0.22.1 wheel calls itself 0.22.1-pre."""
         import importlib.metadata
 
         beside = [self.tract.__path__[0].rpartition("/")[0]]
@@ -210,7 +210,7 @@ class Adapter:
         return str(next((wheel.version for wheel in wheels), self.tract.version()))
 
     def _typed_model(self, path: str, request: Request) -> tuple[Any, list[str]]:
-        """The model before it is optimized, and the names of its inputs."""
+        """Return the model before it is optimized, and the names of its inputs."""
         if self.legacy and any(output["dtype"] != "float32" for output in request.outputs):
             raise Unsupported(f"tract {self.version()} hands every output to NumPy as float32")
         reader = self.tract.onnx()
@@ -220,7 +220,7 @@ class Adapter:
         return model.into_typed().into_decluttered() if self.legacy else model.into_model(), names
 
     def profile(self, path: str, request: Request, feeds: Feeds, seconds: float) -> Profile:
-        """Its profiler chooses how long to run: five seconds."""
+        """Profile the model. tract's profiler ignores `seconds` and runs for five seconds."""
         if self.pulse or self.device is not None:
             raise Unsupported("tract's profiler is for whole inputs on the CPU")
         model, names = self._typed_model(path, request)

@@ -1,4 +1,4 @@
-"""bfloat16 for libraries that speak ml_dtypes. The worker has it as uint16 words of its bits."""
+"""Convert between ml_dtypes' bfloat16 and the uint16 arrays in which the worker holds it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def around(run: Run, request: Request) -> Run:
-    """`run`, taking and giving words. For a model without bfloat16 it is `run` itself."""
+    """Wrap `run` to take and give bfloat16 as uint16. Without bfloat16, return `run` itself."""
     inputs, outputs = request.bfloat16_inputs(), request.bfloat16_outputs()
     if not inputs and not outputs:
         return run

@@ -16,11 +16,11 @@ _POINTER = "bisected_commit-0"
 
 
 class DoesNotBuild(Exception):
-    """Its text says why."""
+    """A commit cannot be built. The message says why."""
 
 
 def _pointing_wheel(project: Path, folder: Path) -> Path:
-    """A wheel that only puts a folder on Python's search path."""
+    """Write a wheel that only puts a folder on Python's search path."""
     path, about = folder / f"{_POINTER}-py3-none-any.whl", f"{_POINTER}.dist-info"
     members = {
         "bisected_commit.pth": f"{project}\n{project / 'src'}\n",
@@ -51,7 +51,7 @@ def _run(command: str, project: Path, log: Path) -> None:
 
 
 def requirements(history: History, commit: str, command: str | None, home: Path) -> list[str]:
-    """The wheels that `command` leaves in dist/, or else the commit's folder.
+    """Return the wheels that `command` leaves in dist/, or else the commit's folder.
 
     What was built once is kept under `home`. A build that failed is tried again.
     """

@@ -17,7 +17,7 @@ _LIMIT_S = 3600  # fetching submodules can take long
 
 
 class GitFailed(Refused):
-    """Its text is what git said."""
+    """git failed. The message is what git said."""
 
 
 def git(folder: Path, *arguments: str, stdin: str = "") -> str:
@@ -50,7 +50,7 @@ class History:
         return Refused(f"{self.repository} {lack}. Run `{fetch}`, and then this command again.")
 
     def refuse_if_shallow(self, lack: str) -> None:
-        """Call this where a commit seems not to be there, since it may only have been cut off."""
+        """Refuse a shallow clone. Call this where a commit is missing, as it may be cut off."""
         if self._path("shallow").exists():
             raise self._incomplete(f"is a shallow clone, and {lack}", "--unshallow --tags")
 
@@ -68,11 +68,11 @@ class History:
         return earlier != later and not git(self.top, "rev-list", "-1", earlier, f"^{later}")
 
     def between(self, earlier: str, later: str) -> list[str]:
-        """The commits that `later` has and `earlier` lacks, the newest first."""
+        """Return the commits that `later` has and `earlier` lacks, the newest first."""
         return git(self.top, "rev-list", later, f"^{earlier}").split()
 
     def line(self, first: str, last: str) -> list[str]:
-        """The commits from one to the other, along first parents wherever those lead there."""
+        """Return the commits from `first` to `last`, along first parents where possible."""
         listed = git(self.top, "rev-list", "--ancestry-path", "--parents", last, f"^{first}")
         parents = {commit: rest for commit, *rest in map(str.split, listed.splitlines())}
         line = [last]
@@ -94,13 +94,13 @@ class History:
                     yield fork, tip
 
     def _require_files(self, commit: str) -> None:
-        """git would check a partial clone's commit out without them, and report no error."""
+        """Refuse a partial clone that lacks a commit's files, which git would silently omit."""
         if git(self.top, "rev-list", "--objects", "--missing=print", "--quiet", "-1", commit):
             lack = f"is a partial clone, and lacks files of {commit[:SHORT]}"
             raise self._incomplete(lack, "--refetch --no-filter")
 
     def check_out(self, commit: str, folder: Path) -> None:
-        """With its tags, from which builds often take their version, and its submodules.
+        """Check out a commit with its submodules and its tags, from which builds take a version.
 
         `git clone --shared` would not do: of a shallow clone it takes only the local branches.
         """

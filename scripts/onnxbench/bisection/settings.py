@@ -12,7 +12,7 @@ from onnxbench.resolver.resolved import Config
 
 
 def implementation(config: Config, adapter: str | None, repository: Path) -> schema.Implementation:
-    """What all commits have in common. Each adds itself to the `requirements`."""
+    """Return the entry that all commits share. Each commit adds itself to its `requirements`."""
     if not adapter:
         raise Refused(
             "bisect needs --adapter: a built-in adapter, your file, or an implementation."
@@ -39,14 +39,14 @@ def implementation(config: Config, adapter: str | None, repository: Path) -> sch
 
 
 def benchmarks(config: Config, has_models: bool) -> list[str]:
-    """Those that the user chose or gave settings, or else one that suits the arguments."""
+    """Return the benchmarks that the user chose or configured, or one that suits the arguments."""
     named = {name for layer in config.layers for name in layer.values["asked"]}
     chosen = list(config.said("run") or (name for name in config.benchmarks if name in named))
     return chosen or ["inference" if has_models or config.said("models") else "kernels"]
 
 
 def metrics(config: Config) -> list[str]:
-    """Those of `metrics`, or else each benchmark's headline and the mean, which has the stalls."""
+    """Return the configured `metrics`, or the headline ones and the mean, which shows stalls."""
     each = config.benchmarks.values()
     known = dict.fromkeys(metric for one in each for metric in one.metrics)
     with config.at("metrics"):
@@ -58,7 +58,7 @@ def metrics(config: Config) -> list[str]:
 
 
 def sharp(config: Config) -> dict[str, object]:
-    """Settings under which two rivals get their verdict soonest, unless the user has others."""
+    """Return the settings that give two rivals a verdict soonest, unless the user set others."""
     wished = {"samples": AUTO, "interleave": "turns"}
     sections = [(), *(("benchmarks", name) for name in config.benchmarks)]
     unsaid = {k: v for k, v in wished.items() if not any(config.said(*s, k) for s in sections)}

@@ -16,7 +16,7 @@ from onnxbench.runs.series import Series
 
 @dataclass(frozen=True)
 class Place:
-    """What the rows of all commits have in common."""
+    """What identifies the same row in the runs of different commits."""
 
     subject: Subject
     threads: int
@@ -29,7 +29,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Slowdown:
-    """A cost over the baseline's, so that above 1 is worse for any metric."""
+    """A cost divided by the baseline's, so that above 1 is worse for any metric."""
 
     place: Place
     ratio: float
@@ -45,7 +45,7 @@ class Slowdown:
         return f"{self.ratio:.2f}x ({wording.interval(self.low, self.high)})"
 
     def leaning(self, margin_percent: float) -> bool | None:
-        """The side of the margin that its ratio is on, if its interval rules the other end out.
+        """Say whether the ratio is above the margin, or return None if its interval is too wide.
 
         The two ends are 1 and the whole slowdown, of which the margin is a third.
         """
@@ -82,7 +82,7 @@ def of(
 
 
 def failure(run: Run, name: str, place: Place | None = None) -> str | None:
-    """Say why it has no figure at that place, or else none at all."""
+    """Say why an implementation has no value at that place, or has no value at all."""
     own = [series for among in run.comparisons for series in among if series.implementation == name]
     own = [series for series in own if place in (None, _place(series))]
     if own and all(series.status != "ok" for series in own):

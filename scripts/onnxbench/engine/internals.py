@@ -44,7 +44,7 @@ class Workflow:
 
     @property
     def purpose(self) -> Purpose:
-        """Known once the DAG is being built."""
+        """What Snakemake was asked to do. This is known once the DAG is being built."""
         workflow = self._workflow
         if self._called or workflow.executor_plugin is None:
             return self._called or Purpose.OTHER
@@ -52,7 +52,7 @@ class Workflow:
 
     @property
     def is_main_process(self) -> bool:
-        """A job on a cluster starts Snakemake again. It reads its spec, and plans nothing."""
+        """Whether this is the main Snakemake. A cluster job starts another, which plans nothing."""
         return bool(self._workflow.is_main_process)
 
     @property
@@ -61,7 +61,10 @@ class Workflow:
 
     @property
     def on_cluster(self) -> bool:
-        """A look hides its executor, but not the settings that go with one."""
+        """Whether jobs go to a cluster.
+
+        A dry run hides its executor, but not the executor's settings.
+        """
         workflow = self._workflow
         if self.purpose is Purpose.RUN:
             return bool(workflow.non_local_exec)
@@ -80,7 +83,7 @@ class Workflow:
 
     @property
     def directory(self) -> Path:
-        """The working folder as the user would name it, who may have given `--directory`."""
+        """The working folder as the user would name it, allowing for `--directory`."""
         return Path(self._workflow.overwrite_workdir or "")
 
     @property
@@ -97,7 +100,7 @@ class Workflow:
         return bool(settings.verbose or settings.printshellcmds)
 
     def forces(self, *rules: str) -> bool:
-        """Whether all rules are forced, or one of these, under its name or a module's prefix."""
+        """Say whether all rules are forced, or one of these, with or without a module's prefix."""
         settings = self._workflow.dag_settings
         named = [*settings.forcerun, *(settings.targets if settings.forcetargets else ())]
         return bool(settings.forceall) or any(
@@ -113,7 +116,7 @@ class Workflow:
         self._workflow.register_resource(name, amount)
 
     def pace(self, rank_of: Callable[[str], int | None]) -> bool:
-        """Offer the scheduler one sample at a time. False if its internals have changed.
+        """Offer the scheduler one sample at a time. Return False if its internals have changed.
 
         It walks every ready job in each round, and its rate limiter piles up timers, so without
         this it works beside a sample and its gap between jobs grows. `rank_of` takes a job's

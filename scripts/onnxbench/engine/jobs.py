@@ -1,4 +1,4 @@
-"""The plan in Snakemake's terms: which files each job needs, for a run or for a look."""
+"""The plan in Snakemake's terms: which files each job needs, for a run or a dry run."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class Jobs:
         return [f"{layout.RESULTS}/{table.name}.csv" for table in tables]
 
     def add_launch(self, slots: list[Slot], needs: Iterable[str]) -> None:
-        """The last of its records is the job's output."""
+        """Add a job that takes these samples. The last of their records is its output."""
         self.ranks[slots[-1]["path"]] = len(self.ranks)
         self.pending[slots[-1]["case"]] += 1
         job = Job(tuple(dict.fromkeys(needs)))
@@ -86,14 +86,17 @@ class Desk:
         self.temporary = None if is_run else tempfile.TemporaryDirectory(prefix="onnxbench-")
 
     def write_anew(self, key: str, content: Mapping[str, object]) -> str:
-        """With the time in it, since Snakemake ignores a newer input whose checksum it knows."""
+        """Write a spec with the time in it.
+
+        Snakemake ignores a newer input whose checksum it knows.
+        """
         path = f"{self.temporary.name}/{key}.json" if self.temporary else layout.spec_path(key)
         Spec(Job(), {**content, "written_at": time.time()}).write(path)
         return path
 
 
 def of_last_run() -> Jobs | None:
-    """For Snakemake's report, which shows what was run, whatever its config was."""
+    """Return the last run's jobs for Snakemake's report, whatever config that run had."""
     if not os.path.exists(layout.MANIFEST):
         return None
     manifest = loader.read(Path(layout.RESULTS), trusted=True).run.manifest
@@ -110,7 +113,10 @@ def of_plan(
     on_cluster: bool,
     again: bool,
 ) -> Jobs:
-    """Only missing records are a run's jobs, so that nothing can make Snakemake delete one."""
+    """Return the plan's jobs.
+
+    A run has jobs only for missing records, so that nothing can make Snakemake delete a record.
+    """
     config, plan = request.config, jobs.make(expander, again)
     found = Jobs(plan.ledger.draft, config.benchmarks)
     written, in_blocks = specs.of_plan(plan, config.top.timeout_s), blocks.of(plan, on_cluster)

@@ -1,4 +1,4 @@
-"""One run to a folder. The kernel holds the lock, so it cannot outlive its owner."""
+"""Allow one run in a folder at a time. The kernel holds the lock, so it ends with its owner."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def withdraw_gate_outcome(is_gate: bool) -> None:
 
 
 def _take(path: str, folder: str) -> filelock.BaseFileLock | None:
-    """None on a file system without locks."""
+    """Take the lock, or return None on a file system without locks."""
     lock = filelock.FileLock(path, thread_local=False, fallback_to_soft=False)
     try:
         lock.acquire(blocking=False)
@@ -85,7 +85,7 @@ def acquire(for_reports: bool = True) -> None:
 
 
 def _clear_snakemake_locks() -> None:
-    """Only those that name our files: another workflow may be alive in the same folder."""
+    """Clear only the locks that name our files, as another workflow may be running here."""
     ours = (layout.SUMMARY, layout.MANIFEST, f"{layout.ENVS}/", f"{layout.RAW}/")
     for path in Path(".snakemake/locks").glob("*.lock"):
         with contextlib.suppress(OSError):

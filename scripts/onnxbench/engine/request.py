@@ -44,7 +44,10 @@ class Invocation:
 
 
 def resolve(asked: Handover, paths: list[Path], *more: Layer) -> resolved.Config:
-    """The folder in which the command is given may be any project's, with a config of its own."""
+    """Resolve the config that a command asks for.
+
+    The current folder may be any project's, with an unrelated config of its own.
+    """
     flags = Layer(layers.FLAGS, dict(asked["flags"]), Path(asked["folder"]), tuple(asked["files"]))
     folder = Path(asked["directory"]) if asked["directory"] else None
     config = resolved.load([*map(Path, asked["configfiles"]), *paths], *more, flags, folder=folder)
@@ -59,7 +62,11 @@ def _layer(source: str, values: object) -> Layer:
 
 
 def read(workflow: Workflow, given: object) -> Invocation:
-    """Files are read again, as Snakemake's merged `config` hides duplicates and their folders."""
+    """Read what the user asked for.
+
+    The config files are read again, because Snakemake's merged `config` hides duplicate keys and
+    each file's folder.
+    """
     command = shlex.join(["snakemake", *sys.argv[1:]])
     if workflow.snakefile.parent != files.WORKFLOW:
         return Invocation(resolved.load([], _layer("the module's config", given)), command, None)

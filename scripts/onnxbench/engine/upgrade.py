@@ -32,7 +32,7 @@ _WORKING_FILES = {
 
 
 def is_due() -> bool:
-    """Whether results/ was written by a release that kept its working files there."""
+    """Say whether results/ was written by a release that kept its working files there."""
     if os.path.exists(LOCK):
         return True
     if os.path.exists(layout.RECEIPTS):
@@ -55,7 +55,7 @@ def _working_files() -> Iterator[Path]:
 
 
 def _outputs() -> dict[Path, str | None]:
-    """The figures and tables that its receipts, its summary or its manifest name."""
+    """Return the plots and tables that the old run's receipts, summary or manifest name."""
     names: dict[str, str | None] = {}
     unreadable = contextlib.suppress(OSError, ValueError, LookupError, TypeError)
     with unreadable:
@@ -73,7 +73,7 @@ def _outputs() -> dict[Path, str | None]:
 
 
 def _place_for(path: Path) -> Path:
-    """A place among the working files that nothing has yet."""
+    """Return an unused path among the working files."""
     target = Path(layout.EARLIER, path.relative_to(_RESULTS))
     while os.path.lexists(target):
         target = target.with_name(f"{target.name}~")
@@ -89,7 +89,7 @@ def _move_out(path: Path) -> None:
 
 
 def _screen_again(path: Path, screen: Callable[[records.Json], records.Json]) -> None:
-    """The original is kept. What cannot be screened cannot stay."""
+    """Screen a file again, and keep the original. A file that cannot be screened is moved out."""
     try:
         stored = records.parse(path.read_bytes(), str(path), ())
         screened = stored if privacy.SCREENED in stored else screen(stored)
@@ -102,7 +102,7 @@ def _screen_again(path: Path, screen: Callable[[records.Json], records.Json]) ->
 
 
 def _screen_all() -> None:
-    """The manifest's own records come first, so that its nodes are numbered as a reader does."""
+    """Screen all records, the manifest's own first, so nodes are numbered as a reader does it."""
     rescreening, listed = Rescreening("."), []
     if os.path.isfile(layout.MANIFEST):
         _screen_again(Path(layout.MANIFEST), lambda m: rescreening.manifest(migration.manifest(m)))
@@ -114,7 +114,7 @@ def _screen_all() -> None:
 
 
 def migrate() -> None:
-    """The folder must be locked. If this is interrupted, the next run takes it up again."""
+    """Upgrade the locked folder. If this is interrupted, the next run continues it."""
     _STATE.mkdir(exist_ok=True)
     Path(LOCK).touch()  # while it is there, the migration is due
     if not os.path.exists(layout.RECEIPTS):

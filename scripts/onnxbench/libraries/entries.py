@@ -18,12 +18,14 @@ def _built_in_adapters() -> list[str]:
 
 
 def completed(config: Config, name: str) -> schema.Implementation:
-    """It has `adapter` and `enabled`."""
+    """Return an implementation's checked entry, with `adapter` and `enabled` filled in."""
     entry = config.top.implementations[name]
     environment_keys = [key for key in schema.ENVIRONMENT_KEYS if getattr(entry, key)]
     with config.at("implementations", name):
         if spelling.folded(name) in (FLOOR, CONTROL):
-            raise ValueError(f"these rows come by themselves; `{name}: false` turns them off")
+            raise ValueError(
+                f"this name is reserved for built-in rows; `{name}: false` turns them off"
+            )
         if not entry.adapter:
             spelling.choose("implementation, with no `adapter`:", name, _built_in_adapters())
         if len(environment_keys) > 1:

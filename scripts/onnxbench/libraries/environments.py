@@ -72,7 +72,7 @@ class Environment:
             return {"resolution": None, "failure": ""}
 
     def problem(self) -> str | None:
-        """None once it has been built, from the sources and the releases as they are."""
+        """Say why the environment is not ready, or return None if it is built and up to date."""
         try:
             status: Status = records.read_json(self.status_file)
         except (OSError, ValueError):
@@ -88,7 +88,7 @@ class Environment:
         )
 
     def reason(self) -> str | None:
-        """Why it cannot be used, in the words that help most."""
+        """Say why the environment cannot be used, in the words that help the user most."""
         if not (problem := self.problem()):
             return None
         if failure := self.looked_up()["failure"]:
@@ -96,7 +96,7 @@ class Environment:
         return self.obstacle or problem
 
     def doubt(self) -> str | None:
-        """Why nobody knows whether what is installed is what the requirements stand for today."""
+        """Say why it is unknown whether the installed packages match today's requirements."""
         why = self.obstacle or self.looked_up()["failure"]
         return f"{self.moving[0]} could not be looked up: {why}" if self.moving and why else None
 
@@ -112,7 +112,7 @@ def file_in_envs(name: str) -> str:
 
 
 def written_by_hand(root: str, memo: Memo) -> str:
-    """A build must not change its own key, so what builds usually write is left out of that.
+    """Digest a source folder without build products, so that a build keeps its own key.
 
     Such files count all the same: `problem` holds them against what they were after the build.
     """
@@ -152,7 +152,9 @@ def _order(given: list[str], read: list[Line], python_version: str | None) -> Or
 
 
 def describe(wanted: list[str], python_version: str | None, memo: Memo) -> Environment:
-    """Local wheels and folders count by their content, so that a rebuilt one is installed anew.
+    """Describe the environment that an implementation asks for.
+
+    Local wheels and folders count by their content, so that a rebuilt one is installed again.
 
     Raises ValueError for a requirements file that cannot be read as uv reads it.
     """

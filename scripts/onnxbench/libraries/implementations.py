@@ -49,7 +49,7 @@ class Implementation:
         return {**worker, "secrets": self.secrets(), "named_variables": list(self.named_variables)}
 
     def reach_with(self, *files: str) -> Reach:
-        """Its worker may also reckon a path from these, which are a model and a benchmark."""
+        """Return the worker's reach, extended by the folders of a model and a benchmark."""
         homes = [os.path.dirname(os.path.abspath(path)) for path in files]
         return {**self.reach, "homes": [*self.reach["homes"], *homes]}
 
@@ -64,7 +64,7 @@ def _interpreter(named: str) -> str:
 
 
 class Implementations:
-    """Looks at an implementation only when a case needs it."""
+    """The run's implementations, each of which is examined only when a case needs it."""
 
     def __init__(self, config: Config, memo: Memo) -> None:
         self.config, self.memo = config, memo
@@ -80,12 +80,12 @@ class Implementations:
         return [name for name, entry in self.entries.items() if entry.enabled]
 
     def known_declarations(self, name: str) -> Declared | None:
-        """Those of a built-in adapter, which need no environment."""
+        """Return a built-in adapter's declarations, which can be read without an environment."""
         adapter = self.adapter(name)
         return None if adapter.endswith(".py") else probe.declarations(adapter)
 
     def environment(self, name: str) -> Environment | None:
-        """What must be built for it. A library in envs/ that is installed here needs nothing."""
+        """Return the environment to build, or None, as for a library that is installed here."""
         if name not in self._environments:
             entry, declared = self.entries[name], self.known_declarations(name)
             wanted = list(entry.requirements or ())
@@ -101,7 +101,7 @@ class Implementations:
         return self._environments[name]
 
     def _probe(self, python: str | None, adapter: str) -> Reply:
-        """One process describes all built-in adapters; a user's gets one to itself."""
+        """Probe an adapter. All built-in ones share a process, and a user's gets its own."""
         own = adapter if adapter.endswith(".py") else ""
         if (python, own) not in self._answers:
             built_in = sorted({a for a in map(self.adapter, self.entries) if not a.endswith(".py")})
@@ -180,7 +180,7 @@ class Implementations:
         return found
 
     def _identify(self, name: str, python: str | None, answer: Reply) -> Implementation:
-        """A rebuilt library keeps its version string, so its files count too."""
+        """Identify an implementation by its files too, as a rebuilt library keeps its version."""
         adapter, memo = self.adapter(name), self.memo
         described = answer["adapters"][adapter]
         declared, used = described["declared"], described["packages"]
@@ -228,10 +228,10 @@ class Implementations:
         return self.resolved[name]
 
     def unoptimized(self, name: str) -> Implementation:
-        """Return an implementation that has a switch, set to off and under a name of its own."""
+        """Return the implementation with its optimizer switched off, under a name of its own."""
         second = optimizer.unoptimized(name)
         if second in self.entries:
-            message = "these rows come by themselves; give your implementation another name"
+            message = "this name is reserved for built-in rows; choose another name"
             raise self.config.refusal(("implementations", second), message)
         return self.resolved.setdefault(second, replace(self[name], name=second, optimizer="never"))
 

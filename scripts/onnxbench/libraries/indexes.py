@@ -45,14 +45,14 @@ class Indexes:
 
 
 def _config_folders() -> tuple[list[Path], Path]:
-    """The system's, and the user's."""
+    """Return the system's config folders and the user's."""
     system = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
     user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     return [Path(folder) for folder in system], Path(user)
 
 
 def _pip_files() -> list[Path]:
-    """In pip's order, in which the later one wins."""
+    """Return pip's config files in pip's order, in which a later file wins."""
     named, (system, user) = os.environ.get("PIP_CONFIG_FILE", ""), _config_folders()
     if named == os.devnull:
         return []
@@ -91,7 +91,7 @@ def _table(path: Path) -> dict[str, Any] | None:
 
 
 def _uv_tables() -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Each with its folder. The first one wins."""
+    """Yield uv's tables of settings, each with its folder. An earlier table wins."""
     (system, user), here = _config_folders(), Path.cwd()
     above = (
         each / name for each in (here, *here.parents) for name in ("uv.toml", "pyproject.toml")
@@ -119,7 +119,9 @@ def _no_index(pip: dict[str, str]) -> bool:
 
 
 def read(has_own_default: bool) -> Indexes:
-    """The order is uv's variables, pip's settings, uv's files. Lists from all are joined.
+    """Read the indexes from uv's variables, pip's settings and uv's files, in that order.
+
+    Lists from all three are joined.
 
     With `has_own_default`, the requirements name their index, as they may for pip.
     """

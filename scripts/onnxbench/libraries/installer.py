@@ -18,11 +18,15 @@ BUILD_LIMIT_S = 3600
 
 
 class InstallerFailed(Exception):
-    """Its text is what uv said, in one line."""
+    """uv failed. The message is what uv said, in one line."""
 
 
 def _interpreter_path() -> str:
-    """Where uv looks for Python: ours first, and behind pyenv's shims, which fail when inactive."""
+    """Return the PATH on which uv looks for Python.
+
+    Our own interpreter comes first. The path also reaches behind pyenv's shims, which fail when
+    they are inactive.
+    """
     folders = [os.path.dirname(os.path.realpath(sys.executable))]
     for folder in os.get_exec_path():
         behind = sorted(map(str, Path(folder).parent.glob("versions/*/bin")))
@@ -31,7 +35,10 @@ def _interpreter_path() -> str:
 
 
 def _cause(output: str) -> str:
-    """One line, without hints and a build's traceback. A build tells its cause last."""
+    """Return the cause of uv's failure in one line, without hints or a build's traceback.
+
+    A build prints its cause last.
+    """
     output = re.sub(r"(?m)^( *)Traceback .*\n(\1 +.*\n)*|^ *hint: .*", "", output)
     said = " ".join(re.sub(r"[^\x20-\x7e]", " ", privacy.Screen().text(output)).split())
     return (said if len(said) <= 500 else f"{said[:250]} ... {said[-250:]}").rstrip(
@@ -55,7 +62,7 @@ class Installer:
         self.is_offline = variables.get("UV_OFFLINE", "").lower() in ("1", "true", "yes", "on")
 
     def run(self, *arguments: str, lines: Sequence[str] = (), seeks_python: bool = False) -> None:
-        """`lines` are the requirements, on its standard input."""
+        """Run uv, with the requirements in `lines` on its standard input."""
         import uv
 
         variables = dict(self._variables)

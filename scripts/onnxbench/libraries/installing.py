@@ -29,7 +29,7 @@ CHECK_THEM = "check its requirements and the network, then run again"
 
 
 class Resolution(TypedDict):
-    """What an environment's requirements stood for when they were last looked up."""
+    """What an environment's requirements resolved to when they were last looked up."""
 
     digest: str
     """Of every release, file hash and commit."""
@@ -42,7 +42,7 @@ class Resolution(TypedDict):
 
 
 class Order(TypedDict):
-    """What the job that builds one is told."""
+    """The instructions for the job that builds an environment."""
 
     folder: str
     lines: list[str]
@@ -57,7 +57,7 @@ class Order(TypedDict):
 
 
 class Status(TypedDict):
-    """`status.json`."""
+    """The content of an environment's `status.json`."""
 
     problem: str | None
     sources_digest: str
@@ -67,14 +67,17 @@ class Status(TypedDict):
 
 
 def _needs_numpy_1(python: str) -> bool:
-    """Releases from before NumPy 2 seldom say that they cannot be imported beside it."""
+    """Say whether an installed library fails to import beside NumPy 2.
+
+    Releases from before NumPy 2 seldom declare that.
+    """
     command, variables = [python, BOOT, "measure.packages"], for_worker(python, 1)
     done = child.run(command, limit_s=_IMPORT_LIMIT_S, variables=variables, merge_stderr=True)
     return bool(re.search(_BUILT_FOR_NUMPY_1, done.stdout))
 
 
 def _unmet(order: Order, python: str) -> Iterator[str]:
-    """What was asked for and is not what was installed."""
+    """Yield a message for each requirement that the installed packages do not meet."""
     answer = probing.ask(python, {"adapters": []})
     if "failed" in answer:
         yield f"its interpreter cannot be used: {answer['failed']}"

@@ -13,7 +13,7 @@ from onnxbench.store import privacy
 
 
 def _text(value: object) -> str:
-    """As results/config.yaml writes it, a path may start with `~`, and a secret is gone."""
+    """Read an option's text, expanding `~` and refusing a secret that was hidden in it."""
     text = spelling.text(value)
     if text.startswith(privacy.HIDDEN):
         raise ValueError("its value was left out of the stored config; write it here again")
@@ -38,7 +38,7 @@ def _file(written: object, folder: str) -> str:
 
 
 def _folder(config: Config, name: str, option: str) -> str:
-    """That of the config file which set this option."""
+    """Return the folder of the config file that set this option."""
     series = (config.top.series or {}).items()
     names = set(
         map(spelling.folded, [name, *(each for each, members in series if name in members)])
@@ -69,19 +69,19 @@ def typed(config: Config, name: str, declared: Declared) -> Options:
 
 
 def files(options: Options, declared: Declared) -> list[str]:
-    """The files and folders that these options name."""
+    """Return the files and folders that these options name."""
     values = (options[name] for name in sorted(declared["file_options"]) if name in options)
     return [path for value in values for path in (value if isinstance(value, list) else [value])]
 
 
 def without_places(options: Options, declared: Declared) -> Options:
-    """For a fingerprint, in which a file counts by its content and not by where it lies."""
+    """Return the options without their paths, as a fingerprint counts a file by its content."""
     counts = {name: len(files({name: options[name]}, declared)) for name in options}
     return {name: counts[name] or value for name, value in options.items()}
 
 
 def secrets(options: Options, adapter: str | None, declared: Declared | None) -> list[str]:
-    """The values that must not be published. One of an adapter's own choices never is."""
+    """Return the values that must not be published. An adapter's declared choices are public."""
     kinds, paths = (declared or {}).get("options", {}), (declared or {}).get("file_options", [])
     harmless = {spelling.folded(n) for n in kinds if isinstance(kinds[n], list) or n in paths}
     is_built_in = not (adapter or "").endswith(".py")

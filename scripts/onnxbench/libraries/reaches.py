@@ -18,7 +18,7 @@ def of_interpreter(search: list[str]) -> Reach:
 
 
 def _inner_folders(folder: str) -> list[str]:
-    """Without hidden folders, environments and results."""
+    """List a folder's subfolders, except hidden ones, environments and results."""
     try:
         names = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir())
     except OSError:
@@ -33,7 +33,7 @@ def _inner_folders(folder: str) -> list[str]:
 
 
 def near(own: list[str], options: Options, covered: list[str]) -> list[str]:
-    """Where native code is likely to read.
+    """Return the places where native code is likely to read.
 
     That is the working folder and the folders of the user's `own` files, with the nearest folders
     in them, and whatever an option or a variable names.

@@ -33,7 +33,7 @@ class Line:
 
 
 def _expanded(text: str) -> str:
-    """uv knows only this form of a variable, and leaves one that is not set as it stands."""
+    """Expand `${NAME}` as uv does, which knows no other form and leaves an unset one alone."""
     known = {"PROJECT_ROOT": os.getcwd(), **os.environ}
     return re.sub(r"\$\{([A-Z0-9_]+)\}", lambda found: known.get(found[1], found[0]), text)
 
@@ -44,9 +44,9 @@ def _included(written: str, folder: str) -> str:
         name = unquote(address[1])
     if "://" in name:
         shown = privacy.Screen().text(name)
-        raise ValueError(f"{shown} may change unseen; download it, and name the file")
+        raise ValueError(f"{shown} could change without notice; download it, and name the file")
     if name.endswith(_OTHER_FORMATS):
-        raise ValueError(f"{name} is no requirements file; export it to one, or name its folder")
+        raise ValueError(f"{name} is not a requirements file; export it to one, or name its folder")
     return os.path.normpath(os.path.join(folder, name))
 
 
@@ -65,7 +65,7 @@ def _text(path: str) -> str:
 
 
 def lines(line: Line, above: tuple[str, ...] = ()) -> Iterator[Line]:
-    """A requirement, or those in the file that it includes. Raises ValueError if unclear."""
+    """Yield a requirement, or the lines of the file it includes. Raises ValueError if unclear."""
     if not (include := re.fullmatch(_INCLUDE, line.text)):
         yield line
     elif (path := _included(include[2], line.folder)) not in above:
@@ -76,7 +76,7 @@ def lines(line: Line, above: tuple[str, ...] = ()) -> Iterator[Line]:
 
 
 def parsed(text: str) -> Requirement | None:
-    """The package that a line names, if it does, with a wheel's version as its specifier."""
+    """Return the package that a line names, or None. A wheel's version becomes its specifier."""
     text = re.sub(r"\s+--.*", "", text)
     try:
         if not text.endswith(".whl") or re.match(r"[\w.\[\], -]+@", text):
@@ -90,7 +90,7 @@ def parsed(text: str) -> Requirement | None:
 
 
 def can_move(line: Line) -> bool:
-    """Whether it may stand for another release tomorrow, as a branch or an unpinned name does."""
+    """Say whether a requirement may resolve differently tomorrow, as a branch or bare name may."""
     if line.is_constraint or local_paths(line.text, line.folder):
         return False
     if "://" in line.text and not re.match(r"-(?!e|-editable)", line.text):
@@ -101,7 +101,7 @@ def can_move(line: Line) -> bool:
 
 
 def _is_from_index(text: str) -> bool:
-    """Whether it names a package, as `numpy>=2` does, and neither a file nor an address."""
+    """Say whether a requirement names a package, as `numpy>=2` does, and not a file or a URL."""
     try:
         found = Requirement(text)
     except InvalidRequirement:
@@ -110,7 +110,7 @@ def _is_from_index(text: str) -> bool:
 
 
 def local_paths(line: str, folder: str) -> list[str]:
-    """The wheel or the folder that a requirement names. uv starts from either of two folders."""
+    """Return the wheel or folder that a requirement names. uv may start from two folders."""
     if os.path.isabs(line) and os.path.exists(line):
         return [line]
     if _is_from_index(line):
@@ -129,7 +129,7 @@ def local_paths(line: str, folder: str) -> list[str]:
 
 
 def why_left_out(package: str) -> str:
-    """A clause for one of our own dependencies that is not installed on this platform."""
+    """Return a clause that says why a dependency of ours is not installed on this platform."""
     ours = importlib.metadata.distributions(name="onnxbench")
     for needed in (Requirement(line) for each in ours for line in each.requires or ()):
         if needed.name == package and needed.marker and not needed.marker.evaluate():

@@ -39,7 +39,7 @@ def _without_login(address: str) -> str:
 
 
 class _Lookup:
-    """Of one environment. If it fails, the environment stays as it was last looked up."""
+    """The lookup of one environment's requirements. If it fails, the last result stands."""
 
     def __init__(self, environment: Environment, shared: set[str], memo: Memo) -> None:
         self.environment, self.memo = environment, memo
@@ -70,7 +70,9 @@ class _Lookup:
             return output.read_text()
 
     def _index_flags(self) -> list[str]:
-        """pip takes the best release from all indexes, but for that it asks each for every name.
+        """Return the flags that make uv search all of pip's indexes, where that is safe.
+
+        pip takes the best release from all indexes, but to do so it asks each index for every name.
 
         uv asks no further once an extra index has a name, though it may hold only an old NumPy. So
         pip's way is taken unless an extra index serves a name that we do not know to be public.
@@ -108,7 +110,7 @@ class _Lookup:
         self._refresh = []
 
     def under(self, preferred: Mapping[str, str]) -> Resolution | None:
-        """What it would get with other preferences."""
+        """Return what the requirements would resolve to with other preferred releases."""
         if self.failure or not self.resolution:
             return self.resolution
         try:
@@ -135,7 +137,10 @@ def _agree_on(name: str, lookups: Sequence[_Lookup], preferred: dict[str, str]) 
 
 
 def _fixed_versions(implementations: Implementations, names: Iterable[str]) -> dict[str, str]:
-    """Of what the rivals use whose interpreters we do not build. The workflow's own comes last."""
+    """Return the package versions of the rivals whose environments we do not build.
+
+    The workflow's own versions come last.
+    """
     rivals = [implementations[name] for name in names if not implementations.environment(name)]
     rivals.sort(key=lambda rival: not rival.python)
     return _canonical({name: each.packages[name] for each in rivals for name in each.uses})

@@ -32,7 +32,10 @@ def set_cache(case: Case) -> CacheState:
 
 
 def _not_evicted(case: Case, cache: CacheState) -> Result:
-    """No worker is started. The fault is the machine's, so the next run tries again."""
+    """Return the result of a sample whose model stayed in the page cache.
+
+    No worker is started. The fault is the machine's, so the next run tries again.
+    """
     metrics, now = failed_metrics(case, "unavailable", NOT_EVICTED), time.time()
     return {
         **overall(metrics),
@@ -63,7 +66,7 @@ def _once(case: Case) -> Result:
 
 
 def second_try(case: Case, first: Result) -> Case | None:
-    """The case with the adapter's other options, if the library declined it as it was."""
+    """Return the case with the adapter's fallback options, if the library declined it."""
     options = first.pop("fallback_options", None)
     if not options or first["status"] != "unsupported":
         return None
@@ -80,7 +83,7 @@ def better(case: Case, first: Result, retried: Case, second: Result) -> Result:
 
 
 def measure(case: Case) -> Result:
-    """A second try gets a process of its own, so that the first neither warms nor delays it."""
+    """Take a sample. A second try gets its own process, which the first cannot warm or delay."""
     case = {**case, "turns": 0}
     first = _once(case)
     retried = second_try(case, first)

@@ -37,14 +37,14 @@ def _read(path: str) -> str:
 
 
 def usable_cores() -> int:
-    """The cores that this process may use: its affinity mask, capped by any CPU quota."""
+    """Count the cores that this process may use: its affinity mask, capped by any CPU quota."""
     count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     quota = cpu_quota()
     return max(1, min(count, int(quota))) if quota else count
 
 
 def _control_groups() -> list[str]:
-    """The folders of this process's cgroups and of their parents, whose limits bind it too."""
+    """Return the folders of this process's cgroups and their parents, whose limits also apply."""
     folders = []
     for line in _read("/proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
@@ -56,7 +56,7 @@ def _control_groups() -> list[str]:
 
 
 def _quotas() -> dict[str, float]:
-    """The limit in cores of each cgroup that has one, by its folder."""
+    """Return the limit in cores of each cgroup that has one, by its folder."""
     quotas = {}
     for folder in _control_groups():
         fields = _read(f"{folder}/cpu.max").split() or [
@@ -68,12 +68,12 @@ def _quotas() -> dict[str, float]:
 
 
 def cpu_quota() -> float | None:
-    """The tightest cgroup limit in cores, if there is one."""
+    """Return the tightest cgroup limit in cores, or None."""
     return min(_quotas().values(), default=None)
 
 
 def available_mib() -> float | None:
-    """The memory that new processes can still get, on the machine and within its cgroups."""
+    """Return the memory that new processes can still get, on the machine and in its cgroups."""
     free = [int(n) * 1024 for n in _read("/proc/meminfo").partition("MemAvailable:")[2].split()[:1]]
     for folder in _control_groups():
         limit = (_read(f"{folder}/memory.max") or _read(f"{folder}/memory.limit_in_bytes")).strip()
@@ -84,7 +84,7 @@ def available_mib() -> float | None:
 
 
 def _processor() -> tuple[str, int, list[str]]:
-    """Its name, its physical cores and its vector instruction sets."""
+    """Return the processor's name, its physical cores and its vector instruction sets."""
     if sys.platform == "darwin":
         from onnxbench.process import child
 
@@ -105,7 +105,7 @@ def _processor() -> tuple[str, int, list[str]]:
 
 
 def hardware() -> Hardware:
-    """What must be equal for two samples to be pooled."""
+    """Return the facts about the hardware that must be equal for two samples to be pooled."""
     name, physical, instruction_sets = _processor()
     return {
         "processor": name,
@@ -133,12 +133,12 @@ def governor() -> str | None:
 
 
 def node() -> str:
-    """A pseudonym, which tells this machine from others and does not show its name."""
+    """Return a pseudonym that tells this machine from others without showing its name."""
     return pseudonyms.node()
 
 
 def describe(path: str) -> Host:
-    """The host of a sample whose files are at `path`."""
+    """Describe the host of a sample whose files are at `path`."""
     system = os.uname()
     return {
         "node": node(),
@@ -152,7 +152,7 @@ def describe(path: str) -> Host:
 
 
 def core_times_s() -> list[tuple[float, float]]:
-    """The user time and the steal time of each core that this process may run on.
+    """Return the user time and the steal time of each core that this process may run on.
 
     System time is left out, because it would count a sample's own write-back.
     """
@@ -166,7 +166,7 @@ def core_times_s() -> list[tuple[float, float]]:
 
 
 def quota_user_s() -> float:
-    """The user time of the processes that share our tightest CPU quota, or 0 if it is not known."""
+    """Return the user time of the processes that share our tightest CPU quota, or 0 if unknown."""
     if not (quotas := _quotas()):
         return 0.0
     folder = min(quotas, key=quotas.__getitem__)

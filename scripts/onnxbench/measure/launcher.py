@@ -39,14 +39,14 @@ def _timeout_marker(case: Case) -> str:
 
 
 def _not_started(case: Case) -> Result | None:
-    """The result of a sample that has no model, or would only wait for a time-out again."""
+    """Return the result of a sample that has no model, or would only time out again."""
     now = time.time()
     result: Result = {"started_at": now, "ended_at": now}
     if "unavailable" in case["model"]:
         metrics = failed_metrics(case, "unavailable", case["model"]["unavailable"])
     elif os.path.exists(marker := _timeout_marker(case)):
         earlier = records.read_json(marker)
-        reason = f"not started, as an earlier sample gave: {earlier['reason']}"
+        reason = f"not started, because an earlier sample failed: {earlier['reason']}"
         result["notes"] = earlier["notes"]
         metrics, result["skipped"] = failed_metrics(case, "timed_out", reason), True
         result["cut_short"] = {"by": "time", "limit": case["timeout_s"]}

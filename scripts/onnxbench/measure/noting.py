@@ -1,4 +1,4 @@
-"""Collect what a worker touches: its own notes, and the kernel's word on what native code opens."""
+"""Collect the files that a worker touches, from its own notes and from the kernel's events."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Noting:
             self._openings = Openings(case["reach"]["near"])
 
     def look(self, is_own: bool) -> None:
-        """What was opened during a rival's turn is not this worker's own."""
+        """Collect the files opened since the last call, unless it was a rival's turn."""
         opened = self._openings.take() if self._openings else set()
         if is_own:
             self._opened |= opened

@@ -22,7 +22,7 @@ class Openings:
         self._places.pop(-1, None)
 
     def take(self) -> set[str]:
-        """The files that were opened since this was last asked, other than hidden ones."""
+        """Return the files that were opened since the last call, other than hidden ones."""
         paths = set()
         while self._places:
             try:

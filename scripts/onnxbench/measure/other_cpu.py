@@ -8,14 +8,14 @@ from onnxbench.measure import host
 
 
 def _read() -> tuple[float, float, float, float]:
-    """The time, the user and the steal time of our cores, and the user time within our quota."""
+    """Read the clock, our cores' user and steal time, and the user time within our quota."""
     cores = host.core_times_s()
     user_s, steal_s = (sum(core[index] for core in cores) for index in (0, 1))
     return time.monotonic(), user_s, steal_s, host.quota_user_s()
 
 
 class OtherCpu:
-    """Counts from when it is made."""
+    """Counts the CPU time that others use, from the moment it is made."""
 
     def __init__(self) -> None:
         self.cores = len(host.core_times_s())

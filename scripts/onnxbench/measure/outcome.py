@@ -33,14 +33,14 @@ def screen_for(case: Case) -> Screen:
 
 
 def _one_line(text: str, case: Case) -> str:
-    """It is screened first, since a secret that has been cut or folded is hard to find."""
+    """Fold text into one line. It is screened first, as a cut or folded secret is hard to find."""
     text = screen_for(case).text(text.partition("Stack backtrace")[0]) if text else ""
     text = " ".join(text.split())
     return text if len(text) <= _REASON_CHARACTERS else text[: _REASON_CHARACTERS - 3] + "..."
 
 
 def _printed(outcome: WorkerProcess) -> str:
-    """The start and the end of its output, less the two words that were cut in half."""
+    """Return the start and the end of a worker's output, less the two words cut in half."""
     import re
 
     head, tail = outcome.output_head, outcome.output_tail
@@ -51,7 +51,7 @@ def _printed(outcome: WorkerProcess) -> str:
 
 
 def _printed_cause(outcome: WorkerProcess, case: Case) -> str:
-    """What it printed, from the first line that tells of a failure, without any backtrace."""
+    """Return a worker's output from the first line that tells of a failure, without backtraces."""
     import re
 
     lines = screen_for(case).text(_printed(outcome)).splitlines()
@@ -61,7 +61,7 @@ def _printed_cause(outcome: WorkerProcess, case: Case) -> str:
 
 
 def _with_cause(failure: tuple[str, str], outcome: WorkerProcess, case: Case) -> str:
-    """An exception with no text of its own gets what the library printed before it."""
+    """Return a failure's text. An exception with no text gets what the library printed before."""
     reason = failure[1].rstrip()
     return f"{reason} {_printed_cause(outcome, case)}" if reason.endswith(":") else reason
 
@@ -99,13 +99,13 @@ def failed_metrics(case: Case, status: str, reason: str) -> dict[str, Entry]:
 
 
 def overall(metrics: dict[str, Entry]) -> Result:
-    """The status and reason of a whole sample: those of its worst metric."""
+    """Return the status and reason of a whole sample, which are those of its worst metric."""
     worst = min(metrics.values(), key=lambda entry: STATUSES.index(entry["status"]))
     return {"status": worst["status"], "reason": worst.get("reason", "")}
 
 
 def interpret(outcome: WorkerProcess, case: Case) -> Result:
-    """The part of a record that comes from the worker."""
+    """Return the part of a record that comes from the worker."""
     facts: Json = {}
     measured: dict[str, Entry] = {}
     flags: dict[str, list[str]] = {}

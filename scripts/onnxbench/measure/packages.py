@@ -28,7 +28,7 @@ class Package(TypedDict):
 
 
 def installed() -> dict[str, str]:
-    """Each package's metadata folder. `distributions()` would double the time of a probe."""
+    """Return each package's metadata folder. `distributions()` would double a probe's time."""
     folders: dict[str, str] = {}
     for folder in filter(os.path.isdir, sys.path):
         for entry in sorted(os.listdir(folder)):
@@ -48,14 +48,18 @@ def _needs(folder: str) -> list[str]:
 
 
 def _files(folder: str) -> list[list[str]]:
-    """Each with its hash. Scripts, bytecode and an editable install's links depend on the place."""
+    """List a package's files with their hashes.
+
+    Scripts, bytecode and an editable install's links are left out, because they depend on where the
+    package is installed.
+    """
     rows = csv.reader((Distribution.at(folder).read_text("RECORD") or "").splitlines())
     placed = re.compile(r"^\.\.|^__editable__|\.dist-info/|\.pyc$|\.pth$")
     return sorted(row[:2] for row in rows if row and not placed.search(row[0]))
 
 
 def _edits(files: list[list[str]], folder: str) -> list[list[str]]:
-    """The files that were changed by hand, with their hashes. An installer writes RECORD last."""
+    """List the files that were changed by hand, with hashes. An installer writes RECORD last."""
     edits, installed_at = [], os.path.getmtime(f"{folder}/RECORD") if files else 0
     for name, listed in (row for row in files if len(row) == 2):
         path = f"{os.path.dirname(folder)}/{name}"
@@ -82,7 +86,7 @@ def _package(folder: str) -> Package:
 
 
 def dependencies(names: list[str], folders: dict[str, str]) -> list[str]:
-    """Those of the names that are installed, and all that they need."""
+    """Return the named packages that are installed, and all the packages that they need."""
     found = [name for name in dict.fromkeys(names) if name in folders]
     for name in found:
         needs = dict.fromkeys(_needs(folders[name]))
@@ -91,7 +95,7 @@ def dependencies(names: list[str], folders: dict[str, str]) -> list[str]:
 
 
 def with_dependencies(names: list[str], folders: dict[str, str]) -> dict[str, Package]:
-    """A dependency's release can change a cold start as much as the library's own."""
+    """Describe these packages and their dependencies, which can change a cold start as much."""
     return {name: _package(folders[name]) for name in dependencies(names, folders)}
 
 

@@ -28,7 +28,10 @@ def warm(paths: list[str]) -> CacheState:
 
 
 def resident_share(paths: list[str]) -> float:
-    """By `mincore`, which calls all pages resident in a file that we could not write to."""
+    """Return the share of these files' pages that is in the page cache.
+
+    This uses `mincore`, which calls all pages resident in a file that we could not write to.
+    """
     import ctypes
     import mmap
 

@@ -36,7 +36,7 @@ class Declared(TypedDict, total=False):
 
 
 class DescribedAdapter(TypedDict, total=False):
-    """An adapter in one interpreter. With `missing` or `broken`, it has nothing else."""
+    """An adapter in one interpreter. If it has `missing` or `broken`, it has no other key."""
 
     missing: str
     broken: str

@@ -28,7 +28,7 @@ _KEPT_BYTES = 4096
 
 
 class Abandoned(Exception):
-    """Whoever started this process is gone."""
+    """The process that started this one is gone."""
 
 
 def _tie_to_us(pid: int, lifeline: int) -> None:
@@ -45,7 +45,7 @@ def _tie_to_us(pid: int, lifeline: int) -> None:
 
 
 def _resident_mib(pid: int) -> float:
-    """Of a process and those below it."""
+    """Return the resident memory of a process and its descendants."""
     try:
         with open(f"/proc/{pid}/statm", "rb") as file:
             own = int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
@@ -55,7 +55,7 @@ def _resident_mib(pid: int) -> float:
 
 
 def _pipe() -> tuple[int, int]:
-    """One that lies above the standard streams, even if those are closed."""
+    """Return a pipe whose descriptors lie above the standard streams, even if those are closed."""
     ends = os.pipe()
     first, second = (fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 3) for end in ends)
     for end in ends:
@@ -64,7 +64,7 @@ def _pipe() -> tuple[int, int]:
 
 
 def _padding() -> bytes:
-    """Up to 16 KiB, which give each worker's heap another layout.
+    """Return up to 16 KiB of padding, which gives each worker's heap another layout.
 
     A few bytes more in a name can move a library's peak memory by a tenth. With one layout for all
     of a rival's samples, that luck would pass for a sure difference.
@@ -126,7 +126,7 @@ class WorkerProcess:
         return _resident_mib(self.pid)
 
     def _keep(self, printed: bytes) -> None:
-        """The cause of a crash may be the first thing that it printed, or the last."""
+        """Keep the start and the end of the output, since either may hold the cause of a crash."""
         self.output_bytes += len(printed)
         self.output_head += printed[: _KEPT_BYTES - len(self.output_head)]
         self.output_tail = (self.output_tail + printed)[-_KEPT_BYTES:]
@@ -145,7 +145,7 @@ class WorkerProcess:
         self._received = received[position:]
 
     def watch(self) -> bool:
-        """Let it run until it waits for its turn (True), or has ended (False)."""
+        """Let the worker run until it waits for its turn (True), or has ended (False)."""
         seen, before = len(self.messages), time.monotonic()
         limit_mib = self.case.get("memory_limit_mib")
         while self._results in self._readers:

@@ -1,4 +1,4 @@
-"""Turn a worker's notes of what it touched into what its result rests on."""
+"""Turn a worker's notes of what it touched into the files that its result depends on."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Changed(Exception):
 
 
 def skipped(case: Case) -> list[str]:
-    """The files and folders that need no note, as the plan made them or has their digests."""
+    """Return the files and folders that need no note, as the plan made or digested them."""
     models = [path for each in case.get("watched", ()) for path in each["paths"]]
     folders = _spelt([layout.MODELS, layout.REFERENCES, layout.STATE, "/proc", "/sys"])
     files = _spelt(filter(None, [case["model_path"], *models, *_DEVICES]))
@@ -43,13 +43,16 @@ def merged(*notes: Notes) -> Notes:
 
 
 def _normal(path: str) -> str:
-    """Links are kept, so that one which is turned shows, unless `..` leads out of them."""
+    """Normalize a path.
+
+    Links are kept, so that a redirected link shows as a change, unless `..` leads out of them.
+    """
     folder, name = os.path.split(path)
     return os.path.abspath(os.path.join(os.path.realpath(folder), name) if "../" in path else path)
 
 
 def _is_under(path: str, roots: set[str]) -> bool:
-    """A folder's digest leaves out bytecode and hidden folders."""
+    """Say whether a root's digest covers this path. It omits bytecode and hidden folders."""
     while path and path not in roots:
         path, _, name = path.rpartition("/")
         if name.startswith(".") or name.endswith(".pyc"):
@@ -58,7 +61,7 @@ def _is_under(path: str, roots: set[str]) -> bool:
 
 
 def _lookups(notes: Notes, case: Case) -> Iterator[tuple[str, Lookup, str]]:
-    """Each note that no fingerprint covers, with the lookup that it stands for and its path."""
+    """Yield each note that no fingerprint covers, with its kind of lookup and its path."""
     reach, ours = case["reach"], _spelt(skipped(case))
     whole = ours | _spelt(path for each in reach["watched"] for path in each["paths"])
     code = whole | _spelt(reach["covered"])
@@ -85,7 +88,7 @@ def _lookups(notes: Notes, case: Case) -> Iterator[tuple[str, Lookup, str]]:
 
 
 def _is_own_product(path: str, written: set[str]) -> bool:
-    """Whether the worker wrote this, or within it, or made a folder above it that is gone."""
+    """Say whether the worker wrote this path, a file in it, or a parent folder that is gone."""
     return any(
         f"{each}/".startswith(f"{path}/")
         or (path.startswith(f"{each}/") and not os.path.exists(each))
@@ -96,7 +99,10 @@ def _is_own_product(path: str, written: set[str]) -> bool:
 def _published(
     kind: str, lookup: Lookup, path: str, digest: str, reach: Reach
 ) -> LoadedFile | None:
-    """Code is fit to be published, and so are the files of installed packages and of the system."""
+    """Describe a file for the record, or return None if it is private.
+
+    Code may be published, and so may the files of installed packages and of the system.
+    """
     is_installed = "-packages/" in path and not path.endswith("direct_url.json")
     if lookup == "program":
         return None
@@ -111,7 +117,7 @@ def _published(
 
 
 class Seen:
-    """What this run has found so far. With `is_shared`, the plan and all launchers have one."""
+    """What this run has found so far. With `is_shared`, the plan and all launchers share it."""
 
     def __init__(self, is_shared: bool = True) -> None:
         known = records.read_json(loaded.SEEN) if is_shared and os.path.exists(loaded.SEEN) else {}
@@ -137,7 +143,7 @@ class Seen:
             raise Changed(name)
 
     def _has_doubted(self, doubt: str) -> bool:
-        """The first time, the worker runs again."""
+        """Say whether this doubt came up before. If not, note it, so that the worker runs again."""
         if doubt in self._doubts:
             return True
         self._doubts.append(doubt)
@@ -145,7 +151,11 @@ class Seen:
         return False
 
     def _counts(self, lookup: Lookup, path: str, written: set[str], started_at: float) -> bool:
-        """A file that is written while a worker runs, twice over, is the library's own product."""
+        """Say whether a result depends on this file.
+
+        A file that is written while a worker runs, twice over, is taken for the library's own
+        product.
+        """
         is_there = os.path.exists(path)
         has_content = is_there and (lookup == "listing" or not os.path.isdir(path))
         is_new = has_content and os.path.getctime(path) > started_at
@@ -158,7 +168,7 @@ class Seen:
         return True
 
     def reads(self, notes: Notes, case: Case, started_at: float) -> Reads:
-        """Raises `Changed` if an earlier worker of this run found something else."""
+        """Return what a worker read. Raises `Changed` if an earlier worker found something else."""
         reach, look = case["reach"], loaded.Answers(self._digest)
         written = set(map(_normal, notes.get("written", ())))
         imports = look.imports(notes.get("import", ()), reach["search"])

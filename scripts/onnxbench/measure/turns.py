@@ -32,7 +32,10 @@ class _Crowded(Exception):
 
 
 def _imports_early(case: Case) -> bool:
-    """Imports take most of a kernel's sample, and none of its figures depends on their time."""
+    """Say whether a case may import alongside its rivals.
+
+    Imports take most of a kernel's sample, and none of its metrics depends on their time.
+    """
     return bool(case.get("operator")) and not case["measure"].endswith(".py")
 
 
@@ -52,7 +55,7 @@ class _Rival:
         if self.worker.watch():
             self.worker.signal(signal.SIGSTOP)
         elif self.worker.exit_code == -signal.SIGKILL and not self._was_ended_by_us():
-            raise _Crowded("one was killed, most likely for want of memory")
+            raise _Crowded("a worker was killed, most likely for lack of memory")
 
     def _was_ended_by_us(self) -> bool:
         return bool(self.worker.killed_for) or ["done"] in self.worker.messages[-1:]
@@ -61,7 +64,7 @@ class _Rival:
         self._run()
 
     def start(self) -> None:
-        """Let it load and warm up. If its library declines the model, try its other options."""
+        """Let the worker load and warm up. If its library declines the model, try the fallback."""
         if _imports_early(self.case):
             self.turn()
         else:
@@ -94,9 +97,9 @@ def _check_room(started: list[_Rival], to_come: bool) -> None:
     held = [rival.worker.resident_mib() for rival in started if not rival.worker.has_ended]
     limit_mib, free_mib = started[0].case.get("memory_limit_mib"), host.available_mib()
     if limit_mib and len(held) > 1 and sum(held) > limit_mib:
-        raise _Crowded(f"together they hold over {limit_mib} MiB (memory_limit_mib)")
+        raise _Crowded(f"the workers hold over {limit_mib} MiB (memory_limit_mib)")
     if to_come and held and free_mib is not None and free_mib < _LOADING_FACTOR * max(held):
-        raise _Crowded(f"only {free_mib:,.0f} MiB were left for the next")
+        raise _Crowded(f"only {free_mib:,.0f} MiB were left for the next worker")
 
 
 def _pin(rivals: list[_Rival], round_: int) -> None:
@@ -129,7 +132,7 @@ def _start(cases: list[Case], rivals: list[_Rival]) -> None:
 
 
 def _together(cases: list[Case], round_: int) -> tuple[list[Result], bool]:
-    """Their results, and whether the machine was suspended meanwhile."""
+    """Take turns, and return the results and whether the machine was suspended meanwhile."""
     rivals: list[_Rival] = []
     others = OtherCpu()
     try:

@@ -1,4 +1,4 @@
-"""What changed during a run is not stored: the launcher's checks after each sample."""
+"""Check after each sample that its files did not change, so that no such sample is stored."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def require(watched: Iterable[Watched]) -> None:
 
 
 def _require_whole_references(case: Case) -> None:
-    """Before a library is blamed."""
+    """Raise `JobError` if a reference is damaged, so that no library is blamed for it."""
     from onnxbench.store import digests
 
     for output in filter(None, [case["reference_file"], *case["other_files"].values()]):
@@ -43,7 +43,7 @@ def reads_of(seen: reads.Seen, notes: Notes, case: Case, started_at: float) -> R
 
 
 def reads_of_steps(outputs: Iterable[str]) -> dict[str, Reads]:
-    """What the workers of the user's `reference` read, for these steps and those below them."""
+    """Return what the workers of the user's `reference` read, for these steps and their inputs."""
     made = (records.read_json(output).get("reads", {}) for output in outputs)
     return {key: own for each in made for key, own in each.items()}
 

@@ -1,4 +1,4 @@
-"""Environment variables: those that a worker is given, and those that can change its figures.
+"""Environment variables: which ones a worker gets, and which ones can change its results.
 
 Native code can read any variable unseen, so one that a worker gets is part of its fingerprint.
 """
@@ -52,7 +52,11 @@ def _describes_the_session(name: str) -> bool:
 
 
 def _is_credential(name: str, value: str) -> bool:
-    """A name such as `CACHE_KEY` or `OPT_PASS` with a number, a word or a path is a setting."""
+    """Say whether a variable holds a credential.
+
+    A name such as `CACHE_KEY` or `OPT_PASS` with a number, a word or a path as its value is a
+    setting.
+    """
     if name.upper().rpartition("_")[2] in _CREDENTIALS:
         return value.lower() not in ("0", "1", "true", "false")
     is_setting = privacy.is_plain(value) or value.replace("_", "").isalpha() or value[:1] == "/"
@@ -68,7 +72,10 @@ def _inherited(named: Iterable[str]) -> dict[str, str]:
 
 
 def for_worker(python: str | None, threads: int, named: Iterable[str] = ()) -> dict[str, str]:
-    """Ours, less what steers Python and what describes the session, unless it is `named`.
+    """Return a worker's variables.
+
+    They are ours, less those that steer Python, and those that describe the session and are not
+    `named`.
 
     Only the workflow's own interpreter keeps its search path.
     """
@@ -80,14 +87,18 @@ def for_worker(python: str | None, threads: int, named: Iterable[str] = ()) -> d
 
 
 def named_in(sources: Iterable[bytes]) -> tuple[str, ...]:
-    """The variables of the session whose names stand in quotes in an adapter's source."""
+    """Return the session's variables whose names stand in quotes in an adapter's source."""
     quoted = (re.findall(rb"(?<=['\"])[A-Z]\w+(?=['\"])", source) for source in sources)
     names = {name.decode() for each in quoted for name in each}
     return tuple(sorted(filter(_describes_the_session, names - {_CACHE})))
 
 
 def counted(named: Iterable[str] = ()) -> dict[str, str]:
-    """All that a worker gets, but for what we set, what is followed otherwise, and credentials."""
+    """Return the variables that are part of a fingerprint.
+
+    They are all that a worker gets, except credentials, those that we set, and those that are
+    tracked in another way.
+    """
     return {
         name: re.sub(r"://[^/\s]*@", "://", value)
         for name, value in _inherited(named).items()
@@ -96,12 +107,12 @@ def counted(named: Iterable[str] = ()) -> dict[str, str]:
 
 
 def digest(named: Iterable[str] = ()) -> str:
-    """It is published, so it must not serve to try a guess at a secret."""
+    """Digest the counted variables. The digest is published, so it must not help guess a secret."""
     return pseudonyms.digest(json.dumps(counted(named), sort_keys=True))
 
 
 def notice_of_changes() -> str | None:
-    """Name those that differ from the last run's, so that a rerun's cause is plain."""
+    """Name the variables that differ from the last run's, to show why it is measured again."""
     from onnxbench.store import digests
 
     path = f"{layout.STATE}/variables.json"
@@ -121,7 +132,7 @@ def notice_of_changes() -> str | None:
 
 
 def tuning() -> dict[str, str]:
-    """The inherited ones that choose an allocator, a kernel or a device, fit to be published.
+    """Return the variables that choose an allocator, a kernel or a device, fit to be published.
 
     One that is named like a secret is left out, so that a new token measures nothing again.
     """

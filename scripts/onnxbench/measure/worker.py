@@ -35,7 +35,7 @@ def _plain(value: Any) -> Any:
 
 
 def _bytecode_state(started_at: float) -> str:
-    """`cached`, `compiled` if this process wrote some, or `missing` if it could not."""
+    """Return `cached`, `compiled` if this process wrote bytecode, or `missing` if it could not."""
     state = "cached"
     for name, module in list(sys.modules.items()):
         cached = getattr(getattr(module, "__dict__", {}).get("__spec__"), "cached", None)

@@ -21,7 +21,7 @@ _read = SourceLoader.get_data
 
 
 def is_standard(path: str) -> bool:
-    """Whether it belongs to Python's own library."""
+    """Say whether a path belongs to Python's standard library."""
     return path.startswith(STANDARD) and "-packages/" not in path
 
 
@@ -32,7 +32,10 @@ def _path_stats(loader: Any, path: str) -> dict[str, float]:
 
 
 def _is_outdated(loader: Any, cached: str) -> bool:
-    """Copying also leaves bytecode older than its source, so what nobody can edit is trusted."""
+    """Say whether bytecode is older than its source.
+
+    Copying also leaves bytecode older than its source, so files that nobody can edit are trusted.
+    """
     if is_standard(loader.path) or posix.stat(cached).st_ctime_ns > getattr(
         loader, "changed_ns", 0
     ):

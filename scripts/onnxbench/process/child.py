@@ -32,7 +32,10 @@ def _text(file: IO[bytes]) -> str:
 
 
 def _wait(process: subprocess.Popen[bytes], limit_s: float) -> bool:
-    """Whether it ran out of time. Given a limit, `Popen.wait` polls, and is up to 50 ms late."""
+    """Wait for a process, and say whether it ran out of time.
+
+    `Popen.wait` is not used with a limit, because it then polls and is up to 50 ms late.
+    """
     deadline, timer = time.monotonic() + limit_s, threading.Timer(limit_s, process.kill)
     try:
         timer.start()
@@ -50,7 +53,7 @@ def run(
     stdin: str = "",
     merge_stderr: bool = False,
 ) -> Done:
-    """Raises `OSError` if the command cannot be started.
+    """Run a command to its end. Raises `OSError` if the command cannot be started.
 
     It has no controlling terminal, so a prompt on /dev/tty fails at once. With `merge_stderr`,
     `stdout` holds both streams in the order in which they were written.

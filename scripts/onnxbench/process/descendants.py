@@ -6,7 +6,7 @@ import os
 
 
 def children(pid: int) -> list[int]:
-    """Those that are alive, as Linux lists them. Elsewhere, none."""
+    """Return a process's live children, as Linux lists them. Other systems give none."""
     found: list[int] = []
     try:
         for thread in os.listdir(f"/proc/{pid}/task"):

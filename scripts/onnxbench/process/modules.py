@@ -15,7 +15,10 @@ USERS = "onnxbench_user_"
 
 
 def load(name: str, kind: str) -> Any:
-    """`kind`, such as `adapter`, names a user's module. Its neighbours become importable."""
+    """Load a module.
+
+    `kind`, such as `adapter`, names a user's module, whose neighbours become importable.
+    """
     if not name.endswith(".py"):
         return __import__(name, fromlist=["_"])
     # Compiled here rather than imported, so that nothing is written beside the user's file.

@@ -11,7 +11,7 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u20
 
 
 def make_usable() -> None:
-    """A closed stream becomes the null device, and text that a terminal lacks is escaped."""
+    """Replace a closed stream by the null device, and escape what a terminal cannot show."""
     for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
         stream = getattr(sys, name)
         if stream is None:
@@ -23,10 +23,10 @@ def make_usable() -> None:
 
 
 def drop_output() -> None:
-    """After its reader has gone, so that the flush at exit does not fail too."""
+    """Discard output once its reader has gone, so that the flush at exit does not fail too."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def plain(text: str) -> str:
-    """Users' text, with its newlines and escape codes written out."""
+    """Return a user's text with its newlines and escape codes written out."""
     return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)

@@ -16,7 +16,7 @@ def config_text(config: Settings) -> str:
 
 
 def _frozen(manifest: Manifest) -> dict[str, str]:
-    """A requirements file for the workflow, and one for each other environment."""
+    """Return a requirements file for the workflow, and one for each other environment."""
     others = manifest["implementations"].items()
     environments = {"workflow": manifest["packages"]}
     for index, (name, described) in enumerate(others):

@@ -38,7 +38,7 @@ class Source:
     earlier release wrote them. Those are screened again."""
 
     def contradicts(self, folder: Path) -> bool:
-        """Whether `folder` has another run's content under one of its paths."""
+        """Say whether `folder` has another run's content under one of this run's paths."""
         for member, content in self.contents.items():
             if (folder / member).exists() and (held := (folder / member).read_bytes()) != content:
                 try:
@@ -50,7 +50,7 @@ class Source:
 
 
 def _identity(document: records.Json) -> object:
-    """What tells one manifest or record from another, however well it was screened."""
+    """Return what tells one manifest or record from another, however it was screened."""
     if "comparisons" in document:
         return [document.get(key) for key in ("digest", "records_digest", "created_at")]
     values = [entry.get("value") for entry in document["metrics"].values()]
@@ -58,13 +58,13 @@ def _identity(document: records.Json) -> object:
 
 
 def results_folder(path: Path) -> Path:
-    """A run's working folder stands for the results folder in it."""
+    """Return the results folder, given that folder or the working folder that holds it."""
     return path if (path / MANIFEST).exists() else path / layout.RESULTS
 
 
 @cache
 def _validator(contract: Any) -> TypeAdapter[list[object]]:
-    """The contract stands in a list, since a TypedDict takes no config of its own here."""
+    """Return a contract's validator. It wraps a list, as a TypedDict takes no config here."""
     return TypeAdapter(list[contract], config=ConfigDict(strict=True, allow_inf_nan=False))
 
 
@@ -80,7 +80,7 @@ def _check_types(document: object, contract: type) -> None:
 
 
 def _check_manifest(manifest: Manifest) -> None:
-    """What the types alone do not say."""
+    """Check the rules of a manifest that its types do not express."""
     if not all(benchmark.isidentifier() for benchmark in manifest["benchmarks"]):
         raise records.Damaged("it names a benchmark that cannot exist")
     for path in map(PurePosixPath, records.listed(manifest)):
@@ -97,7 +97,7 @@ def _check_manifest(manifest: Manifest) -> None:
 
 
 def _rows(manifest: Manifest) -> int:
-    """Of the summary; a row of the samples counts for a tenth."""
+    """Count the summary's rows. A row of the samples table counts as a tenth of a row."""
     cases = (case for comparison in manifest["comparisons"] for case in comparison["cases"])
     return sum(len(case["metrics"]) * (10 + len(case["records"])) for case in cases) // 10
 
@@ -109,7 +109,7 @@ def _read(
     count_rows: Callable[[int], None],
     work: str | None = None,
 ) -> Source:
-    """`work` is the folder in which the run was made, if that is known."""
+    """Read a run through `fetch`. `work` is the folder in which it was made, if that is known."""
     contents: dict[str, bytes] = {}
     rescreening = Rescreening(work)
 
@@ -125,7 +125,7 @@ def _read(
         except OSError as error:
             problem = f"cannot be read: {error.strerror}"
         remedy = "Finish the run, or run it again." if name.is_dir() else "Copy the archive again."
-        raise Refused(f"{name} holds no whole run: {member} {problem}. {remedy}")
+        raise Refused(f"{name} does not hold a complete run: {member} {problem}. {remedy}")
 
     def parse(member: str, *required: str) -> Any:
         contents[member] = fetch(member)
@@ -159,7 +159,7 @@ def _read(
 
 
 def read(path: Path, trusted: bool = False) -> Source:
-    """With `trusted`, for what has just been written or checked, fields' types are not checked."""
+    """Read a run. `trusted` skips the check of types, for what was just written or checked."""
     if path.is_dir():
         folder = results_folder(path)
         with blaming(path):
@@ -180,7 +180,7 @@ def read(path: Path, trusted: bool = False) -> Source:
 
 @contextmanager
 def blaming(*paths: Path) -> Iterator[None]:
-    """Parts that are each well formed may still lack something, or contradict each other."""
+    """Refuse a run whose parts are well formed but lack something or contradict each other."""
     try:
         yield
     except (

@@ -29,7 +29,7 @@ class _AnyBenchmark(TypedDict):
 
 
 class AnyManifest(TypedDict):
-    """What `manifest` relies on. Every release stored it."""
+    """The keys that `manifest` relies on, which every release stored."""
 
     comparisons: list[_AnyComparison]
     benchmarks: dict[str, _AnyBenchmark]
@@ -44,7 +44,10 @@ def _dimensions(size: str) -> dict[str, int]:
 
 
 def _parameters(benchmark: str, variant: str) -> Json:
-    """The first release had no parameters, and only float32 operators."""
+    """Return the parameters of a run of the first release, which stored none.
+
+    That release had only float32 operators.
+    """
     if benchmark in ("cold_start", "load_save"):
         return {"layout": variant.partition("+")[0]}
     return {"dtype": "float32"} if benchmark == "kernels" else {}
@@ -75,7 +78,10 @@ def _comparison(stored: Json) -> Json:
 
 
 def _optimizer(stored: Json, benchmark: str, case: Json) -> str:
-    """Only onnxruntime had a switch, and no user's adapter told whether it optimizes."""
+    """Return an old case's optimizer state.
+
+    Only onnxruntime had a switch then, and no user's adapter told whether it optimizes.
+    """
     if benchmark not in ("cold_start", "session_init") or case["role"] != "runtime":
         return ""
     facts, name = stored["benchmarks"][benchmark], case["implementation"]
@@ -99,7 +105,7 @@ def _benchmark(stored: Json) -> Json:
 
 
 def _without_warm_figures(stored: Json) -> Json:
-    """A sample whose model stayed in the page cache used to keep its figures."""
+    """Drop the values of an old sample whose model stayed in the page cache."""
     cache, metrics = stored.get("cache"), stored["metrics"]
     if not (isinstance(cache, dict) and cache.get("took") is False and isinstance(metrics, dict)):
         return stored

@@ -29,7 +29,7 @@ class Moment(NamedTuple):
 
 
 def apart(first: dict[int, Moment], second: dict[int, Moment]) -> bool:
-    """Each holds a rival's moments by round.
+    """Say whether two rivals were not interleaved, given each one's moments by round.
 
     A round is split if its two samples come from different runs or nodes, or if another sample of
     either rival lies between them. An interruption splits one, so one may be, or one in six.

@@ -16,7 +16,7 @@ ON, OFF = "on", "off"
 
 
 def unknown(adapter: str, options: Mapping[str, object], requested: bool) -> str:
-    """Return the state of an adapter that does not tell. It is shared only by its exact like."""
+    """Return the state of an adapter that does not tell. Only the same setup shares it."""
     return f"unknown-{digests.of_value([adapter, options, requested])[:16]}"
 
 

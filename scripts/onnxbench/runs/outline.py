@@ -38,12 +38,15 @@ class Subject:
 
     @property
     def name(self) -> str:
-        """What its model or operator is called on screen."""
+        """What the model or operator is called on screen."""
         return self.model_title or self.workload
 
     @property
     def title(self) -> str:
-        """What it is called on screen. Tables for programs hold its label, `str(subject)`."""
+        """What the subject is called on screen.
+
+        Tables for programs hold its label, `str(subject)`.
+        """
         return self._described(self.name, " values")
 
     def __str__(self) -> str:
@@ -55,11 +58,11 @@ class Subject:
         return f"{name} ({details})" if details else name
 
     def only(self, variant: str = "") -> Subject:
-        """Return its model or operator alone, or with this variant."""
+        """Return the subject's model or operator alone, or with this variant."""
         return Subject(self.benchmark, self.workload, variant, model_title=self.model_title)
 
     def without(self, dimension: str | None) -> Subject:
-        """Return what it shares with the other sizes of one dimension, or of its elements."""
+        """Return the subject without its size in one dimension, or its number of elements."""
         rest = {name: size for name, size in self.dimensions.items() if name != dimension}
         size = size_label(rest) if self.dimensions or self.elements is not None else self.size
         return replace(self.only(self.variant), size=size, dimensions=rest)

@@ -15,7 +15,7 @@ _GONE = privacy.HIDDEN + privacy.MASK
 
 
 def _without_digests(value: Any) -> Any:
-    """They had no key, so a weak password could be found by trying."""
+    """Remove the old digests, which had no key, so a weak password could be found by guessing."""
     if isinstance(value, dict):
         return {key: _without_digests(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -26,7 +26,7 @@ def _without_digests(value: Any) -> Any:
 
 
 def _secrets(options: Json) -> Iterator[str]:
-    """The adapters are not at hand to tell their choices, so a value's name or look must do."""
+    """Yield the options' secrets, judged by name or look, since the adapters are not at hand."""
     for name, value in options.items():
         if isinstance(value, dict):
             yield from _secrets({f"{name} {key}": item for key, item in value.items()})
@@ -37,7 +37,7 @@ def _secrets(options: Json) -> Iterator[str]:
 
 
 class Rescreening:
-    """For the documents of one run or one folder. Give it the manifest first, if there is one."""
+    """Screens the documents of one run or folder again. Give it the manifest first, if any."""
 
     def __init__(self, work: str | None) -> None:
         self.work = work

@@ -45,7 +45,7 @@ class Run:
 
     @cached_property
     def hosts(self) -> list[Host]:
-        """The distinct machines that took its samples."""
+        """The distinct machines that took the run's samples."""
         found: list[Host] = []
         for record in self.records.values():
             if record["host"] not in found:

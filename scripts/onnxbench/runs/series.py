@@ -74,13 +74,13 @@ class Series:
 
     @cached_property
     def values(self) -> dict[int, float]:
-        """Its value in each round. A series with any failed sample has none."""
+        """The value in each round. A series with any failed sample has no values."""
         pairs = zip(self.records, self.entries, strict=True) if self.status == "ok" else ()
         return {record["round"]: entry["value"] for record, entry in pairs}
 
     @cached_property
     def costs(self) -> dict[int, float]:
-        """The values, turned so that lower is better."""
+        """The values, inverted where needed so that lower is better."""
         return {
             r: 1 / value if self.higher_is_better else value for r, value in self.values.items()
         }
@@ -103,13 +103,13 @@ class Series:
 
     @property
     def has_few_calls(self) -> bool:
-        """Whether it is a percentile of too few calls to mean what it says."""
+        """Whether this is a percentile of too few calls to be reliable."""
         fewest = self.described.fewest_calls
         return any(entry.get("single_calls", fewest) < fewest for entry in self.entries)
 
     @property
     def grows_without_bound(self) -> bool:
-        """Whether it is a growth of memory that went on and on in most samples."""
+        """Whether this is a growth of memory that did not level off in most samples."""
         return 2 * sum(entry.get("is_sustained", False) for entry in self.entries) > len(
             self.entries
         )
@@ -164,7 +164,7 @@ def _filled(blank: Series, case: ListedCase, found: Sequence[Record]) -> Series:
 
 
 def _optimizer(case: ListedCase, found: Sequence[Record]) -> str:
-    """What a session says took effect counts for more than what its adapter foresaw."""
+    """Return a case's optimizer state. The session's report overrides the adapter's forecast."""
     for record in found if case["optimizer"] else ():
         if isinstance(said := record.get("effective", {}).get("optimized"), bool):
             return optimizer.ON if said else optimizer.OFF

@@ -21,7 +21,11 @@ FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedEr
 
 
 class Archive:
-    """It may unpack to 64 MiB or ten times its size, and to 8 million values or one a byte."""
+    """An open archive, with limits on its content.
+
+    It may unpack to 64 MiB or ten times its size, and to 8 million values or one value for each of
+    its bytes.
+    """
 
     def __init__(self, path: Path, opened: zipfile.ZipFile) -> None:
         self.path, self.opened = path, opened
@@ -44,7 +48,7 @@ class Archive:
             )
 
     def count_rows(self, rows: int) -> None:
-        """The tables that a manifest asks for take memory too."""
+        """Count a manifest's rows against the limit, because its tables take memory too."""
         self._count(_VALUES_PER_ROW * rows)
 
     def read(self, name: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Choose the attempt that each case of a contest goes on with. Old records are only passed over."""
+"""Choose the attempt that each case of a contest continues. Old records are never deleted."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class _Past:
 
 
 def _would_interleave(pasts: Sequence[_Past], attempts: Sequence[int], policy: Policy) -> bool:
-    """Whether all rivals will have been interleaved once the missing samples are taken now."""
+    """Say whether all rivals will have been interleaved once the missing samples are taken."""
     known = [
         {
             r: moment
@@ -39,7 +39,10 @@ def _would_interleave(pasts: Sequence[_Past], attempts: Sequence[int], policy: P
     last = max(moment for own in known for moment in own.values())
 
     def are_apart(*pair: dict[int, Moment]) -> bool:
-        """One of the two may have left at a look, so the later rounds of the other do not count."""
+        """Say whether a pair of rivals would not count as interleaved.
+
+        One of the two may have left at an interim test, so the other's later rounds do not count.
+        """
         rounds = max(policy.looks[0], min(max(own, default=0) + 1 for own in pair))
         to_come = {
             round_: last._replace(started_at=last.started_at + 1 + round_, run_id="next")

@@ -25,13 +25,13 @@ class Fixed:
 
     @property
     def sure_rounds(self) -> int:
-        """How many rounds are taken however long that takes."""
+        """Return how many rounds are taken, however long they take."""
         return self.rounds
 
 
 @dataclass(frozen=True)
 class UntilSettled:
-    """`samples: auto`."""
+    """The policy of `samples: auto`, which takes rounds until the verdicts are settled."""
 
     budget_s: float
     kind: Literal["auto"] = "auto"
@@ -42,7 +42,7 @@ class UntilSettled:
 
     @property
     def sure_rounds(self) -> int:
-        """One round gives every row a figure."""
+        """Return 1, because one round gives every row a value."""
         return 1
 
 

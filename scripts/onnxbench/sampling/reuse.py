@@ -13,7 +13,7 @@ _WORTH_RETRYING = {"crashed", "timed_out", "unavailable"}
 
 
 def _was_the_machine_s_fault(record: Record, case: Case) -> bool:
-    """Whether it was ended from outside, or at a limit that has since been raised."""
+    """Say whether a sample was ended from outside, or at a limit that has since been raised."""
     if not (cut := record.get("cut_short")):
         return False
     limits = {"time": case["timeout_s"], "memory": case["memory_limit_mib"]}
@@ -26,7 +26,10 @@ class Reuse:
         self.evidence, self.retry_failed = Evidence(memo), retry_failed
 
     def holds(self, stored: Stored, case: Case) -> bool:
-        """Whether its worker and its reference's would read the same now, and get no further."""
+        """Say whether a record still counts.
+
+        Its worker and its reference's worker must read the same now, and get no further.
+        """
         record, of_steps = stored.record, stored.record.get("reference_reads", {})
         is_from_here = record["host"]["node"] == host.node()
         return (
@@ -36,7 +39,7 @@ class Reuse:
         )
 
     def is_due_again(self, stored: Stored, case: Case) -> bool:
-        """Whether it is a failure that is worth another try."""
+        """Say whether a record is a failure that is worth another try."""
         if self.retry_failed and stored.statuses & _WORTH_RETRYING:
             return True
         has_changed = stored.record["environment"] != case["identity"]["environment"]

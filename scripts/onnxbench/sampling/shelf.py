@@ -28,7 +28,7 @@ class Stored:
 
     @property
     def place(self) -> tuple[str, int, int]:
-        """Its stage, attempt and round, which all tries of one sample share."""
+        """Return the record's stage, attempt and round, which all tries of one sample share."""
         return self.record.get("stage", MAIN), self.record["attempt"], self.record["round"]
 
     @property

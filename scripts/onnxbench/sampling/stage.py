@@ -65,7 +65,10 @@ class Stage:
             }
 
     def standing(self) -> Standing:
-        """The tables use the rounds up to the last look, or all whole ones before the first."""
+        """Return which rounds the tables use, and who is still sampled.
+
+        Those are the rounds up to the last interim test, or all whole rounds before the first test.
+        """
         looks, active = self.policy.looks, list(self.entrants)
         rounds: dict[Entrant, int] = {}
         for look in looks:

@@ -11,7 +11,7 @@ from onnxbench.errors import Refused
 
 
 def folder() -> Path:
-    """It follows XDG on macOS too, as uv and huggingface_hub do."""
+    """Return the cache folder, following XDG on macOS too, as uv and huggingface_hub do."""
     try:
         return Unix().user_cache_path
     except RuntimeError:
@@ -19,7 +19,7 @@ def folder() -> Path:
 
 
 def is_writable(path: Path) -> bool:
-    """This creates the folder if it is missing."""
+    """Say whether a folder can be written to, and create it if it is missing."""
     try:
         path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path).close()

@@ -12,7 +12,7 @@ from onnxbench.store.memo import Memo
 
 
 def _files(module: str, home: Path | None) -> Iterator[Path]:
-    """A module's file and those of its packages, if they are ours or lie beside a user's file."""
+    """Yield the files of a module and its packages, if they are ours or beside a user's file."""
     first, *rest = module.split(".")
     path = files.PACKAGE if first == "onnxbench" else home and home / first
     if path is None:
@@ -23,7 +23,7 @@ def _files(module: str, home: Path | None) -> Iterator[Path]:
 
 
 def used_by(memo: Memo, *modules: str) -> dict[Path, str]:
-    """The digest of each file of these modules, and of all that they import.
+    """Return the digest of each file of these modules, and of all that they import.
 
     A module is a dotted name, or the path of a user's file.
     """
@@ -47,12 +47,12 @@ def digest(memo: Memo, *modules: str) -> str:
 
 
 def measuring(memo: Memo, measure: str) -> str:
-    """All that takes a sample of the benchmark whose worker runs the module `measure`."""
+    """Digest all the code that takes a sample of the benchmark whose worker runs `measure`."""
     shared = ("boot", "measure.launcher", "measure.worker")
     return digest(memo, measure, *(f"onnxbench.{name}" for name in shared))
 
 
 def reporting(memo: Memo, own_folders: list[str]) -> str:
-    """Digest all that may turn records into tables, figures and sentences: the whole package."""
+    """Digest all the code that may turn records into reports, which is the whole package."""
     definitions = (f"{folder}/definition.py" for folder in own_folders)
     return memo.trees([str(files.PACKAGE), *definitions])

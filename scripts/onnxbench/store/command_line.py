@@ -27,7 +27,7 @@ def _texts(value: object) -> Iterator[str]:
 
 
 def screened(line: str, config: Mapping[str, object], screen: privacy.Screen) -> str:
-    """`config` is the published one. What it shows, the command may show too."""
+    """Return the command line fit to publish. It may show what the published `config` shows."""
     published = set(_texts(config))
     files = {text.rpartition("/")[2] for text in published if "/" in text}
 

@@ -10,7 +10,7 @@ from typing import Any
 
 
 def of_value(value: Any) -> str:
-    """Of anything that JSON can hold."""
+    """Digest any value that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
@@ -24,6 +24,6 @@ def model_files(path: str, data_files: Iterable[str]) -> list[str]:
 
 
 def of_model(files: list[str]) -> str:
-    """A single file's SHA-256, or the SHA-256 of its files' digests, one to a line."""
+    """Return a single file's SHA-256, or the SHA-256 of several files' digests, one to a line."""
     each = [of_file(path) for path in files]
     return each[0] if len(each) == 1 else hashlib.sha256("\n".join(each).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Whether a worker would find today what an earlier one found. What cannot be shown is denied."""
+"""Tell whether a worker would find today what an earlier one found. In doubt, say no."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from onnxbench.store.memo import Memo
 
 
 def _places(path: str, then: list[str], now: list[str]) -> list[str]:
-    """Where a worker may look now. Nobody knows from which home it reckoned, so all count."""
+    """Return every place where a worker may now look for a path that it read before.
+
+    The folder from which it built the path is unknown, so each possible one counts.
+    """
     own = max((home for home in then if path.startswith(f"{home}/")), key=len, default=None)
     places = [path] if os.path.lexists(path) else []
     for old, new in zip(then, now, strict=True):
@@ -65,7 +68,10 @@ class Evidence:
             return is_whole and self._listed_hold(reads, reach, is_from_here)
 
     def holds(self, reads: Reads, reach: Reach, is_from_here: bool) -> bool:
-        """A worker on another node had that node's system files, which cannot be seen here."""
+        """Say whether a worker would find the same today.
+
+        A worker on another node had that node's system files, which cannot be seen from here.
+        """
         if "reads_file" not in reads:  # no worker of a library ran
             return self._holds(reads, reach, is_from_here)
         key = (reads["reads_file"], is_from_here, *reach["search"], *reach["homes"])
@@ -74,7 +80,7 @@ class Evidence:
         return self._known[key]
 
     def of_steps(self, reads: dict[str, Reads], reaches: dict[str, Reach], is_here: bool) -> bool:
-        """Both are by the keys of the steps."""
+        """Say whether the reads of all steps still hold. Both mappings are keyed by step."""
         return all(
             key in reads and self.holds(reads[key], reaches[key], is_here) for key in reaches
         )

@@ -9,7 +9,7 @@ from onnxbench.store import digests
 
 
 def slug(*parts: object) -> str:
-    """A piece of a path that shells and wildcards leave alone. It need not be unique."""
+    """Return a piece of a path that shells and wildcards leave alone. It need not be unique."""
     text = unicodedata.normalize("NFKD", "-".join(str(part) for part in parts if part != ""))
     return re.sub(r"[^A-Za-z0-9_]+", "-", text.encode("ascii", "ignore").decode())[:60].strip("-")
 

@@ -38,7 +38,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def _is_token(run: str) -> bool:
-    """Random letters and digits change their kind far more often than a name does."""
+    """Say whether text looks random: it mixes letters and digits far more often than a name."""
     return len(re.findall(r"\d+|[A-Z]+[a-z]{2,}|[A-Z]+|[a-z]+", run)) > max(len(run) / 4, 6)
 
 
@@ -73,7 +73,7 @@ class KnownSecrets:
         return text in self._named
 
     def __contains__(self, part: str) -> bool:
-        """Whether this part of an address is a secret, or a variable's value that is no name."""
+        """Say whether this part of a URL is a secret, or a variable's value that is not a name."""
         is_name = "." in part or re.fullmatch(_LANGUAGE, part)
         return part in self._named or (part in self._all and not is_name)
 
@@ -90,7 +90,7 @@ class KnownSecrets:
         return text
 
     def hide_named(self, text: str) -> str:
-        """Only the variables that are named like secrets. Others may well hold a model's name."""
+        """Hide the values of variables named like secrets. Others may well hold a model's name."""
         for value, shown in self._named.items():
             is_word = len(value) < 12 and re.fullmatch(_LANGUAGE, value)
             if len(value) >= _PIECE and value in text and "$" in shown and not is_word:

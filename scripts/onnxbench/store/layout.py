@@ -42,12 +42,12 @@ RECORD_PATTERN = "a[0-9]*-r[0-9]*-t[0-9]*.json"
 
 
 def spec_path(key: str) -> str:
-    """The file in which the plan tells the job with this key what to do."""
+    """Return the file in which the plan tells the job with this key what to do."""
     return f"{SPECS}/{key}.json"
 
 
 def block_path(key: str) -> str:
-    """The receipt of a job that takes several samples."""
+    """Return the path of the receipt of a job that takes several samples."""
     return f"{BLOCKS}/{key}.json"
 
 
@@ -56,6 +56,6 @@ def reference_path(key: str) -> str:
 
 
 def record_path(folder: str, stage: str, attempt: int, round_: int, retry: int) -> str:
-    """The record of one sample of the case that owns `folder`."""
+    """Return the path of the record of one sample of the case that owns `folder`."""
     name = f"a{attempt}-r{round_}-t{retry}"
     return f"{folder}/{name}-{stage}.json" if stage else f"{folder}/{name}.json"

@@ -35,7 +35,7 @@ def kind_of(path: str) -> Kind:
 
 
 def is_each_node_s_own(path: str) -> bool:
-    """A file of the system, which may differ between the nodes of a cluster."""
+    """Say whether a path is a system file, which may differ between the nodes of a cluster."""
     return path.startswith(_SYSTEM) and "-packages/" not in path and not path.endswith(".py")
 
 
@@ -44,14 +44,14 @@ def is_near(relative: str) -> bool:
 
 
 def locate(path: str, relative: str | None, reach: Reach) -> str:
-    """Where a worker would find a module's file now."""
+    """Return where a worker would find a module's file now."""
     folders = [*reach["search"], *reach["homes"][:1]] if relative else []
     places = (os.path.normpath(f"{folder}/{relative}") for folder in folders)
     return next(filter(os.path.exists, places), os.path.expanduser(path))
 
 
 def relative_name(path: str, reach: Reach) -> str | None:
-    """The name by which `locate` finds it, if there is one."""
+    """Return the name by which `locate` finds this file, or None."""
     folders = [*reach["search"], *reach["homes"][:1]]
     names = sorted((os.path.relpath(path, folder) for folder in folders), key=len)
     names.sort(key=lambda name: name.count("../"))
@@ -70,14 +70,14 @@ def _distribution(name: str) -> str:
 
 
 class Answers:
-    """Looks at paths as a worker would. `digest` is that of a regular file."""
+    """Looks at paths as a worker would. `digest` is the function that digests a regular file."""
 
     def __init__(self, digest: Callable[[str], str]) -> None:
         self._digest = digest
         self._folders: dict[str, dict[str, list[str]]] = {}
 
     def _importable(self, folder: str) -> dict[str, list[str]]:
-        """A folder's entries, by the name of the module or the distribution that each may be."""
+        """Group a folder's entries by the name of the module or distribution that each may be."""
         if folder not in self._folders:
             found = self._folders[folder] = {}
             for entry in _names(folder):
@@ -90,7 +90,7 @@ class Answers:
         return self._folders[folder]
 
     def _count(self, name: str, folders: Iterable[str]) -> int:
-        """How many modules of this name the folders have; -1 for only a namespace package."""
+        """Count the modules of this name in the folders. Return -1 for only a namespace package."""
         if name.endswith(_METADATA_ENDINGS):
             name = _distribution(name.rpartition(".")[0])
         found = [(f, entry) for f in folders for entry in self._importable(f).get(name, ())]
@@ -98,7 +98,10 @@ class Answers:
         return count or -any(os.path.isdir(f"{folder}/{entry}") for folder, entry in found)
 
     def imports(self, names: Iterable[str], search: list[str]) -> dict[str, str]:
-        """A count changes when a module appears, goes, or comes to stand before another."""
+        """Group module names by how many modules of each name the search path has.
+
+        A count changes when a module appears, disappears, or comes to shadow another.
+        """
         folders = set(map(os.path.realpath, search))
         by_count: dict[str, list[str]] = {}
         for name in sorted(set(" ".join(names).split())):

@@ -28,7 +28,7 @@ _BUILT = r"((?:\.onnxbench/envs|results/envs|results/bisect)/)[0-9a-f-]{14,}"
 
 
 def is_surely_path(text: str) -> bool:
-    """The names in a graph look like paths too, such as /encoder/layer.0/Add."""
+    """Say whether text is surely a path. Node names such as /encoder/layer.0/Add are not."""
     parts = text.lstrip("/").split("/")
     return bool(
         parts[0] in (*_USUAL_ROOTS, "..")
@@ -43,7 +43,7 @@ def may_be_path(text: str) -> bool:
 
 
 def _end_of_path(text: str, start: int) -> int:
-    """A space or a bracket ends a path, unless a file or a folder of that name exists."""
+    """Find a path's end: at a space or a bracket, unless a longer file or folder name exists."""
     known = start
     while (slash := text.find("/", known + 1)) > 0 and os.path.isdir(text[start:slash]):
         known = slash
@@ -65,7 +65,10 @@ class Folders:
         return [each for each in (os.path.abspath(folder), os.path.realpath(folder)) if each != "/"]
 
     def shorten(self, path: str, to_work: str = "./") -> str:
-        """`to_work` leads to the working folder, from wherever the result is to be read."""
+        """Return a path fit to publish.
+
+        `to_work` leads to the working folder, from wherever the result is to be read.
+        """
         path = re.sub(_BUILT, rf"\1{MASK}", os.path.normpath(path))
         for folders, start in ((self.home, "~/"), (self.work, to_work)):
             for folder in folders:
@@ -80,7 +83,10 @@ class Folders:
         return LEFT_OUT + (MASK if is_a_home else name)
 
     def shorten_all(self, text: str, is_path: Callable[[str], bool], to_work: str = "./") -> str:
-        """Shorten each path in a text. One that names an outside folder goes altogether."""
+        """Shorten each path in a text.
+
+        A path that names an outside folder is removed altogether.
+        """
         pieces, done = [], 0
         for found in re.finditer(_PATH_START, text) if "/" in text else ():
             start = found.start()
@@ -101,7 +107,7 @@ def _looks_like_token(folder: str) -> bool:
 
 
 def clean_addresses(text: str, is_secret: Callable[[str], bool] = lambda _: False) -> str:
-    """An address keeps its host and its path, less any part that is a secret or looks like one."""
+    """Remove from each URL any part that is a secret or looks like one. Keep its host and path."""
 
     def cleaned(match: re.Match[str]) -> str:
         whole = match[2].rstrip(").,;:]")
@@ -124,7 +130,7 @@ def clean_addresses(text: str, is_secret: Callable[[str], bool] = lambda _: Fals
 
 
 def credentials(text: str) -> list[str]:
-    """The passwords and the values of queries in its addresses. A lone user name is a token too."""
+    """Return the passwords and query values in a text's URLs. A lone user name counts too."""
     if "://" not in text:
         return []
     passwords = re.findall(r"://(?:[^/\s:@]*:)?([^/\s]+)@", text)

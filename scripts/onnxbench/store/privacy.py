@@ -42,12 +42,15 @@ _USUAL_SETTINGS = ("path", "models", "implementations", "baseline", "threads")
 
 
 def is_plain(text: str) -> bool:
-    """A number, a truth value or a short tag such as `fp16`, or several with commas."""
+    """Say whether text is a number, a truth value, a short tag like `fp16`, or a list of them."""
     return all(re.fullmatch(_PLAIN, part.strip()) for part in text.split(","))
 
 
 def is_harmless_variable(name: str, value: str) -> bool:
-    """It may hold numbers and switches, or under a library's own name, words and paths."""
+    """Say whether a variable may be published.
+
+    It may hold numbers and switches or, under a library's own name, words and paths.
+    """
     if is_secret_name(name) or name.startswith(_OPEN_ENDED):
         return is_plain(value) and not is_secret_name(name)
     parts = re.split(r"[:,;=\s{}\[\]()]|(?<!\w)-|(?<=\d)-", value)
@@ -63,12 +66,12 @@ def _is_library_path(text: str) -> bool:
 
 
 def of_variable(name: str, value: str) -> str:
-    """What a fingerprint takes of a variable that tunes a library. `Screen` shortens its paths."""
+    """Return what a fingerprint takes of a tuning variable. `Screen` shortens its paths."""
     return value if is_harmless_variable(name, value) else hidden(value)
 
 
 def secret_values(name: str, value: object, of_library: bool = False) -> Iterator[str]:
-    """The texts in an option's value that are not known to be harmless.
+    """Yield the texts in an option's value that are not known to be harmless.
 
     A built-in adapter's options (`of_library`) are names from its library, and may be longer.
     """
@@ -88,7 +91,7 @@ def secret_values(name: str, value: object, of_library: bool = False) -> Iterato
 
 
 def own_settings(settings: Mapping[str, object]) -> dict[str, object]:
-    """The settings that a user's benchmark adds. Like options, they may be anything."""
+    """Return the settings that a user's benchmark adds. Like options, they may hold anything."""
     own = settings.items() if settings.get("path") else ()
     return {key: value for key, value in own if key not in _USUAL_SETTINGS}
 
@@ -128,17 +131,21 @@ class Screen:
         )
 
     def _said(self, text: str, is_path: Callable[[str], bool]) -> str:
-        """A secret with a slash goes first, while it is whole. Any other may be part of a path."""
+        """Hide the secrets, paths and hosts in a text.
+
+        A secret with a slash is hidden first, while it is whole. Any other secret may be part of a
+        path.
+        """
         text = self.known.hide(text, only_with_slash=True)
         text = self.folders.shorten_all(self._addresses(text), is_path)
         return self.known.hide_pieces(self._without_hosts(self.known.hide(text)))
 
     def text(self, text: str) -> str:
-        """A message of another program. Screen it before it is cut or folded."""
+        """Screen a message of another program. Call this before the message is cut or folded."""
         return self.known.hide_tokens(self._said(text, places.may_be_path))
 
     def _value(self, text: str) -> str:
-        """A value that a worker reported, such as a version, a setting or a cell of a table."""
+        """Screen a value that a worker reported, such as a version, a setting or a table's cell."""
         if text not in self._values:
             if len(text) <= 12 and text.isidentifier() and text.islower():
                 is_sought = self.known.is_named_secret(text) or text in self.hosts
@@ -150,7 +157,7 @@ class Screen:
         return self._values[text]
 
     def written(self, text: str, to_work: str = "./") -> str:
-        """A value of the config. It stays usable, unless a part of it had to be left out."""
+        """Screen a value of the config. It stays usable, unless a part had to be left out."""
         if text.startswith("/"):
             return self.folders.shorten(text, to_work)
         inside = "./" if to_work == "./" else places.LEFT_OUT
@@ -184,7 +191,7 @@ class Screen:
         return key if is_ours or screen != self._value else self._value(str(key))
 
     def host(self, host: Mapping[str, Any]) -> Any:
-        """Its variables have been through `of_variable`, and may still hold paths."""
+        """Screen a host's variables, which have been through `of_variable` but may hold paths."""
         variables = {}
         for name, value in host.get("variables", {}).items():
             variables[name] = self.folders.shorten_all(value, places.may_be_path)
@@ -193,7 +200,7 @@ class Screen:
         return {**host, "variables": variables}
 
     def record(self, record: Mapping[str, Any]) -> Json:
-        """Whatever is not known to be a name of ours or a label is taken for a library's text."""
+        """Screen a record. All but our own names and labels is treated as a library's text."""
         apart = (*_RECORD_NAMES, "settings", "host")
         found = self._walk({k: v for k, v in record.items() if k not in apart}, self._value)
         found["settings"] = self._walk(record.get("settings", {}), self.written, True)
@@ -208,7 +215,7 @@ class Screen:
         return {**self._walk(settings, self._in_config), **own}
 
     def manifest(self, manifest: Mapping[str, Any]) -> Json:
-        """The paths in its config are relative to the results folder, as its records' are."""
+        """Screen a manifest. Its config's paths become relative to the results folder."""
         stored = manifest["config"]
         config = self._walk(stored, self._in_config)
         if "benchmarks" in stored:

@@ -55,7 +55,7 @@ def hidden(value: str) -> str:
 
 
 def node_name() -> str:
-    """This machine's real name, as SLURM knows it. It is never published."""
+    """Return this machine's real name, as SLURM knows it. The name is never published."""
     return os.environ.get("SLURMD_NODENAME") or os.uname().nodename
 
 
@@ -64,10 +64,10 @@ def node() -> str:
 
 
 def remember_node() -> None:
-    """So that a later run can send further samples to this node."""
+    """Note this node's real name, so that a later run can send further samples to it."""
     records.write_bytes(f"{_NODES}/{node()}", node_name().encode())
 
 
 def name_of_node(pseudonym: str) -> str | None:
-    """None if no job of this working folder has run there."""
+    """Return a node's real name, or None if no job of this working folder has run there."""
     return _read(f"{_NODES}/{os.path.basename(pseudonym)}").decode() or None

@@ -17,6 +17,6 @@ def keep(draft: Draft, settings: Mapping[str, Settings]) -> None:
 
 
 def of(draft: Draft) -> Mapping[str, Settings]:
-    """They are known only in the working folder in which this very run was planned."""
+    """Return a run's real settings, which only the folder that planned this run knows."""
     stored = records.read_json(_PATH) if os.path.exists(_PATH) else {}
     return stored["settings"] if stored.get("digest") == draft["digest"] else {}

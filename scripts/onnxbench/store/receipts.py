@@ -28,7 +28,7 @@ Digests = Mapping[Path, str | None]
 
 
 def _read(folder: Path) -> dict[Path, str | None]:
-    """A later line replaces an earlier one. A damaged line proves nothing, so it is left out."""
+    """Read the receipts. A later line replaces an earlier one, and damaged lines are skipped."""
     found: dict[Path, str | None] = {}
     path = folder / _NAME
     for line in path.read_bytes().splitlines() if path.is_file() else ():
@@ -51,7 +51,7 @@ def write(folder: Path, files: Digests) -> None:
 
 
 def note(folder: Path, *paths: Path) -> None:
-    """Several jobs may do this at once, so each appends its lines in one write."""
+    """Add receipts for these files, in one write, because several jobs may do this at once."""
     with (folder / _NAME).open("ab", buffering=0) as file:
         file.write(_lines(folder, {path: digests.of_file(path) for path in paths}))
 
@@ -61,14 +61,14 @@ def _is_as_written(path: Path, noted: Digests) -> bool:
 
 
 def _is_whole(path: Path, noted: Digests) -> bool:
-    """A workbook that its owner has saved again is left to them, unless it is cut short."""
+    """Say whether a file is as we wrote it. An edited workbook passes unless it is cut short."""
     if path.suffix == ".xlsx" and noted.get(path):
         return b"PK\x05\x06" in path.read_bytes()[-65557:]
     return _is_as_written(path, noted)
 
 
 def hold(folder: Path, paths: Iterable[Path]) -> bool:
-    """Whether those of these files that are there are as they were written."""
+    """Say whether each of these files that exists is still as it was written."""
     noted = _read(folder)
     return all(_is_whole(path, noted) for path in paths if path.exists())
 
@@ -85,7 +85,7 @@ def require_ours(folder: Path, paths: Iterable[Path]) -> None:
 
 
 def _keep_a_copy(folder: Path, path: Path, noted: Digests) -> None:
-    """Of a file that is about to go, unless it is known to hold nothing but what we wrote."""
+    """Copy a file that is about to go, unless it is known to hold only what we wrote."""
     if not path.is_file() or _is_as_written(path, noted):
         return
     name = f"{path.stem}-{digests.of_file(path)[:8]}{path.suffix}"
@@ -127,14 +127,14 @@ def remove(folder: Path, *paths: Path, keep_copies: bool = False) -> None:
 
 
 def remove_others(folder: Path, current: set[Path]) -> None:
-    """The figures and tables of an earlier run would pass for this one's. An edited one stays."""
+    """Remove an earlier run's plots and tables, which would pass for new. Edited ones stay."""
     noted = _read(folder)
     others = (path for path in noted if path.suffix in (".png", ".csv") and path not in current)
     remove(folder, *(p for p in others if noted[p] is None or _is_as_written(p, noted)))
 
 
 def _signed(png: bytes) -> bytes:
-    """With a text chunk before its last, which holds the digest of all that precedes it."""
+    """Return the PNG with a text chunk, before its last chunk, that digests all before it."""
     body = png[:-_PNG_END]
     chunk = b"tEXtonnxbench\0" + hashlib.sha256(body).hexdigest().encode()
     framed = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
@@ -142,12 +142,12 @@ def _signed(png: bytes) -> bytes:
 
 
 def sign_figure(path: Path) -> None:
-    """A figure outside the results folder carries its receipt within it."""
+    """Put a receipt inside a plot's file, for a plot that lies outside the results folder."""
     records.write_bytes(path, _signed(path.read_bytes()))
 
 
 def place_for_figure(wanted: Path) -> Path:
-    """This path, or a numbered one if a file lies there that is not a figure as we signed it."""
+    """Return this path, or a numbered one if it holds anything but a plot as we signed it."""
     path, number = wanted, 1
     while os.path.lexists(path):
         png = path.read_bytes() if path.is_file() and not path.is_symlink() else b""

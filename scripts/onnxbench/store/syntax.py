@@ -36,7 +36,7 @@ class _Stripper(ast.NodeTransformer):
 
 
 def read(path: Path) -> tuple[str, list[str]]:
-    """Its digest, and the names that it imports."""
+    """Return a Python file's digest, and the names that it imports."""
     stripper = _Stripper()
     try:
         tree = stripper.visit(ast.parse(path.read_bytes()))

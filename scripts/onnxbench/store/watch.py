@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 def _walk(folder: str, above: tuple[str, ...]) -> Iterator[str]:
-    """Links are followed, unless they lead back up. Hidden folders and our results are left out."""
+    """Yield a folder's files, except in hidden folders and our results.
+
+    Links are followed, unless they lead back up.
+    """
     real = f"{os.path.realpath(folder)}/"
     if any(each.startswith(real) for each in above) or not os.access(folder, os.R_OK | os.X_OK):
         return
@@ -39,13 +42,17 @@ def files_of(kind: Kind, paths: list[str]) -> list[str]:
 
 
 def stamp(paths: Iterable[str]) -> int:
-    """The change time catches a rewrite that keeps the size and restores the modification time."""
+    """Return a stamp that changes when these files do.
+
+    It includes the change time, which catches a rewrite that keeps the size and restores the
+    modification time.
+    """
     found = map(os.stat, paths)
     return hash(tuple((s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in found))
 
 
 def digest(kind: Kind, paths: list[str]) -> str:
-    """It does not depend on where the files lie."""
+    """Digest these files' content, wherever they lie."""
     from onnxbench.store import digests
 
     if kind == "model":
@@ -61,7 +68,7 @@ def digest(kind: Kind, paths: list[str]) -> str:
 
 
 def changed(watched: Iterable[Watched]) -> str | None:
-    """The first file or folder whose content is no longer what the plan saw."""
+    """Return the first file or folder whose content is no longer what the plan saw, or None."""
     for each in watched:
         kind, paths = each["kind"], each["paths"]
         try:
@@ -74,14 +81,17 @@ def changed(watched: Iterable[Watched]) -> str | None:
 
 
 def sealed_files(output: str, made: Mapping[str, object]) -> list[str]:
-    """What a step wrote beside its `output`. A model's files have their own digest in it."""
+    """Return the files that a step wrote beside its `output`.
+
+    A model's files have their own digest in the output.
+    """
     written = made.get("files")
     names = written if isinstance(written, dict) and "sha256" not in made else ()
     return [f"{os.path.dirname(output)}/{name}" for name in sorted(names)]
 
 
 def seal(made: Mapping[str, object], files_digest: str) -> str:
-    """Stored in a step's output, it shows any later damage to that or to its `sealed_files`."""
+    """Return a checksum that shows any later damage to a step's output or `sealed_files`."""
     from onnxbench.store import digests
 
     return digests.of_value([{k: v for k, v in made.items() if k != "seal"}, files_digest])

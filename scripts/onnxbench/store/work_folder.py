@@ -10,11 +10,11 @@ from onnxbench.store import cache, layout, pseudonyms
 
 
 def require_writable(*folders: str | Path) -> None:
-    """This creates those that are missing."""
+    """Refuse to go on unless these folders can be written to. Missing ones are created."""
     for folder in map(Path, folders):
         if not cache.is_writable(folder):
             raise Refused(
-                f"cannot write to {folder.absolute()}: it is read-only, or is no folder. "
+                f"cannot write to {folder.absolute()}: it is read-only, or is not a folder. "
                 "Make it writable, or use another folder with --directory."
             )
 
@@ -31,7 +31,7 @@ def _follow_results(results: Path, work: Path) -> None:
 
 
 def make(directory: Path = Path()) -> None:
-    """Make it and the results folder in a working folder, or refuse if they cannot be written."""
+    """Make the work folder and the results folder, or refuse if they cannot be written."""
     results, work = directory / layout.RESULTS, directory / layout.WORK
     require_writable(directory, results)
     if not work.exists():

@@ -34,7 +34,7 @@ def onnx_name(dtype: str) -> str:
 
 
 def dtype_of(name: str) -> str:
-    """NumPy's name for a type that ONNX writes as `FLOAT`, `float` or `tensor(float)`."""
+    """Return NumPy's name for a type that ONNX writes as `FLOAT`, `float` or `tensor(float)`."""
     name = name.lower().removeprefix("tensor(").removesuffix(")")
     return {onnx: numpy for numpy, onnx in _ONNX_NAMES.items()}.get(name, name)
 
@@ -57,7 +57,7 @@ class Operand:
 
     @property
     def is_given(self) -> bool:
-        """Whether the case says what it holds."""
+        """Whether the case says which values this operand holds."""
         return self.values is not None or self.bounds is not None or self.density is not None
 
     def sized(self, elements: int) -> list[int]:
@@ -69,7 +69,7 @@ class Operand:
 
 @dataclass(frozen=True)
 class Node:
-    """All that decides a one-operator model."""
+    """Everything that determines a one-operator model."""
 
     op: str
     domain: str
@@ -89,7 +89,7 @@ class Node:
         return [f"Y{index or ''}" for index in range(len(self.outputs))]
 
     def stored_bytes(self, elements: int) -> int:
-        """Of the inputs, and of the reference's outputs, which are float64."""
+        """Return the size of the inputs plus that of the reference's outputs, which are float64."""
         fed = sum(o.nbytes(elements) for o in self.named_inputs().values() if not o.constant)
         return fed + sum(8 * math.prod(output.sized(elements)) for output in self.outputs)
 
@@ -106,7 +106,7 @@ class Node:
 
 @dataclass(frozen=True)
 class SeenValues:
-    """Where the values lie that a node got inside the user's model."""
+    """Where the values that a node got inside the user's model are stored."""
 
     node_index: int
     path: str
@@ -139,18 +139,18 @@ class OperatorCase:
 
 
 def exp_or_log(op: str) -> OperatorCase:
-    """The default cases, spelt out so that planning them needs no onnx."""
+    """Return a default case, which is spelt out here so that planning it needs no onnx."""
     x, y = Operand("float32", [ELEMENTS], "input"), Operand("float32", [ELEMENTS])
     return OperatorCase(Node(op, "", USUAL_OPSET, {}, [x], [y]), "float32", "", "")
 
 
 def variant(dtype: str, *details: str) -> str:
-    """The `variant` column, in which float32 goes without saying."""
+    """Return the `variant` column, which leaves out float32."""
     return ",".join(filter(None, ["" if dtype == "float32" else dtype, *details]))
 
 
 def details(node: Node) -> list[str]:
-    """What sets a node apart from another of the same operator, type and shapes."""
+    """List what sets a node apart from another of the same operator, type and shapes."""
     attributes = node.attributes | ({"to": node.outputs[0].dtype} if node.op == "Cast" else {})
     said = [
         f"{name}={_listed(value if isinstance(value, list) else [value])}"
@@ -166,7 +166,7 @@ def details(node: Node) -> list[str]:
 
 
 def shapes(node: Node) -> str:
-    """The `size` column of a case without named dimensions, such as `128x384,384x1536`."""
+    """Return the `size` column of a case without named dimensions, such as `128x384,384x1536`."""
     return ",".join(
         f"[{_listed(o.values)}]"
         if o.values is not None

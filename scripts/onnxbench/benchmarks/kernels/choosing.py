@@ -1,4 +1,4 @@
-"""The cases of a run. What takes onnx to find out is asked of `resolver`, once."""
+"""Choose a run's cases. Whatever needs onnx is asked of `resolver`, once."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _PREFILL_TOKENS = 128
 
 
 def _asked(query: CaseQuery, workloads: Workloads) -> list[OperatorCase]:
-    """A dry run is not remembered, so it may use a run's answer but never lends it its own."""
+    """Return the resolver's cases. A dry run may use a run's answer, but never stores its own."""
     suites = digests.of_file(Path(__file__).with_name("suites.yaml"))
     found = workloads.remembered(
         [query, suites, importlib.metadata.version("onnx")],
@@ -42,12 +42,12 @@ def _of_model(name: str, workloads: Workloads) -> list[OperatorCase]:
 
 
 def _identity(case: OperatorCase) -> str:
-    """Two nodes of a model can differ only in the values that they see, which no label shows."""
+    """Identify a case. Two nodes may differ only in their values, which no label shows."""
     return case.node.to_text() + (str(case.seen.node_index) if case.seen else "")
 
 
 def _told_apart(cases: list[OperatorCase]) -> list[OperatorCase]:
-    """Without repeats. Different nodes that would have one label get a digest in their variant."""
+    """Drop repeated cases. Different nodes with one label get a digest in their variant."""
     distinct = {(_identity(case), case.size): case for case in cases}
     labels = Counter((case.node.op, case.variant, case.size) for case in distinct.values())
     return [

@@ -1,4 +1,4 @@
-"""From an entry of the config, or a name, to cases that are known to fit the operator's schema.
+"""Expand an entry of the config, or a name, into cases that fit the operator's schema.
 
 Whatever does not fit raises ValueError.
 """
@@ -49,11 +49,11 @@ class LacksType(ValueError):
 
 
 def _size(written: object, dimensions: Dimensions) -> int:
-    """A number, a named dimension, or arithmetic on them."""
+    """Evaluate a number, a named dimension, or arithmetic on them."""
     text = spelling.text(written)
     size = dimensions.get(text, sizes.compute(text, dimensions.__getitem__))
     if size is None:
-        raise ValueError(f"'{text}' is no whole number, and `shapes` does not give its size")
+        raise ValueError(f"'{text}' is not a whole number, and `shapes` does not give its size")
     return size
 
 
@@ -90,7 +90,7 @@ def _attributes(entry: Entry, schema: Schema, dimensions: Dimensions) -> dict[st
 
 
 def _types(entry: Entry, schema: Schema, dtype: str) -> dict[str, str]:
-    """The type of each group of inputs. The case's own goes to every group that can have it."""
+    """Return the type of each group of inputs: the case's own type wherever that is allowed."""
     given = [(schema.parameter(i), each) for i, each in enumerate(entry.inputs) if each]
     chosen: dict[str, str] = {}
     for parameter, each in given:
@@ -104,7 +104,7 @@ def _types(entry: Entry, schema: Schema, dtype: str) -> dict[str, str]:
     for parameter, _ in given:
         choices = [dtype] * (parameter in data) + list(_OTHERWISE)
         if not (possible := [choice for choice in choices if choice in parameter.dtypes]):
-            raise ValueError(f"input '{parameter.name}' is no tensor of numbers")
+            raise ValueError(f"input '{parameter.name}' is not a tensor of numbers")
         chosen.setdefault(parameter.group, possible[0])
     # A case's type is that of its first input or, beside quantized values, that of their scales.
     is_quantized = data and "float32" not in data[0].dtypes and "float" in dtype
@@ -128,7 +128,7 @@ def _operand(each: Input, role: str, dtype: str, constant: bool, known: Dimensio
 
 
 def _check_fit(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions) -> None:
-    """Raise what another opset might not object to: the inputs, the attributes and the types."""
+    """Check the inputs, attributes and types, which another opset might accept."""
     names = ", ".join(parameter.name for parameter in schema.inputs)
     if not schema.least_inputs <= len(entry.inputs) <= schema.most_inputs:
         raise ValueError(f"its inputs are {names or 'none'}, but {len(entry.inputs)} are given")
@@ -144,7 +144,7 @@ def _check_fit(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions)
 
 
 def _node(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions) -> Node:
-    """The node, with outputs that are yet to be found."""
+    """Return the node, whose outputs are yet to be found."""
     for index in entry.constant:
         if not (0 <= index < len(entry.inputs) and entry.inputs[index]):
             raise ValueError(f"`constant` counts from 0, and there is no input {index}")
@@ -157,7 +157,9 @@ def _node(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions) -> N
     if all(operand.constant for operand in inputs if operand):
         problem = "every input is constant, so a runtime would fold the operator away"
         if dtype in FOUR_BITS:
-            raise LacksType(f"{problem}. An input of {dtype} always is, so another must be fed")
+            raise LacksType(
+                f"{problem}. An input of {dtype} is always constant, so another input must be fed"
+            )
         raise ValueError(problem)
     count = entry.outputs or attributes.get("num_outputs") or schema.least_outputs
     outputs = [Operand(dtype, [])] * int(str(count))
@@ -165,7 +167,7 @@ def _node(entry: Entry, schema: Schema, dtype: str, dimensions: Dimensions) -> N
 
 
 def inferred(node: Node) -> Node:
-    """A standard node with the outputs that ONNX infers for it."""
+    """Return a standard node with the outputs that ONNX infers for it."""
     proto = model.proto(node, model.literals(node), typed=False)
     context = onnx.checker.C.CheckerContext()
     context.ir_version, context.opset_imports = proto.ir_version, {"": node.opset}
@@ -178,7 +180,7 @@ def inferred(node: Node) -> Node:
     for tensor in (output.type.tensor_type for output in graph.output):
         dtype = case.dtype_of(onnx.TensorProto.DataType.Name(tensor.elem_type))
         if dtype not in BITS:
-            raise ValueError(f"an output is no tensor of {', '.join(BITS)}")
+            raise ValueError(f"an output is not a tensor of {', '.join(BITS)}")
         shape = [
             d.dim_value
             if d.HasField("dim_value")
@@ -212,7 +214,7 @@ def _tried(node: Node, dtype: str) -> Node:
 
 
 def operator_named(written: str) -> str:
-    """A standard operator or, failing that, a contrib one. Letter case does not matter."""
+    """Return the standard or else the contrib operator of this name, in any letter case."""
     for names in (schemas.standard_names, schemas.contrib):
         if found := [op for op in names() if op.lower() == spelling.folded(written)]:
             return found[0]
@@ -234,7 +236,7 @@ def _candidates(entry: Entry) -> list[Schema]:
 
 
 def _fitted(entry: Entry, dtype: str, dimensions: Dimensions) -> Node:
-    """The node at the first opset that takes it. Otherwise, the usual opset's objection."""
+    """Return the node at the first opset that accepts it, or raise the usual opset's error."""
     objections = []
     for schema in _candidates(entry):
         try:
@@ -257,7 +259,7 @@ def _fitted(entry: Entry, dtype: str, dimensions: Dimensions) -> Node:
 def of_entry(
     entry: Entry, dtype: str, with_trial: bool = False, may_run: bool = True
 ) -> list[OperatorCase]:
-    """Return its case at each of its shapes. Without `may_run`, none is tried on onnxruntime."""
+    """Return an entry's case at each shape. Without `may_run`, none is tried on onnxruntime."""
     cases, op = [], operator_named(entry.op)
     for dimensions in entry.shapes or [{}]:
         size = ",".join(f"{name}={size}" for name, size in dimensions.items())
@@ -276,7 +278,7 @@ def of_entry(
 
 
 def of_name(op: str, dtype: str) -> OperatorCase:
-    """The operator on vectors of free length."""
+    """Return the case of an operator on vectors of free length."""
     schema = schemas.standard(op)[0]
     arity = 2 if schema.most_inputs > len(schema.inputs) else schema.least_inputs
     scalars = [{"values": value} for value in named.SCALARS.get(op, ())]

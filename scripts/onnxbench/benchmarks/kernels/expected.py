@@ -1,4 +1,4 @@
-"""The outputs that rivals are held against, in higher precision, and how near they must come."""
+"""Compute reference outputs in higher precision, and say how near a runtime must come."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ class NoReference(Exception):
 
 
 def _may_saturate(node: Node, arrays: Mapping[str, Array]) -> bool:
-    """Without VNNI, runtimes add products of bytes in 16 bits, which a real weight can overflow."""
+    """Say whether an int8 product may saturate.
+
+    Without VNNI, runtimes add products of bytes in 16 bits, which a real weight can overflow.
+    """
     signed = (array for array in arrays.values() if array.dtype == np.int8 and array.ndim > 1)
     is_wide = any(array.max(initial=0) > 64 or array.min(initial=0) < -64 for array in signed)
     return is_wide and work.product(node, node.outputs[0].sized(0)) is not None
@@ -69,7 +72,10 @@ def widened(node: Node, arrays: Mapping[str, Array], wide: str) -> tuple[Node, d
 
 
 def _matmul_nbits(node: Node, arrays: Mapping[str, Array]) -> list[Array]:
-    """Weights are unsigned, packed from the low bits up, in blocks that share a scale."""
+    """Compute MatMulNBits.
+
+    Its weights are unsigned, packed from the low bits up, in blocks that share a scale.
+    """
     columns, inner, block, bits = (
         int(str(node.attributes.get(name, 4))) for name in ("N", "K", "block_size", "bits")
     )
@@ -110,7 +116,9 @@ def _by_onnxruntime(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array
             return trial.run(*widened(node, arrays, wide)), by
         except trial.Declined as error:
             reason = str(error)
-    raise NoReference(f"onnx's evaluator cannot serve, and onnxruntime could not run it: {reason}")
+    raise NoReference(
+        f"onnx's evaluator cannot be the reference, and onnxruntime could not run it: {reason}"
+    )
 
 
 def _evaluated(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], str] | None:
@@ -123,7 +131,7 @@ def _evaluated(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], st
 
 
 def _has_older_code(node: Node) -> bool:
-    """Whether the evaluator runs this opset with other code than the newest."""
+    """Say whether the evaluator has separate code for this opset's definition of the operator."""
     from onnx.defs import onnx_opset_version
     from onnx.reference.ops import load_op
 
@@ -150,7 +158,7 @@ def _computed(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], str
 
 
 def outputs(node: Node, arrays: Mapping[str, Array]) -> tuple[list[Array], str]:
-    """The outputs for these inputs and constants, and who computed them."""
+    """Return the outputs for these inputs and constants, and the library that computed them."""
     with np.errstate(all="ignore"):
         computed, by = _computed(node, arrays)
     # Floats, and only floats, are compared with a tolerance.

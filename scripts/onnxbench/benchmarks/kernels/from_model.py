@@ -43,7 +43,7 @@ _OF_NO_WORK = ("Shape", "Size")
 
 
 def _staged(path: str, folder: str) -> onnx.ModelProto:
-    """The model with its functions inlined, and each node named by its index."""
+    """Return the model with its functions inlined, and each node named by its index."""
     model = editing.inlined(onnx.load(path, format="protobuf"), path)
     for index, node in enumerate(model.graph.node):
         node.name = f"node{index}"
@@ -52,7 +52,7 @@ def _staged(path: str, folder: str) -> onnx.ModelProto:
 
 
 def _times_us(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) -> list[float]:
-    """Each node's median time. The first run is left out."""
+    """Return each node's median time, leaving out the first run."""
     events = trial.adapter().traced(f"{folder}/model.onnx", trial.PLAIN, feeds, _RUNS + 1)
     names = {node.name for node in model.graph.node}
     medians = {
@@ -70,7 +70,7 @@ def _times_us(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) 
 
 
 def _tensors(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) -> dict[str, Array]:
-    """Every tensor of one run, with the weights."""
+    """Return every tensor of one run, including the weights."""
     editing.add_outputs(model.graph, (name for n in model.graph.node for name in n.output if name))
     editing.write(model, f"{folder}/exposed.onnx")
     outputs = trial.adapter().open(f"{folder}/exposed.onnx", trial.PLAIN).run(feeds)
@@ -81,7 +81,7 @@ def _tensors(model: onnx.ModelProto, feeds: Mapping[str, object], folder: str) -
 
 
 def _operand(array: Array, op: str, parameter: Parameter, constant: bool) -> Operand:
-    """It is published, so it has the values of no input, activation or weight."""
+    """Describe a tensor for publishing. Only a small constant setting keeps its values."""
     dtype, values = array.dtype.name, None
     is_setting = parameter.is_setting or (op, parameter.name) in _FLOAT_SETTINGS
     if constant and is_setting and array.size <= _FEW:
@@ -90,7 +90,7 @@ def _operand(array: Array, op: str, parameter: Parameter, constant: bool) -> Ope
 
 
 def _attributes(node: onnx.NodeProto, opset: int) -> dict[str, Attribute]:
-    """Those that say something: not a default, nor a kernel shape that the weights imply."""
+    """Return a node's attributes, except defaults and a kernel shape that the weights imply."""
     known = {} if node.domain else onnx.defs.get_schema(node.op_type, opset).attributes
     found = {}
     for attribute in node.attribute:
@@ -133,7 +133,7 @@ def _node(
 
 
 def _steering(node: onnx.NodeProto, tensors: Mapping[str, Array]) -> str:
-    """A digest of the values that decide how much work the node does."""
+    """Digest the values that decide how much work the node does."""
     digest, flat = hashlib.sha256(), FlatNode(node)
     for position, name in enumerate(node.input):
         if name and roles.steers(flat, position):
@@ -157,7 +157,7 @@ def _stored(
 
 
 def cases(path: str, feeds: Mapping[str, object], values_folder: str) -> list[OperatorCase]:
-    """From the costliest down, until they hold `COVERED` of the time.
+    """Return the slowest cases, in order, until they cover `COVERED` of the model's time.
 
     Nodes that do the same work are one case, which gets the values of the first.
     """

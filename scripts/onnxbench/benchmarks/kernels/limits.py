@@ -1,4 +1,4 @@
-"""What a case may hold. Anything beyond raises ValueError before memory is spent on it."""
+"""The limits of a case. Anything beyond them raises ValueError before memory is spent on it."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def check_size(node: Node, elements: int) -> None:
 
 
 def check_values(role: str, dtype: str, given: Input) -> None:
-    """Its `values` or its `range` must fit its type."""
+    """Raise ValueError unless an input's `values` or `range` fits its type."""
     numbers = given.values or given.range or ()
     if "float" in dtype:
         fits = all(abs(number) <= _LARGEST_FLOAT.get(dtype, 8e307) for number in numbers)

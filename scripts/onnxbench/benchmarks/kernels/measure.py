@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def _runs_through_casts(sample: Sample, executed: list[str]) -> bool:
-    """A lone cast, where the result would need one back, only converts a constant or a size."""
+    """Say whether the runtime converts the type to compute.
+
+    If the result would need a cast back, a single cast only converts a constant or a size.
+    """
     dtype, output = sample.point.dtype, sample.case["reference"]["signature"]["outputs"][0]
     if dtype == "float32" or sample.case["operator"] in ("Cast", "CastLike"):
         return False
@@ -24,7 +27,7 @@ def _runs_through_casts(sample: Sample, executed: list[str]) -> bool:
 
 
 def _require_four_bits(sample: Sample, outputs: Any) -> None:
-    """A runtime that gives a 4-bit output as packed bytes is not wrong, but cannot be checked."""
+    """Mark a 4-bit output as unsupported if it comes as packed bytes, which cannot be checked."""
     for declared, output in zip(sample.case["reference"]["signature"]["outputs"], outputs):  # noqa: B905
         dtype = declared["dtype"]
         if dtype.endswith(("int4", "e2m1fn")) and str(getattr(output, "dtype", "")) != dtype:
@@ -52,7 +55,7 @@ def measure(sample: Sample) -> None:
 
 
 def _floor(work: Work, dtype: str, placed: Placement) -> Callable[[], object]:
-    """BLAS on the same arithmetic, or a copy, which reads half of the bytes and writes the rest."""
+    """Return the floor's work: BLAS on the same arithmetic, or a copy of half the moved bytes."""
     if not work["product"]:
         copy: Callable[[], object] = placed.ones((work["moved_bytes"] // 2,), "uint8").copy
         return copy

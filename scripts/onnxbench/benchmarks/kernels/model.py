@@ -22,7 +22,7 @@ def _declared(name: str, operand: Operand) -> onnx.ValueInfoProto:
 
 
 def literals(node: Node) -> dict[str, Array]:
-    """The constants whose elements the case spells out."""
+    """Return the constants whose elements the case spells out."""
     return {
         name: np.array(operand.values, operand.dtype).reshape(operand.sized(0))
         for name, operand in node.named_inputs().items()
@@ -31,7 +31,10 @@ def literals(node: Node) -> dict[str, Array]:
 
 
 def proto(node: Node, constants: Mapping[str, Array], typed: bool = True) -> onnx.ModelProto:
-    """Inputs that are not among `constants` are fed. Unless `typed`, outputs are left open."""
+    """Build the model.
+
+    Inputs that are not among `constants` are fed. Unless `typed`, the outputs' types are left open.
+    """
     fed = [_declared(name, o) for name, o in node.named_inputs().items() if name not in constants]
     outputs = [
         _declared(name, operand) if typed else helper.make_empty_tensor_value_info(name)

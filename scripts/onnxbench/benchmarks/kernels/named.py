@@ -26,7 +26,7 @@ SCALARS: dict[str, list[int]] = {"Clip": [1, 3], "CumSum": [0], "CumProd": [0]}
 
 
 def attributes(op: str, dtype: str) -> dict[str, Attribute]:
-    """Those that the operator cannot do without."""
+    """Return the attributes that the operator requires."""
     if op == "Cast":
         return {"to": "float16" if dtype == "float32" else "float32"}
     if op == "Mod" and "float" in dtype:

@@ -42,7 +42,10 @@ class Rules:
         return steering.choose(self.evaluator, value, list(self.values.values()))
 
     def _is_mask(self, value: Value) -> bool:
-        """A mask of floats is added to the scores, so it is data."""
+        """Say whether an input is a mask.
+
+        A mask of floats is added to the scores, so it is data.
+        """
         return not value.is_float and roles.is_mask(self.evaluator.graph, value)
 
     def require_known(self, name: str, is_setting: bool) -> None:
@@ -95,7 +98,7 @@ class Rules:
         return known[value.name]
 
     def arrays(self, names: Iterable[str], seed: int) -> dict[str, Array]:
-        """Return these inputs. Each has the same values whichever others are asked for."""
+        """Return these inputs. Each has the same values, whichever others are asked for."""
         for name, operand in self.operands.items():
             if operand.is_given and roles.steers(*self._use(self.values[name])):
                 self._array(name, seed)  # a length that is derived must agree with it

@@ -23,7 +23,7 @@ class Parameter:
 
     @property
     def is_setting(self) -> bool:
-        """Whether it takes only int32 or int64, as a size, an axis or an index does."""
+        """Whether the input takes only int32 or int64, as a size, an axis or an index does."""
         return self.dtypes <= {"int32", "int64"}
 
 
@@ -47,7 +47,7 @@ class Schema:
 
 
 def _read(found: Any, opset: int) -> Schema:
-    """The two libraries have the same class, but for the spelling of one field."""
+    """Read a schema of onnx or onnxruntime, which differ only in the spelling of one field."""
     inputs = [
         Parameter(
             each.name,
@@ -73,7 +73,7 @@ def standard_names() -> list[str]:
 
 @functools.cache
 def standard(op: str, opset: int | None = None) -> list[Schema]:
-    """The operator at each opset that has it, in the order of preference."""
+    """Return the operator's schema at each opset that has it, in the order of preference."""
     newest = onnx.defs.onnx_opset_version()
     if opset and opset > newest:
         raise ValueError(f"the newest opset that onnx knows is {newest}")
@@ -91,7 +91,7 @@ def _interface(op: str, opset: int) -> object:
 
 
 def was_redefined(op: str, opset: int) -> bool:
-    """Whether a later opset changes a standard operator's inputs, outputs, attributes or defaults.
+    """Say whether a later opset changes an operator's inputs, outputs, attributes or defaults.
 
     Most new versions of an operator only add types.
     """

@@ -11,7 +11,7 @@ from onnxbench.graph.signature import Array
 
 
 def save(path: str, arrays: Mapping[str, Array]) -> None:
-    """As their bits, since NumPy cannot store bfloat16 or a 4-bit type."""
+    """Save arrays as their bits, since NumPy cannot store bfloat16 or a 4-bit type."""
     words = {name: array.view(f"u{array.itemsize}") for name, array in arrays.items()}
     np.savez(path, allow_pickle=False, **words)
 

@@ -24,7 +24,7 @@ def suites() -> dict[str, list[Entry]]:
 def _in_types(
     make: Callable[[str], list[OperatorCase]], dtypes: Sequence[str]
 ) -> list[OperatorCase]:
-    """The cases in those of the types that the operator has. LacksType if it has none."""
+    """Return the cases in each listed type that the operator has, or raise `LacksType`."""
     found, objections = [], []
     for dtype in dtypes:
         try:
@@ -39,7 +39,7 @@ def _in_types(
 def _in_own_type(
     make: Callable[[str], list[OperatorCase]], first: Sequence[str] = ()
 ) -> list[OperatorCase]:
-    """The cases in float32, or in the first type that the operator has, such as bool for And."""
+    """Return the cases in float32, or in the operator's first type, such as bool for And."""
     objections = []
     for dtype in (*first, "float32", "int32", "uint8", *BITS):
         try:
@@ -52,7 +52,7 @@ def _in_own_type(
 def of_entry(
     entry: Entry, dtypes: Sequence[str] | None, may_run: bool = True
 ) -> list[OperatorCase]:
-    """A user's case. Its own `dtypes` must all fit; of the shared ones, those that do are used."""
+    """Expand a user's case. Its own `dtypes` must all fit, but shared ones may be skipped."""
     make = functools.partial(expand.of_entry, entry, with_trial=True, may_run=may_run)
     if entry.dtypes:
         return [case for dtype in entry.dtypes for case in make(dtype)]
@@ -80,7 +80,7 @@ def of_suite(name: str, dtypes: Sequence[str] | None, may_run: bool = True) -> l
 
 
 def of_name(written: str, dtypes: Sequence[str] | None, may_run: bool = True) -> list[OperatorCase]:
-    """An operator on vectors of free length or, if it needs shapes, at those of the suites."""
+    """Return an operator's cases on vectors or, if it needs shapes, at the suites' shapes."""
     by_name = {spelling.folded(op).replace("_", ""): op for op in named.BY_NAME}
     if op := by_name.get(spelling.folded(written).replace("_", ""), ""):
 

@@ -32,7 +32,7 @@ def dtype_named(value: object) -> str:
 
 
 def _exact(value: object) -> int | float:
-    """A whole number stays one: Slice takes 2^63 - 1 for "to the end", which no float holds."""
+    """Read a number, keeping an integer exact: no float holds Slice's 2^63 - 1 for "to the end"."""
     try:
         return spelling.integer(value)
     except ValueError:
@@ -100,7 +100,10 @@ class Entry(Section, frozen=True):
 
 
 class KernelLoop(Loop, frozen=True):
-    """A kernel's time varies between processes, so short samples and more of them tell the most."""
+    """The loop of `kernels`.
+
+    A kernel's time varies between processes, so more and shorter samples tell the most.
+    """
 
     warmup_s: Amount = 0.01
     measure_s: Amount = 0.04

@@ -16,11 +16,11 @@ PLAIN = Request(threads=1, optimize=False)
 
 
 class Declined(Exception):
-    """onnxruntime could not run it."""
+    """onnxruntime could not run the node."""
 
 
 def adapter() -> Adapter:
-    """With no log, since a node that fails is reported by its exception."""
+    """Return onnxruntime's adapter with its log off, since a failure is reported by exception."""
     os.environ.update(NO_TELEMETRY)
     made = Adapter({})
     made.ort.set_default_logger_severity(4)

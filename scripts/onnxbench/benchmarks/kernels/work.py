@@ -35,12 +35,12 @@ class Product(NamedTuple):
 
     @property
     def flop(self) -> int:
-        """A multiplication and an addition for each term. A bias is not counted."""
+        """Count a multiplication and an addition for each term. A bias is not counted."""
         return 2 * math.prod(self)
 
 
 def moved_bytes(node: Node, elements: int, output_bytes: int) -> int:
-    """Each input read once, and each output written once. A Gather reads only what it picks."""
+    """Count each input and output once. For a Gather, count only the selected elements."""
     read = [operand.nbytes(elements) for operand in node.named_inputs().values()]
     if node.op in _PICKS:
         read[0] = min(read[0], output_bytes)
@@ -60,7 +60,7 @@ def _matmul(node: Node, inputs: list[list[int]], output: Sequence[int]) -> Produ
 
 
 def _einsum(equation: str, inputs: list[list[int]]) -> Product | None:
-    """A contraction of two operands whose result is spelt out, with no ellipsis."""
+    """Return the product of an Einsum with two operands, an explicit result and no ellipsis."""
     terms, arrow, result = equation.replace(" ", "").partition("->")
     if len(inputs) != 2 or not arrow or "." in equation:
         return None
@@ -76,7 +76,7 @@ def _einsum(equation: str, inputs: list[list[int]]) -> Product | None:
 
 
 def product(node: Node, output: Sequence[int]) -> Product | None:
-    """The matrix products that do a node's arithmetic, if it is a product or a convolution."""
+    """Return the matrix products that do a node's arithmetic, or None if it has none."""
     inputs = [operand.sized(0) if operand else [] for operand in node.inputs]
     groups = node.attributes.get("group", 1)
     if not math.prod(output) or not isinstance(groups, int):

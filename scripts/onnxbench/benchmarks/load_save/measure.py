@@ -65,7 +65,9 @@ def _save(sample: Sample, write: Callable[[str], None], first: bool) -> int:
         if can_tell_peak:
             sample.report("save_peak_rss", memory.peak(sample, "save"))
         else:
-            sample.fail(["save_peak_rss"], "unsupported", "this system cannot reset the peak")
+            sample.fail(
+                ["save_peak_rss"], "unsupported", "this system cannot reset the peak memory"
+            )
     problem = sample.adapter and loading.saved_problem(sample, path, sample.point.layout)
     if problem:
         _stop_if_disk_is_full(folder, problem)

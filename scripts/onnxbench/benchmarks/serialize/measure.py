@@ -17,7 +17,7 @@ def _require_room(sample: Sample) -> None:
 
 
 def _check_bytes(sample: Sample, data: bytes) -> None:
-    """They are read back as a saved file is, by no library."""
+    """Check serialized bytes as a saved file is checked, with our own parser."""
     path = os.path.join(sample.case["scratch"], "model.onnx")
     with open(path, "wb") as file:
         file.write(data)
@@ -51,7 +51,7 @@ def measure(sample: Sample) -> None:
 
 
 def floor(sample: Sample) -> None:
-    """Each way, one copy of the model's bytes into fresh memory."""
+    """Copy the model's bytes into fresh memory, once for each direction."""
     _require_room(sample)
     parts: list[bytes | memoryview] = list(raw_io.read(sample)[0])
     for metric in ("serialize", "parse"):
