@@ -26,7 +26,7 @@ _REMOVED_HOOKS = (
     *("panel_note", "panel_inches", "draw_panels", "answers", "decisions", "rankings"),
     *("wants_run_off", "finalists", "takes_turns", "flags"),
 )
-"""Nothing calls these. A benchmark that had one would silently lose a table or a sentence."""
+"""Hooks that nothing calls. A benchmark with one would silently lose a table or a sentence."""
 
 
 @dataclass(frozen=True)

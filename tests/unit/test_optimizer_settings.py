@@ -208,5 +208,7 @@ def test_mistakes_are_refused_with_their_cause(here):
     )
     with pytest.raises(Refused, match=r"`optimizes\(options, requested\)` failed: TypeError"):
         cases("mine", implementations={"mine": own("telling", "on")})
-    with pytest.raises(Refused, match=re.escape(f"{SECOND}: this name is reserved for built-in rows")):
+    with pytest.raises(
+        Refused, match=re.escape(f"{SECOND}: this name is reserved for built-in rows")
+    ):
         cases("onnxruntime", implementations={SECOND: PLAIN})

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _PREFIX = "onnx_light_cpu::"
 _HANDED_OVER = ".builtin"
-"""How the path ends that a kernel records when it calls onnx-light's own, as in `Cast.builtin`."""
+"""The suffix of the path that a kernel records when it calls onnx-light's: `Cast.builtin`."""
 _TYPE_NAMES = {"float32": "FLOAT", "float64": "DOUBLE", "float4_e2m1fn": "FLOAT4E2M1"}
 
 

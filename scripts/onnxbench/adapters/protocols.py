@@ -151,24 +151,24 @@ class Kernel(TypedDict):
     """One step of a runtime's optimized graph."""
 
     names: list[str]
-    """What the runtime calls it. The names of the model's nodes or tensors in these place it."""
+    """The runtime's names for the kernel, in which the model's node or tensor names are sought."""
     operator: str
     duration_ns: float
-    """Its mean time in one call."""
+    """The kernel's mean time in one call."""
     inside: NotRequired[list[str]]
     """For an If or a Loop that is timed as a whole: the names of the kernels in its subgraphs."""
     without_subgraphs: NotRequired[bool]
-    """For an If or a Loop: the kernels inside it are listed too, and their time is not in its."""
+    """For an If or a Loop: whether its inner kernels are listed, and left out of its time."""
     product: NotRequired[bool]
-    """It computes a matrix product or a convolution, whichever node it is named after."""
+    """Whether the kernel computes a matrix product or a convolution, whatever its name."""
     inputs: NotRequired[list[str]]
     outputs: NotRequired[list[str]]
-    """The tensors that it reads and writes, by the model's names for those that the model has."""
+    """The tensors that the kernel reads and writes, under the model's names where it has them."""
 
 
 class Profile(TypedDict):
     call_ns: float
-    """The mean call, with the profiler on."""
+    """The mean time of a call, with the profiler on."""
     kernels: list[Kernel]
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from onnxbench.bisection.history import History
 
 IsSlow = Callable[[str, str, int], bool | None]
-"""Takes a commit, the ancestor to hold it against and the number of suspects. None skips it."""
+"""A test of a commit, given its ancestor and the number of suspects. None skips the commit."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Slowdown:
     low: float
     high: float
     is_slow: bool | None
-    """Whether it lies beyond the margin. None if its interval allows both."""
+    """Whether the slowdown is beyond the margin, or None if its interval allows both."""
     baseline_cost: float
     blind_spot: str
     """Why not even the baseline's own code could be called fast here, if it could not."""

@@ -33,7 +33,7 @@ class Jobs:
     draft: Draft
     benchmarks: Mapping[str, AnyDefinition]
     by_key: dict[str, Job] = field(default_factory=dict)
-    """A step's or a block's, and by its output, that of a job which takes samples."""
+    """Each job, by its step's or block's key, or by its output if it takes samples."""
     launches: dict[str, list[Slot]] = field(default_factory=dict)
     """For each missing record, the samples that are taken with it."""
     ranks: dict[str, int] = field(default_factory=dict)

@@ -32,7 +32,7 @@ class Handover(TypedDict):
     command: str
     answer_file: str
     bisection_margin: NotRequired[float | None]
-    """Only from `bisect`: the margin of this comparison, whatever the config says."""
+    """The margin of a comparison of `bisect`, which overrides the config."""
 
 
 @dataclass(frozen=True)

@@ -28,15 +28,15 @@ _IN_A_FILE = r"-[rce]|--(requirement|constraint|editable)\b"
 
 class LookedUp(TypedDict):
     resolution: Resolution | None
-    """The last that was found."""
+    """The last resolution that was found."""
     failure: str
-    """Why the last run could not look it up."""
+    """Why the last run could not look the requirements up."""
 
 
 @dataclass(frozen=True)
 class Environment:
     key: str
-    """Of what was asked for. What that resolves to decides whether it is built again."""
+    """A digest of the requirements. What they resolve to decides whether to build again."""
     order: Order
     names: list[str]
     """The packages that its requirements name."""
@@ -44,7 +44,7 @@ class Environment:
     """The requirements that may stand for another release tomorrow."""
     has_own_extra_index: bool
     obstacle: str | None
-    """Why it cannot be built, if that is known without trying."""
+    """Why the environment cannot be built, if that is known without trying."""
     sources_digest: str
     seen_at: float
 

@@ -30,19 +30,19 @@ class Implementation:
     """What the adapter says of itself."""
     options: Options = field(default_factory=dict)
     python: str | None = None
-    """None for the workflow's own interpreter."""
+    """The interpreter, or None for the workflow's own."""
     digest: str = ""
-    """Of the adapter's code, the options, the library's files and dependencies, and Python."""
+    """A digest of the adapter's code, the options, the library, its dependencies and Python."""
     python_version: str = ""
     packages: dict[str, str] = field(default_factory=dict)
     unavailable: str | None = None
     uses: tuple[str, ...] = ()
-    """Those of the packages that its library is made of, or depends on."""
+    """The packages that its library is made of, or depends on."""
     reach: Reach = field(default_factory=lambda: reaches.of_interpreter([]))
     named_variables: tuple[str, ...] = ()
-    """Those of the terminal or the CI job that its adapter names, and therefore gets."""
+    """The variables of the terminal or the CI job that its adapter names, and therefore gets."""
     optimizer: str | None = None
-    """When it optimizes a graph: `always`, `never` or `on_request`. None if it does not tell."""
+    """When it optimizes a graph: `always`, `never`, `on_request`, or None if it does not tell."""
 
     def worker(self) -> Worker:
         worker: Worker = {"adapter": self.adapter, "options": self.options, "python": self.python}

@@ -38,7 +38,7 @@ _AS_VARIABLES = {
 @dataclass(frozen=True)
 class Indexes:
     variables: dict[str, str]
-    """All that uv gets."""
+    """All the environment variables that uv gets."""
     no_index: bool
     pip_extras: list[str]
     """pip's extra indexes, unless uv's own settings have any, or say how to choose among them."""

@@ -32,13 +32,13 @@ class Resolution(TypedDict):
     """What an environment's requirements resolved to when they were last looked up."""
 
     digest: str
-    """Of every release, file hash and commit."""
+    """A digest of every release, file hash and commit."""
     versions: dict[str, str]
-    """Of the packages that come from an index."""
+    """The versions of the packages that come from an index."""
     remote: list[str]
-    """Those, and the packages that come from an address."""
+    """The packages that come from an index or from a URL."""
     flags: list[str]
-    """What uv needs to find the same again."""
+    """The flags that uv needs to find the same releases again."""
 
 
 class Order(TypedDict):
@@ -52,7 +52,7 @@ class Order(TypedDict):
     sources: list[str]
     required: list[str]
     constraints: list[str]
-    """What is installed is held against these two."""
+    """What is installed is checked against this field and the one before it."""
     resolution: Resolution | None
 
 
@@ -61,7 +61,7 @@ class Status(TypedDict):
 
     problem: str | None
     sources_digest: str
-    """Of its local sources, as the build left them."""
+    """A digest of the environment's local sources, as the build left them."""
     resolution_digest: str | None
     built_at: float
 

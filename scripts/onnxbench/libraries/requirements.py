@@ -28,7 +28,7 @@ _OTHER_FORMATS = (".toml", ".py", ".cfg", ".lock")
 class Line:
     text: str
     folder: str
-    """That of its file."""
+    """The folder of the file that has this line."""
     is_constraint: bool
 
 

@@ -44,7 +44,7 @@ class _Lookup:
     def __init__(self, environment: Environment, shared: set[str], memo: Memo) -> None:
         self.environment, self.memo = environment, memo
         self.own = set(environment.names) - shared
-        """The packages that it is about. They get the newest release that their lines allow."""
+        """The packages being measured, which get the newest release that their lines allow."""
         self.resolution, self.failure = environment.looked_up()["resolution"], ""
         is_built = not environment.problem()
         self._uv = Installer(environment.order["has_own_index"], is_patient=not is_built)

@@ -20,7 +20,7 @@ from typing import TypedDict
 class Package(TypedDict):
     version: str
     digest: str
-    """Of the list of its files and their hashes, which tells two builds of one version apart."""
+    """A digest of the package's file list and hashes, which tells two builds of a version apart."""
     listing: str
     """The file that holds that list."""
     roots: list[str]

@@ -44,22 +44,22 @@ class DescribedAdapter(TypedDict, total=False):
     locations: dict[str, list[str]]
     """The file or the folders of each of its modules."""
     packages: dict[str, packages.Package]
-    """Its libraries, and all that they depend on."""
+    """The adapter's libraries, and all that they depend on."""
 
 
 class Question(TypedDict, total=False):
     adapters: list[str]
     options: Options
-    """Given these, it checks them with the first adapter."""
+    """Options to check with the first adapter."""
     optimizer_with: Options
-    """Given these options, it says when the first adapter optimizes."""
+    """Options for which to report when the first adapter optimizes."""
 
 
 class Reply(TypedDict, total=False):
     failed: str
     """Why the interpreter gave no answer."""
     problem: str | None
-    """With the options."""
+    """What is wrong with the options."""
     optimizer: str
     python: str
     search: list[str]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from onnxbench.contracts.record import Result
 
 _SEVERAL_THREADS_FROM = 1.1
-"""CPU time over wall time, in a worker's warm-up."""
+"""The ratio of CPU time to wall time, in the warm-up, from which a worker counts as threaded."""
 _LOADING_FACTOR = 2
 """A worker may need this many times its final memory while it loads."""
 
@@ -49,7 +49,7 @@ class _Rival:
         """The result of a first try, and the case of the second."""
         self.core: int | None = None
         self.cpu_s = 0.0
-        """What a first try used."""
+        """The CPU time that a first try used."""
 
     def _run(self) -> None:
         if self.worker.watch():

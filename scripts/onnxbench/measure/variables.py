@@ -33,9 +33,9 @@ _THREADS = (
     "RAYON_NUM_THREADS",
 )
 _CACHE = "XDG_CACHE_HOME"
-"""Each worker gets an empty one."""
+"""The variable of the cache folder. Each worker gets an empty folder."""
 _PLACES = ("PATH", "TMPDIR", "TMP", "TEMP", "TEMPDIR")
-"""They differ between terminals and jobs. The programs that a worker finds by them count."""
+"""Variables that differ between terminals and jobs. Only the programs found by them count."""
 _CREDENTIALS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PAT", "CREDENTIALS", "JWT")
 _TOKEN_CHARACTERS = 20
 _TUNING_PREFIXES = (

@@ -23,7 +23,7 @@ class Done:
     stdout: str
     stderr: str
     timed_out: bool
-    """If so, the last line of its standard error says that."""
+    """Whether the command ran out of time. If so, its standard error ends by saying that."""
 
 
 def _text(file: IO[bytes]) -> str:

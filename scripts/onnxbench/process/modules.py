@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 USERS = "onnxbench_user_"
-"""How the names of users' modules start."""
+"""The prefix of the names of users' modules."""
 
 
 def load(name: str, kind: str) -> Any:

@@ -13,9 +13,9 @@ class Metric:
     unit: str
     meaning: str
     deferrable: bool = False
-    """A lazy library can look good on it by putting work off."""
+    """Whether a lazy library can look good on this metric by putting work off."""
     by_role: bool = False
-    """Loaders and runtimes do different work for it, and are never compared."""
+    """Whether loaders and runtimes do different work for this metric, and are never compared."""
     fewest_calls: int = 0
     """For a percentile: with fewer `single_calls` it is flagged `few_calls`, and not judged."""
     better: str = ""

@@ -28,7 +28,7 @@ class Subject:
     dimensions: Mapping[str, int] = field(default_factory=dict, compare=False)
     """The named sizes that were set."""
     batch_dimension: str | None = field(default=None, compare=False)
-    """The name of the one that counts the items of a call, if it is swept."""
+    """The name of the dimension that counts the items of a call, if it is swept."""
     cache: str = field(default="warm", compare=False)
     parameters: Parameters = field(default_factory=dict, compare=False)
     """The parameters of the benchmark's point that are columns."""
@@ -103,7 +103,7 @@ class Gate:
     variants: Sequence[str] = ()
     """For a change to the model: the files that are held against `original`."""
     config: Settings = field(default_factory=dict)
-    """It has the limits on their error, if the user set any."""
+    """The config, which has the limits on the variants' error if the user set any."""
 
     @property
     def sides(self) -> list[str]:

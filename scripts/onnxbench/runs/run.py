@@ -17,9 +17,9 @@ from onnxbench.runs.series import Series
 @dataclass(frozen=True, eq=False)
 class Run:
     manifest: Manifest
-    """In its present shape, whichever release stored it."""
+    """The manifest in its present shape, whichever release stored it."""
     records: Mapping[str, Record]
-    """By their paths in a results folder."""
+    """The records, by their paths in a results folder."""
 
     @classmethod
     def unfinished(cls, draft: Draft, records: Mapping[str, Record]) -> Run:

@@ -44,7 +44,7 @@ class Series:
     mixed: bool = False
     """Samples from other hardware, or of another model or input, were left out."""
     run_off: Series | None = None
-    """The same metric on further, fresh samples, if it was a finalist."""
+    """This metric on further, fresh samples, if the case was a finalist."""
     optimizer: str = ""
     """The state of its optimizer, as `runs.optimizer` describes it."""
 

@@ -24,7 +24,7 @@ _OUR_NAME = re.compile(r"a\d+-r\d+-t\d+(-[a-z-]+-[0-9a-f]{8})?\.json")
 class Stored:
     path: str
     record: Record
-    """Without its raw timings and tables, so that a run of many samples fits in memory."""
+    """The record without its raw timings and tables, so that many samples fit in memory."""
 
     @property
     def place(self) -> tuple[str, int, int]:

@@ -17,9 +17,9 @@ class Entrant:
 
     comparison: int
     case: int
-    """These two are its place in the manifest."""
+    """This field and the one before it give the entrant's place in the manifest."""
     name: str
-    """It decides the order in a round, and stays the same when the case's fingerprint changes."""
+    """The name that decides the order in a round. It outlasts a change of the fingerprint."""
     folder: str
     attempt: int
     takes_turns: bool

@@ -13,7 +13,7 @@ REPORTS = (
 """The reports that every run writes."""
 RECEIPTS = f"{RESULTS}/onnxbench-receipts.jsonl"
 LOCK = f"{RESULTS}/.lock"
-"""An empty file. It lies in the results, since several working folders may link to them."""
+"""The lock, an empty file. It lies in results/, to which several working folders may link."""
 
 # Working files. They may hold secrets, and copies of the user's weights and inputs.
 WORK = ".onnxbench"
@@ -34,7 +34,7 @@ SCRATCH = f"{STATE}/scratch"
 BLOCKS = f"{STATE}/blocks"
 LOCK_OWNER = f"{STATE}/lock-owner"
 REFUSAL = f"{STATE}/refusal"
-"""It exists if a job found that the user's input cannot be used."""
+"""A file that exists if a job found that the user's input cannot be used."""
 JOB_SPANS = f"{STATE}/job-spans"
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from onnxbench.contracts.files import Kind, Lookup, Reach
 
 SEEN = f"{layout.SPECS}/loaded-files.json"
-"""The answers as this run first met them."""
+"""The file of the answers as this run first found them."""
 DIGITS = 16
 ABSENT, FOLDER = "", "folder"
 _SYSTEM = ("/usr/", "/lib/", "/lib64/", "/opt/", "/etc/", "/bin/", "/sbin/")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 MASK = "****"
 LEFT_OUT = ".../"
-"""It stands for the folders of a path that lies outside the home folder and the working folder."""
+"""The stand-in for the folders of a path outside the home folder and the working folder."""
 _ADDRESS = r"(?i)\b(?!file:|hf:)([a-z][a-z0-9+.-]{1,20}://)([^\s'\"`<>]+)"
 _PATH_START = r"(?:(?<![\w.~/*-])|(?<=file://)|(?<=-[IL])|(?<=\\n)|(?<=\dm))(?:\.\./|(?<!:)//?|/)"
 _PATH_END = r"[\s'\"`<>|;,()\[\]{}\\]|(?<!hidden):|$"
@@ -21,7 +21,7 @@ _USUAL_ROOTS = (
     *("data", "scratch", "work", "workspace", "builds", "gpfs", "lustre", "private", "Volumes"),
 )
 _SYSTEM = r"/(usr/)?(lib|lib32|lib64|bin)/|/(usr/share|proc|sys)/|/etc/(os-release|ld.so.cache)$"
-"""What lies there came with the system or with one of its packages."""
+"""The folders whose files came with the system or with one of its packages."""
 _FILE_NAME = r"\.(py|pyc|so[.\d]*|dylib|onnx|npz|npy|pb|bin|whl|txt|json|ya?ml|cc?|cpp|h|rs)$"
 _BUILT = r"((?:\.onnxbench/envs|results/envs|results/bisect)/)[0-9a-f-]{14,}"
 """These folders are named by a digest of requirements or of a command, which may hold a secret."""

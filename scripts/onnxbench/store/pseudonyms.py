@@ -12,7 +12,7 @@ from onnxbench import records
 from onnxbench.store import layout
 
 HIDDEN = "hidden:"
-"""How the stand-in for a value starts."""
+"""The prefix of the stand-in for a value."""
 _KEY = f"{layout.STATE}/key"
 _NODES = f"{layout.STATE}/nodes"
 _KEY_BYTES = 32

@@ -21,7 +21,7 @@ class Settings(definition.Settings, frozen=True):
 @dataclass(frozen=True, kw_only=True)
 class Nothing(Point):
     number: int = unlisted()
-    """It only tells the points apart, in the column `size`."""
+    """A number that only tells the points apart, in the column `size`."""
 
     def size(self) -> str:
         return str(self.number)

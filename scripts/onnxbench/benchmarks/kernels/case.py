@@ -10,9 +10,9 @@ from dataclasses import dataclass
 ELEMENTS = "N"
 """The one dimension that a model leaves free, so that it serves a whole sweep of sizes."""
 USUAL_OPSET = 20
-"""Every runtime reads it. A case gets another only if its operator needs that."""
+"""The default opset, which every runtime reads. A case gets another only if it needs one."""
 FOUR_BITS = ("int4", "uint4", "float4_e2m1fn")
-"""Few runtimes take these from NumPy, so such an input is always stored in the model."""
+"""The 4-bit types. Few runtimes take them from NumPy, so such an input is always a constant."""
 BITS = {
     "float32": 32,
     "float16": 16,
@@ -47,10 +47,10 @@ class Operand:
     shape: list[int | str | None] | None
     """A dimension is a size or `ELEMENTS`. None stands for what only a run tells of an output."""
     role: str = ""
-    """Its name in the operator's schema."""
+    """The operand's name in the operator's schema."""
     constant: bool = False
     values: list[int | float] | None = None
-    """Its very elements, where the case spells them out. Labels and the manifest show them."""
+    """The exact elements, if the case spells them out. Labels and the manifest show them."""
     bounds: list[float] | None = None
     density: float | None = None
     """The share of its elements that are not zero."""
@@ -121,7 +121,7 @@ class OperatorCase:
     dtype: str
     variant: str
     size: str
-    """Empty if the node has a free dimension, which `sizes` sweeps."""
+    """The `size` column. It is empty if the node has a free dimension, which `sizes` sweeps."""
     count: int | None = None
     """How many nodes of the user's model it stands for."""
     dimensions: dict[str, int] = dataclasses.field(default_factory=dict)

@@ -34,12 +34,12 @@ from onnxbench.store import digests
 COVERED = 0.95
 _RUNS = 5
 _FEW = 8
-"""A constant setting of no more elements, such as an axis, is shown like an attribute."""
+"""The most elements with which a constant setting, such as an axis, is shown as an attribute."""
 _FLOAT_SETTINGS = {("Pow", "Y"), ("Resize", "scales")}
 _REMOVED = ("Constant", "Cast")
-"""These may vanish from the profile, with nothing in their place."""
+"""Operators that may vanish from the profile, with nothing in their place."""
 _OF_NO_WORK = ("Shape", "Size")
-"""At fixed shapes these are constants, and so is all that is computed from them alone."""
+"""Operators that are constant at fixed shapes, as is all that is computed from them alone."""
 
 
 def _staged(path: str, folder: str) -> onnx.ModelProto:

@@ -20,7 +20,7 @@ ELEMENTWISE = frozenset(_ELEMENTWISE.split())
 BY_NAME = ELEMENTWISE | frozenset(_ALONG_AN_AXIS.split())
 
 RANDOM = ("Random", "Bernoulli", "Multinomial")
-"""How the names start of operators whose outputs no reference can match."""
+"""The prefixes of the names of random operators, whose outputs no reference can match."""
 SCALARS: dict[str, list[int]] = {"Clip": [1, 3], "CumSum": [0], "CumProd": [0]}
 """The constants that follow the first input."""
 

@@ -33,12 +33,12 @@ class Schema:
     domain: str
     opset: int
     inputs: list[Parameter]
-    """The last one repeats, up to `most_inputs`."""
+    """The inputs. The last one repeats, up to `most_inputs`."""
     least_inputs: int
     most_inputs: int
     least_outputs: int
     attributes: dict[str, str]
-    """The kind of each: INT, FLOATS and so on."""
+    """The kind of each attribute: INT, FLOATS and so on."""
     required: list[str]
     output_dtypes: frozenset[str]
 
