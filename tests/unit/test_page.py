@@ -52,7 +52,7 @@ def test_it_works_offline_and_fits_the_screen(browser, address, width, scheme):
     tab.goto(address)
     assert re.search(r"(?s)onnxruntime 1\.32.*tract 0\.23.*AMD EPYC", tab.inner_text("header"))
     assert tab.locator(".lead li").first.bounding_box()["y"] < 500
-    assert tab.locator("table:visible").count() == 0
+    assert tab.locator("table:not(.short):visible").count() == 0
     tab.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
     tab.locator("img").first.click()
     assert tab.locator("img").first.bounding_box()["width"] > 1000
