@@ -77,12 +77,12 @@ def _disturbed(tests: Iterable[Test[Row]]) -> Caveats:
 def describe(test: Test[Row]) -> str:
     series, case = test.series, titles.case(test.series)
     if test.is_error:
-        return f"{series.subject.title}, {series.implementation}: {test.reason}"
+        return f"{series.subject.title} on {series.implementation}: {test.reason}"
     if test.reason or not (result := result_of(test)):
         said = f"{case}, {series.implementation}: {test.reason.removesuffix('.')}."
     else:
         before, after = (each.removesuffix("*") for each in figures_of(test))
-        case += f", {series.implementation}" if test.is_of_variant else ""
+        case += f", on {series.implementation}" if test.is_of_variant else ""
         said = (
             f"{case}: {test.name} is {wording.bounded(result, series.unit)}, at {after} against "
             f"{before} for {test.baseline_name}."
@@ -123,7 +123,8 @@ def _failed(outcome: Outcome[Row], theirs: str) -> str:
     how = "is worse than" if all(test.cost for test in failed) else "fails the comparison with"
     if margin and all(test.cost for test in failed):
         how = f"is more than {margin:g}% worse than"
-    total = wording.count(len(outcome.tests), "comparison")
+    counts_errors = any(test.is_error for test in failed)
+    total = wording.count(sum(counts_errors or not t.is_error for t in outcome.tests), "comparison")
     return f"{ours} {how} {theirs} in {len(failed):,} of {total}."
 
 

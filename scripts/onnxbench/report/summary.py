@@ -97,6 +97,9 @@ class Summary:
     def _answers_of(self, benchmark: str) -> list[Finding]:
         return [finding for finding in self._findings[benchmark] if not finding.is_decision]
 
+    def _main_answers_of(self, benchmark: str) -> list[Finding]:
+        return [finding for finding in self._answers_of(benchmark) if not finding.is_detail]
+
     @cached_property
     def _steps(self) -> list[Finding]:
         return list(versions.findings(self.run.outline.releases, self.rows))
@@ -109,10 +112,9 @@ class Summary:
     def highlights(self) -> list[Finding]:
         """The few answers that follow the decisions, or stand in for them."""
         plans = self.run.outline.benchmarks.values()
-        ranked = answers.highlights([self._answers_of(p.name) for p in plans if p.ranked])
+        ranked = answers.highlights([self._main_answers_of(p.name) for p in plans if p.ranked])
         leading = [*self._steps[:_STEPS], *ranked][: max(_LEADING - len(self.decisions), 0)]
-        unranked = (each for p in plans if not p.ranked for each in self._answers_of(p.name))
-        return leading + [each for each in unranked if not each.is_detail]
+        return leading + [f for p in plans if not p.ranked for f in self._main_answers_of(p.name)]
 
     @property
     def lead(self) -> list[Finding]:

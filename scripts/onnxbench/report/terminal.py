@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from onnxbench.analysis import titles, wording
+from onnxbench.analysis import questions, titles, wording
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.gate import Outcome
 from onnxbench.analysis.rows import Row
@@ -152,6 +152,8 @@ def _answer(out: Console, summary: Summary, title: str) -> None:
     _findings(out, title, summary.lead)
     if not summary.gate:
         _scores(out, summary)
+        for said in prose.sentences(summary.answers.get(questions.OUTPUTS, [])[:2]):
+            _say(out, said, "dim")
 
 
 def _show(summary: Summary, folder: str, since: float | None) -> None:
