@@ -302,7 +302,7 @@ class Start:
             logger.warning(_UNPACED)
         if not self.workflow.is_verbose:
             logger.addFilter(self.progress)
-            if VARIABLE in os.environ and self.progress.display.bar:
+            if self.request.answer_file and self.progress.display.bar:
                 self.progress.display.show(0, 1, "Preparing the models and libraries")
 
     def finish(self) -> None:
