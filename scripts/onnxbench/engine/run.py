@@ -64,7 +64,8 @@ class Start:
         self.environment_specs: dict[str, str] = {}
         self.progress = JobProgress(self._pending, Progress())
         self.workflow.register_resource("machine", MACHINE)
-        if self.workflow.is_main_process and VARIABLE in os.environ:
+        self.is_our_command = VARIABLE in os.environ
+        if self.workflow.is_main_process and self.is_our_command:
             lifetime.end_with_parent()
 
     @contextmanager
@@ -302,7 +303,7 @@ class Start:
             logger.warning(_UNPACED)
         if not self.workflow.is_verbose:
             logger.addFilter(self.progress)
-            if self.request.answer_file and self.progress.display.bar:
+            if self.is_our_command and self.progress.display.bar:
                 self.progress.display.show(0, 1, "Preparing the models and libraries")
 
     def finish(self) -> None:
