@@ -82,7 +82,9 @@ def run(made):
     sample.import_library()
     session, inputs = sample.open()[0], running.load_inputs(sample)
     outputs = session.run(inputs["feeds"])
-    decoded = running.decode(sample, session, inputs["steps"])[0] if inputs["steps"] else None
+    decoded = (
+        running.decode(sample, session, inputs["steps"], outputs)[0] if inputs["steps"] else None
+    )
     return SimpleNamespace(sample=sample, noted=noted, outputs=outputs, decoded=decoded, **inputs)
 
 

@@ -29,11 +29,10 @@ def fed_to(net, **settings):
     maker = Maker("m.onnx", {**feed, "decode_tokens": 3, **settings})
     filled = Filler(maker, next(attempts(maker)))
     session = onnxruntime.InferenceSession("m.onnx")
-    session.run(None, filled.feeds)
-    cache = {}
+    outputs = session.run(None, filled.feeds)
     for step in filled.steps:
-        outputs = session.run(None, step | cache)
         cache = {link.input.name: outputs[link.output] for link in maker.decoder.links}
+        outputs = session.run(None, step | cache)
     return filled
 
 

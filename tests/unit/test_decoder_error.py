@@ -38,7 +38,6 @@ def test_each_variant_has_its_own_cache_of_one_context(depth):
     assert cache.shape == (1, depth, 8)
     assert np.isin(cache, TABLE).all()
     np.testing.assert_equal(variant.feeds["past_key"], cache / 2)
-    np.testing.assert_equal(variant.steps[0]["past_key"], cache / 2)
     assert 0.35 < error["relative_l2"] < 0.55
 
 
@@ -46,7 +45,7 @@ def test_a_given_cache_is_kept_and_the_steps_read_the_given_text():
     inputs = {"input_ids": np.array([[5, 6, 7, 8]]), "past_key": drawn("cache", 1, 3, 8)}
     assert error_of(summing(), summing(), inputs)["relative_l2"] == 0
     variant = ran("variant")
-    np.testing.assert_equal(variant.steps[0]["past_key"], inputs["past_key"])
+    np.testing.assert_equal(variant.feeds["past_key"], inputs["past_key"])
     assert [step["input_ids"].item() for step in variant.steps] == [5, 6, 7, 8, 5, 6]
 
 

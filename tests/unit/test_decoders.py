@@ -30,13 +30,13 @@ def by_counts(declared=32):
 @pytest.mark.parametrize("depth", [0, 50])
 def test_a_count_follows_the_cache(depth):
     filled = fed_to(by_counts(), context_tokens=depth)
-    assert series(filled, "seen") == [depth, depth, depth + 1, depth + 2]
+    assert series(filled, "seen") == [depth, depth + 4, depth + 5, depth + 6]
     assert filled.guessed == {}
 
 
 def test_the_width_of_a_head_comes_from_the_attributes():
     filled = fed_to(by_counts("kv_cache_dim"), dims={"past_sequence_length": 9})
-    assert filled.steps[0]["past_key_values.0.key"].shape == (1, 2, 9, 32)
+    assert filled.feeds["past_key_values.0.key"].shape == (1, 2, 9, 32)
 
 
 def test_a_mask_is_known_by_what_it_feeds():
@@ -48,23 +48,23 @@ def test_a_mask_is_known_by_what_it_feeds():
     lengths = (nodes, [constant("one", 1, np.int32), constant("rows", [1])])
     net = make.grouped_decoder(32, 32, lengths, [value("valid", ["batch_size", "so_far"], INT32)])
     filled = fed_to(net, context_tokens=5)
-    assert [step["valid"].tolist() for step in filled.steps] == [[[1] * n] for n in (6, 7, 8)]
+    assert [step["valid"].tolist() for step in filled.steps] == [[[1] * n] for n in (10, 11, 12)]
 
 
 def test_a_cache_is_known_by_what_it_becomes():
     filled = fed_to(make.growing_decoder(8, "word", "a_{}", "b_{}", "n"), dims={"n": 7})
-    assert filled.steps[0]["a_key"].shape == (1, 7, 8)
-    assert list(filled.steps[1]) == ["word"]
+    assert filled.feeds["a_key"].shape == (1, 7, 8)
+    assert list(filled.steps[0]) == ["word"]
 
 
-@pytest.mark.parametrize(("capacity", "room"), [("max_len", 203), (256, 256)])
+@pytest.mark.parametrize(("capacity", "room"), [("max_len", 204), (256, 256)])
 def test_a_cache_that_is_written_in_place(capacity, room):
     filled = fed_to(make.scatter_decoder(capacity), context_tokens=200)
-    assert series(filled, "offset") == [200, 200, 201, 202]
-    assert filled.steps[0]["in_k_cache"].shape == (1, room, 32)
+    assert series(filled, "offset") == [200, 201, 202, 203]
+    assert filled.feeds["in_k_cache"].shape == (1, room, 32)
 
 
 def test_a_small_cache_is_not_overrun():
-    assert series(fed_to(make.scatter_decoder(2)), "offset") == [0, 0, 1, 1]
+    assert series(fed_to(make.scatter_decoder(2)), "offset") == [0, 1, 1, 1]
     with pytest.raises(Refused, match="holds 2 tokens"):
         fed_to(make.scatter_decoder(2), context_tokens=2)

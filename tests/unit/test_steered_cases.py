@@ -72,14 +72,14 @@ def test_lengths_count_all_frames(measured, name):
 )
 def test_shapes(measured, name, fed, shape):
     inputs = measured.fed[name]
-    assert {call[fed].shape for call in (inputs["feeds"], *inputs["steps"][:1])} == {shape}
+    assert inputs["feeds"][fed].shape == shape
 
 
 def test_a_decoder_s_lengths_grow_with_its_cache(measured):
     inputs = measured.fed["decoder_takes_its_lengths"]
     calls = (inputs["feeds"], *inputs["steps"])
     lengths = [(call["past_seq_len"].item(), call["total_seq_len"].item()) for call in calls]
-    assert lengths == [(7, 8), (0, 1), (1, 2), (2, 3), (3, 4)]
+    assert lengths == [(7, 8), (8, 9), (9, 10), (10, 11), (11, 12)]
     assert measured.row(workload="decoder_takes_its_lengths", metric="decode_rate")["median"]
 
 

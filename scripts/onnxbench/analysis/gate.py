@@ -136,6 +136,9 @@ def _lacking_evidence(series: Series, baseline: Series, standard: Standard) -> s
     if guessed := series.guessed_values:
         name = min(guessed)
         return f"the input {name} steers the work, and was guessed; give --value {name}=VALUE"
+    is_sized = (series.newest.get("inputs") or {}).get("sized_by_values")
+    if are_variants and is_sized and not series.has_real_inputs:
+        return "its work depends on the input's values, which were generated; give a --dataset"
     if series.is_memory and any(record.get("uncounted_memory") for record in series.records):
         return "a child process had ended before its memory could be counted"
     eager = (name for name, metric in series.plan.metrics.items() if not metric.deferrable)

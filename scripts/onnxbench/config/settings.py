@@ -20,6 +20,12 @@ from onnxbench.config.fields import (
     Whole,
 )
 
+DECODER_FLAGS = {
+    "context_tokens": "tokens that a decoder's cache starts with, such as 0,2048",
+    "prompt_tokens": "the length of a decoder's prompt",
+    "decode_tokens": "how many tokens a decoder generates after its prompt",
+}
+
 
 class Loop(Section, frozen=True):
     """The steady-state loop. Each phase ends at its count or its time."""

@@ -59,6 +59,9 @@ class Entry(TypedDict, total=False):
     """The metric in each turn."""
     is_sustained: bool
     """For a growth of memory: it went on when further calls were made to confirm it."""
+    audio: str
+    audio_s: float
+    """For a real-time factor: the tensor that holds the audio, and its length in a mean call."""
     timed_ns: float
     """With a dataset: the time of all timed calls."""
 

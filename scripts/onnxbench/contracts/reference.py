@@ -208,6 +208,10 @@ class InputsSummary(TypedDict, total=False):
     given: list[str]
     """The inputs that came from the user's file."""
     dataset: DatasetSummary
+    output_shapes: dict[str, list[int] | None]
+    """As the reference gave them, without a decoder's cache. None is for what is no tensor."""
+    sized_by_values: list[str]
+    """The outputs whose shape depends on the inputs' values, and not only on their shapes."""
 
 
 class Reference(TypedDict, total=False):

@@ -55,7 +55,7 @@ class Filler:
         }
         count = maker.feed.get("decode_tokens", 0) if self.decoder else 0
         self.steps = [self._step(index) for index in range(count)]
-        """The feeds of each step. Only the first has the cache."""
+        """The feeds of each step. They lack the cache, which comes from the prompt."""
 
     def _evaluator_for(self, fed: dict[str, list[int]]) -> Evaluator:
         known = {n: a for n, a in self.maker.given.items() if isinstance(a, np.ndarray)}
@@ -65,9 +65,10 @@ class Filler:
     def _step(self, index: int) -> Feeds:
         assert self.decoder
         new, depth = self.decoder.step_tokens(self.known), self.maker.context_tokens
-        # An encoder's cache comes from the first step, unless that already has a cache.
+        # An encoder's cache comes from the prompt, unless that already has a cache.
         fed_back = {k.input.name for k in self.decoder.links if k.axis is not None or not depth}
-        step = self._call(new, depth + index * new, index + 1, fed_back if index else set())
+        past = depth + self.maker.prompt_tokens(self.known) + index * new
+        step = self._call(new, past, index + 1, fed_back)
         tokens = self.maker.given.get(self.decoder.tokens.name)
         if isinstance(tokens, np.ndarray) and tokens.size:  # the user's text, a step at a time
             places = np.arange(index * new, (index + 1) * new)

@@ -124,7 +124,7 @@ class Maker:
             known.setdefault(found.length_symbol, self.feed.get("prefill_tokens", 1))
         prompt = self.prompt_tokens(self.first_guess())
         steps = self.feed.get("decode_tokens", 0) * found.step_tokens(self.first_guess())
-        self.needed_tokens = depth + max(prompt, steps)
+        self.needed_tokens = depth + prompt + steps
         for value, axis in found.axes(in_place=True):
             room = sizes.shape(value, self.first_guess())[axis]
             is_open = axis in value.free_axes() and value.symbol(axis) not in known

@@ -21,6 +21,7 @@ class Facts(TypedDict):
     """Those that count the tokens in that cache."""
     batch: str | None
     decoder: bool
+    prompt_tokens: int | None
     types: dict[str, str]
     """Of each input that can be set, by its name."""
     inputs: list[Input]
@@ -40,6 +41,7 @@ def of_file(path: str, feed: FeedSettings) -> Facts:
         "depths": maker.decoder.depth_symbols if maker.decoder else [],
         "batch": maker.batch_symbol(),
         "decoder": maker.decoder is not None,
+        "prompt_tokens": fed[maker.decoder.tokens.name][1] if maker.decoder else None,
         "types": maker.settable,
         "inputs": [
             {"name": v.name, "dtype": v.dtype, "declared": v.declared, "shape": fed.get(v.name)}
@@ -61,6 +63,7 @@ def of_recipe(recipe: Recipe, feed: FeedSettings) -> Facts:
         "depths": [_DEPTH] if is_decoder else [],
         "batch": "batch_size" if is_decoder else "N",
         "decoder": is_decoder,
+        "prompt_tokens": dims.get("sequence_length", feed.get("prefill_tokens")),
         "types": {"input_ids": "int64"} if is_decoder else {"X": "float32"},
         "inputs": [],
         "input_bytes": 4 * (rows * recipe.get("dim", 1) + dims.get("batch_size", 1) * cache),

@@ -218,7 +218,8 @@ class Feeds:
             made = Feed(size_label(point), step, facts["decoder"], items, fed.get("context_tokens"))
             made = dataclasses.replace(made, dimensions=point, batch_dimension=batch)
             requests = fed["dataset"]["requests"] if dataset else None
-            points.append((fed, dataclasses.replace(made, requests=requests)))
+            prompt = None if dataset else self._facts(model, fed)["prompt_tokens"]
+            points.append((fed, dataclasses.replace(made, requests=requests, prompt_tokens=prompt)))
         return points
 
     def _original(self, model: Model) -> Model | None:

@@ -9,6 +9,7 @@ from typing import TypeVar
 from onnxbench import records
 from onnxbench.config import spelling
 from onnxbench.contracts.model import Recipe
+from onnxbench.errors import Refused
 from onnxbench.plan.feeds import Feeds
 from onnxbench.plan.models import Models
 from onnxbench.records import Json
@@ -62,7 +63,14 @@ class PlannedWorkloads:
         decode_tokens: int = 0,
         contexts: Sequence[int] = (),
     ) -> list[Feed]:
-        return self._feeds.sweep(model, prefill_tokens, decode_tokens, True, contexts)
+        feeds = self._feeds.sweep(model, prefill_tokens, decode_tokens, True, contexts)
+        asked = self._config.said("benchmarks", self.benchmark, "prompt_tokens")
+        if asked and any(f.decoder and f.step and f.prompt_tokens != asked for f in feeds):
+            raise Refused(
+                f"--prompt-tokens {asked} cannot apply to {model.name}, because the model itself, "
+                "--dim, --inputs or --dataset already sets the length of its prompt."
+            )
+        return feeds
 
     def first_feed(self, model: Model, prefill_tokens: int = 8) -> Feed:
         return self._feeds.sweep(model, prefill_tokens, 0, whole=False)[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -127,6 +128,13 @@ class Series:
     def guessed_values(self) -> Mapping[str, str]:
         """The inputs that steer the work and got a guessed value."""
         return (self.newest.get("inputs") or {}).get("guessed_values", {})
+
+    @property
+    def has_real_inputs(self) -> bool:
+        """Whether the user's file has the bulk of the data, and not just a setting."""
+        inputs = self.newest.get("inputs") or {}
+        sizes = {name: math.prod(shape or ()) for name, shape in inputs.get("shapes", {}).items()}
+        return any(sizes.get(name) == max(sizes.values()) for name in inputs.get("given", ()))
 
     @property
     def newest(self) -> Record:

@@ -14,9 +14,7 @@ def measure(sample: Sample) -> None:
     session, _ = sample.open()
     cache: dict[str, Any] = {}
     for call in values.load(f"{reference['folder']}/context"):
-        outputs = running.decode(sample, session, [{**call, **cache}])[0]
-        for link in reference["cache"]:
-            if link["grows"] or link["input"] not in cache:
-                cache[link["input"]] = outputs[link["output"]][0]
+        outputs, _ = running.run_once(sample, session, {**call, **cache}, "decode")
+        running.extend_cache(reference, cache, outputs)
     values.save(f"{reference['folder']}/cache", cache)
     sample.note(stored={"cache": True})

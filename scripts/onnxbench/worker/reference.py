@@ -81,7 +81,8 @@ def measure(sample: Sample) -> None:
     if sample.case["probe_randomness"]:
         _store(sample, session, "again", inputs["feeds"])
     if inputs["steps"]:
-        decoded = running.decode(sample, session, inputs["steps"])[0]
+        prompted = values.load(f"{folder}/outputs")
+        decoded = running.decode(sample, session, inputs["steps"], prompted)[0]
         values.save(f"{folder}/decoded", running.widened(sample.case["reference"], decoded))
         sample.note(stored={"decoded": True})
     if sample.case["reference"].get("decided_outputs"):

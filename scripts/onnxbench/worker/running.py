@@ -70,20 +70,31 @@ def run_once(sample: Sample, session: Any, feeds: Feeds, stage: str) -> tuple[An
         return outputs, time.perf_counter_ns() - start
 
 
-def decode(sample: Sample, session: Any, steps: Sequence[Feeds]) -> tuple[Any, list[int]]:
-    """Feed one token a step, and each step's cache to the next.
+def extend_cache(reference: Reference, cache: dict[str, Any], outputs: Any) -> None:
+    """Put the cache that a decoder's call gave into `cache`. An encoder's part is taken once."""
+    as_words = _bfloat16_inputs(reference)
+    for link in reference["cache"]:
+        if link["grows"] or link["input"] not in cache:
+            held = outputs[link["output"]]
+            cache[link["input"]] = values.to_words(held) if link["input"] in as_words else held
 
-    Returns the durations and, for each output, its value at every step, or at the last step
-    if it is part of the cache.
+
+def decode(
+    sample: Sample, session: Any, steps: Sequence[Feeds], prompted: Any
+) -> tuple[Any, list[int]]:
+    """Continue from `prompted`, the prompt's outputs: feed one token a step, with the last cache.
+
+    Returns, for each output, its value at every step, or at the last step if it is part of the
+    cache; and the durations.
     """
-    links = sample.case["reference"]["cache"]
-    as_words = _bfloat16_inputs(sample.case["reference"])
-    cached = {link["output"] for link in links}
+    reference = sample.case["reference"]
+    cached = {link["output"] for link in reference["cache"]}
     cache: dict[str, object] = {}
     kept: list[list[Any]] = []
     durations_ns = []
     reset, clock = getattr(session, "reset", None), time.perf_counter_ns
     with sample.library("decode"):
+        extend_cache(reference, cache, prompted)
         for step in steps:
             feeds = {**step, **cache}
             if reset:
@@ -91,17 +102,12 @@ def decode(sample: Sample, session: Any, steps: Sequence[Feeds]) -> tuple[Any, l
             start = clock()
             outputs = session.run(feeds)
             durations_ns.append(clock() - start)
-            for link in links:
-                if link["grows"] or link["input"] not in cache:
-                    held = outputs[link["output"]]
-                    cache[link["input"]] = (
-                        values.to_words(held) if link["input"] in as_words else held
-                    )
+            extend_cache(reference, cache, outputs)
             kept = kept or [[] for _ in outputs]
             for index, value in enumerate(outputs):
                 if index not in cached:
                     kept[index].append(value)
-    for link in links:
+    for link in reference["cache"]:
         kept[link["output"]] = [cache[link["input"]]]
     return kept, durations_ns
 

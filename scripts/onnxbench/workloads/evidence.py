@@ -10,12 +10,14 @@ from onnxbench.contracts.record import Result
 from onnxbench.contracts.reference import Decided, Reference, Tolerance
 from onnxbench.graph import exactness
 from onnxbench.graph.signature import Array
+from onnxbench.inputs import roles
 from onnxbench.inputs.maker import Maker
 from onnxbench.worker import close_calls, running, values
 from onnxbench.worker.agreement import Agreement, Mismatch
 from onnxbench.workloads import meanings, padding, tolerances
 
 Outputs = dict[str, Any]
+_OTHER_VALUES = "other_values"
 
 
 class Ran(Result, total=False):
@@ -32,6 +34,37 @@ class Ran(Result, total=False):
 def probe_inputs(probes: list[padding.Probe]) -> dict[str, dict[str, Array]]:
     """Return the inputs that each probe changes, under the stem for its outputs."""
     return {f"probe{index}": probe.changed for index, probe in enumerate(probes) if probe.changed}
+
+
+def other_values(maker: Maker, feeds: dict[str, Any]) -> dict[str, dict[str, Array]]:
+    """Return a probe that repeats one value in the largest input, if an output's size is free."""
+    is_free = any(each.declared is None or each.free_axes() for each in maker.outputs)
+    data = (value.name for value in maker.inputs if not roles.is_mask(maker.graph, value))
+    arrays = _arrays({name: feeds[name] for name in data})
+    name = max(arrays, key=lambda name: arrays[name].size, default=None)
+    if not is_free or maker.decoder or name is None or arrays[name].size < 2:
+        return {}
+    held = arrays[name]
+    # Integers may be sizes, of which only the smallest is sure to fit in memory.
+    value = held.min() if held.dtype.kind in "iu" else held.flat[held.size // 2]
+    return {_OTHER_VALUES: {name: np.full_like(held, value)}}
+
+
+def _note_shapes(described: Reference, held: Outputs, others: list[Outputs]) -> None:
+    """`others` are the outputs for inputs of the same shapes."""
+    known, summary = described["meanings"], described["summary"]
+
+    def shape(value: object) -> list[int] | None:
+        return list(value.shape) if isinstance(value, np.ndarray) else None
+
+    shapes = {name: shape(value) for name, value in held.items() if "cache" not in known[name]}
+    summary["output_shapes"] = shapes
+    summary["sized_by_values"] = [
+        name
+        for name in shapes
+        if any(shape(other[name]) != shapes[name] for other in others if other)
+        or ("detections" in known[name] and known[name]["detections"]["is_counted"])
+    ]
 
 
 def _same(first: object, second: object) -> bool:
@@ -88,4 +121,5 @@ def weigh(
     probed = [(probe, _arrays(taken(f"probe{index}"))) for index, probe in enumerate(probes)]
     padded = padding.find(_arrays(held), probed)
     described["meanings"] = meanings.work_out(maker, path, described, held, padded)
+    _note_shapes(described, held, [again, taken(_OTHER_VALUES)])
     _allow_for_rounding(described, taken("nudged"), held)

@@ -108,6 +108,8 @@ class Feed:
     """The length of an operator's vectors, where that is its whole label."""
     requests: int | None = None
     """How many requests its dataset has, if it has one."""
+    prompt_tokens: int | None = None
+    """The length of a decoder's prompt, unless a dataset has prompts of its own."""
 
 
 class Workloads(Protocol):

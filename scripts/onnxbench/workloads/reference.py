@@ -141,7 +141,8 @@ class _Search:
         folder = self.spec["folder"]
         feeds = values.load(f"{folder}/inputs")["feeds"]
         self.probes = padding.probes(self.maker.graph, self.maker.inputs, feeds)
-        values.save(f"{folder}/probes", evidence.probe_inputs(self.probes))
+        others = {} if self.spec["recipe"] else evidence.other_values(self.maker, feeds)
+        values.save(f"{folder}/probes", evidence.probe_inputs(self.probes) | others)
         result: Ran = steps.run(
             "reference",
             worker,

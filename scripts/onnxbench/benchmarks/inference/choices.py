@@ -104,7 +104,7 @@ def _row(choice: VariantChoice, contest: list[VariantChoice], limits: ErrorLimit
         "latency_ms": latency.median,
         "peak_rss_mib": choice.peak_rss_mib,
         "model_mib": choice.model_mib,
-        "inputs": "given" if choice.has_real_inputs else "generated",
+        "inputs": "given" if latency.has_real_inputs else "generated",
     }
 
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from onnxbench.worker.sample import Feeds, Sample
 
 _FEWEST_TURNS = 3
+_RANDOM_CALLS = 5
+"""A voice with random durations gives audio of another length in each call."""
 _OF_STEPS = ("decode_rate", "latency", "latency_mean", "latency_p95")
 
 
@@ -51,14 +53,14 @@ def _prefill(sample: Sample, session: Any, feeds: Feeds) -> Any:
         rates.append(tokens / median(turn_ns))
     rate = tokens / median(timings_ns)
     sample.report("prefill_rate", rate, timings_ns=timings_ns, first_call_ns=first_ns, turns=rates)
+    sample.report("time_to_first_token", median(timings_ns), turns=[tokens / r for r in rates])
     return outputs
 
 
-def _decode(sample: Sample, session: Any, steps: list[Feeds]) -> Any:
+def _decode(sample: Sample, session: Any, steps: list[Feeds], prompted: Any) -> Any:
     from onnxbench.worker import running
 
-    # Two steps cover both shapes of a step: with the first cache and with one that came back.
-    step_ns = running.decode(sample, session, steps[:2])[1][-1]
+    step_ns = running.decode(sample, session, steps[:2], prompted)[1][-1]
     passes_ns: list[int] = []
     steps_ns: list[int] = []
     rates, latencies, tokens = [], [], sample.case["reference"]["decode_tokens"] * 1e9
@@ -67,7 +69,7 @@ def _decode(sample: Sample, session: Any, steps: list[Feeds]) -> Any:
         before = len(passes_ns)
         while _wants_more(steady.limits(sample), turn_ns, share):
             outputs = None
-            outputs, durations_ns = running.decode(sample, session, steps)
+            outputs, durations_ns = running.decode(sample, session, steps, prompted)
             passes_ns.append(sum(durations_ns))
             turn_ns += durations_ns
         steps_ns += turn_ns
@@ -94,6 +96,12 @@ def _one_call(sample: Sample, session: Any, feeds: Feeds) -> None:
     if sample.wants("item_rate"):
         sample.report("item_rate", sample.point.batch * 1e9 / latency_ns)
     outputs, _ = running.run_once(sample, session, feeds, "run")
+    if sample.wants("real_time_factor"):
+        from onnxbench.benchmarks.inference import audio
+
+        again = range(_RANDOM_CALLS if sample.case["reference"]["random_outputs"] else 1)
+        calls = ((feeds, running.run_once(sample, session, feeds, "run")[0]) for _ in again)
+        audio.report(sample, latency_ns, calls)
     running.note_settings(sample, session, feeds)
     running.check_run(sample, session, feeds, outputs, sample.case["metrics"])
     if not hasattr(session, "replay"):  # a stream's outputs lag, which would read as error
@@ -105,7 +113,7 @@ def _decoder(sample: Sample, session: Any, inputs: StoredInputs) -> None:
 
     prefilled = _prefill(sample, session, inputs["feeds"])
     try:
-        decoded = _decode(sample, session, inputs["steps"])
+        decoded = _decode(sample, session, inputs["steps"], prefilled)
         sample.report("peak_rss", memory.peak(sample, "last_run"))
     finally:  # the prefill rate stands even if decoding is declined, so it is checked regardless
         running.note_settings(sample, session, inputs["feeds"])
@@ -127,7 +135,8 @@ def _dataset(sample: Sample, session: Any, inputs: StoredInputs) -> None:
     requests, decoded = Requests(sample, session), None
     timings = over_requests.time_all(sample, session, requests, inputs["feeds"])
     if inputs["steps"]:
-        decoded = _decode(sample, session, inputs["steps"])
+        prompted, _ = running.run_once(sample, session, inputs["feeds"], "prefill")
+        decoded = _decode(sample, session, inputs["steps"], prompted)
     sample.report("peak_rss", memory.peak(sample, "last_run"))
     over_requests.report_growth(sample, session, requests, timings)
     over_requests.report_shapes(sample, requests, timings)
@@ -135,9 +144,15 @@ def _dataset(sample: Sample, session: Any, inputs: StoredInputs) -> None:
         tokens = sample.case["reference"]["summary"]["dataset"]["prompt_tokens"]
         rate = tokens * 1e9 / float(timings.means_ns().sum())
         sample.report("prefill_rate", rate, first_call_ns=timings.first_call_ns)
+        sample.report("time_to_first_token", median(timings.medians_ns().tolist()))
         running.check(sample, "decoded", decoded, _OF_STEPS)
     else:
         over_requests.report_latency(sample, timings)
+    if sample.wants("real_time_factor"):
+        from onnxbench.benchmarks.inference import audio
+
+        calls = ((requests.feeds(number), outputs) for number, outputs in requests.kept())
+        audio.report(sample, float(timings.means_ns().mean()), calls)
     running.note_settings(sample, session, inputs["feeds"])
     requests.check(requests.kept(), _of_prompt(sample) if decoded else sample.case["metrics"])
     if sample.point.original:

@@ -163,7 +163,9 @@ def _footnote(found: list[Contest], limits: ErrorLimits) -> str:
     said = f"A variant may have {limits}."
     if len(found) > _MOST_SIZES:
         said += f" choices.csv has the recommendation for each of the {len(found)} sizes."
-    if any(c.latency.values and not c.has_real_inputs for contest in found for c in contest):
+    if any(
+        c.latency.values and not c.latency.has_real_inputs for contest in found for c in contest
+    ):
         said += " The inputs were generated, so the errors are only a hint; give a --dataset."
     return said
 

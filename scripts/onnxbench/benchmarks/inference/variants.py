@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,13 +38,6 @@ class VariantChoice:
     @property
     def model_mib(self) -> float:
         return (self.latency.newest.get("model_bytes") or 0) / 2**20
-
-    @property
-    def has_real_inputs(self) -> bool:
-        """Whether the user's file has the bulk of the data, and not just a setting."""
-        inputs = self.latency.newest.get("inputs") or {}
-        sizes = {name: math.prod(shape or ()) for name, shape in inputs.get("shapes", {}).items()}
-        return any(sizes.get(name) == max(sizes.values()) for name in inputs.get("given", ()))
 
     def runs_like(self, other: VariantChoice) -> bool:
         ours, theirs = self.latency, other.latency

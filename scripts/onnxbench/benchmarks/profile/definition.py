@@ -14,6 +14,7 @@ from onnxbench.analysis.rows import Results
 from onnxbench.benchmarks.profile import bug_report, changes, figure, reading, sentences, tables
 from onnxbench.benchmarks.profile.regions import LineUp
 from onnxbench.config.fields import Amount, Count, Several, Tokens, Whole
+from onnxbench.config.settings import DECODER_FLAGS
 from onnxbench.contracts.case import Worker
 from onnxbench.definition import Definition, Metric, OnModels, Point, unlisted
 from onnxbench.report import figures
@@ -30,6 +31,7 @@ class Settings(OnModels, frozen=True):
     seconds: Annotated[Amount, Field(gt=0)] = 0.75
     """How long a process runs the plain call, and then the profiled one."""
     prefill_tokens: Tokens = 128
+    prompt_tokens: Tokens | None = None
     decode_tokens: Annotated[Count, Field(le=2**15)] = 16
     context_tokens: Several[Annotated[Whole, Field(le=2**24)]] | None = None
 
@@ -88,13 +90,13 @@ class Benchmark(Definition[Settings, Call]):
     }
     settings_type = Settings
     presets = {"smoke": {"seconds": 0.05, "prefill_tokens": 8, "decode_tokens": 4}}
-    command_line = {"context_tokens": "tokens that a decoder's cache starts with, such as 0,2048"}
+    command_line = DECODER_FLAGS
     ranked = False
     caption = "A profiled call, by operator type. profile.csv has every region of the graph."
 
     def points(self, workloads: Workloads) -> Iterator[Call]:
         settings = self.settings
-        tokens = (settings.prefill_tokens, settings.decode_tokens)
+        tokens = (settings.prompt_tokens or settings.prefill_tokens, settings.decode_tokens)
         contexts = settings.context_tokens or ()
         for model in workloads.models():
             staged = _staged(workloads, model)

@@ -52,7 +52,7 @@ def measure(sample: Sample) -> None:
     metrics, seconds, feeds = list(sample.case["metrics"]), sample.point.seconds, inputs["feeds"]
     is_step = sample.point.phase == phases.STEP
     if is_step:
-        feeds, outputs = phases.last_step(sample, session, inputs["steps"])
+        feeds, outputs = phases.last_step(sample, session, inputs)
     else:
         running.run_once(sample, session, feeds, "run")  # a lazy runtime's first call is long
     limits: Limits = {

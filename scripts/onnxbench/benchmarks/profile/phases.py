@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 PREFILL, STEP = "prefill", "step"
 
 
-def last_step(sample: Sample, session: Any, steps: list[Any]) -> tuple[Feeds, Any]:
+def last_step(sample: Sample, session: Any, inputs: running.StoredInputs) -> tuple[Feeds, Any]:
     """Decode, and return the feeds of the last step, with what is to be checked of the outputs."""
     fed: list[Feeds] = []
 
@@ -25,5 +25,6 @@ def last_step(sample: Sample, session: Any, steps: list[Any]) -> tuple[Feeds, An
         return session.run(feeds)
 
     watched = SimpleNamespace(run=run, reset=getattr(session, "reset", None))
-    outputs, _ = running.decode(sample, watched, steps)
+    prompted, _ = running.run_once(sample, session, inputs["feeds"], "prefill")
+    outputs, _ = running.decode(sample, watched, inputs["steps"], prompted)
     return fed[0], outputs

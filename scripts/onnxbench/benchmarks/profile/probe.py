@@ -18,7 +18,7 @@ def measure(sample: Sample) -> None:
     inputs = running.load_inputs(sample)
     feeds: Feeds = inputs["feeds"]
     if asked["phase"] == phases.STEP:
-        feeds, _ = phases.last_step(sample, session, inputs["steps"])
+        feeds, _ = phases.last_step(sample, session, inputs)
     outputs, _ = running.run_once(sample, session, feeds, "run")
     names = [output["name"] for output in sample.case["reference"]["signature"]["outputs"]]
     found = {**feeds, **dict(zip(names, outputs))}  # noqa: B905

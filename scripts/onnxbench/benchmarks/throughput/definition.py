@@ -15,6 +15,7 @@ from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results
 from onnxbench.benchmarks.throughput import answers, choices, figure, recommendation
 from onnxbench.config.fields import Amount, Count, Positive, Several, Threads, Tokens
+from onnxbench.config.settings import DECODER_FLAGS
 from onnxbench.contracts.case import Parameters
 from onnxbench.definition import Definition, Finalists, Loop, Metric, OnModels, Point, unlisted
 from onnxbench.report.figures import Panels
@@ -35,6 +36,7 @@ class Settings(OnModels, frozen=True):
     loop: Loop = Loop(warmup_s=0.1, measure_s=0.3)
     max_measure_s: Amount = 5
     prefill_tokens: Tokens = 128
+    prompt_tokens: Tokens | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +79,7 @@ class Benchmark(Definition[Settings, LoadPoint]):
     command_line = {
         "concurrency": "numbers of clients on one session in `throughput`, such as 1,4",
         "latency_budget": "recommend what has the most throughput within this p95 latency, in ms",
+        "prompt_tokens": DECODER_FLAGS["prompt_tokens"],
     }
     caption = "Several clients on one session. For a decoder, a request is one prompt's prefill."
     headline = ("request_rate", "latency_p95")
@@ -94,7 +97,7 @@ class Benchmark(Definition[Settings, LoadPoint]):
     def points(self, workloads: Workloads) -> Iterator[LoadPoint]:
         settings = self.settings
         for model in workloads.models():
-            feeds = workloads.feeds(model, settings.prefill_tokens)
+            feeds = workloads.feeds(model, settings.prompt_tokens or settings.prefill_tokens)
             sweep = itertools.product(feeds, settings.arrival_rate or [None], settings.concurrency)
             for feed, arrival_rate, concurrency in sweep:
                 yield LoadPoint(
