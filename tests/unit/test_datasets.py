@@ -228,6 +228,7 @@ def test_throughput_and_explain_take_a_dataset():
     )
     assert rates["wrong"]["status"] == "wrong_output" and "row 4" in rates["wrong"]["reason"]
     assert any("request of median size, row 4" in said for said in measured.summary["decisions"])
+    assert "What goes into a bug report?" not in measured.typed.answers
 
 
 def test_a_decoder_s_requests_are_its_prompts():

@@ -61,7 +61,7 @@ def _warnings(case: Case) -> Iterator[Finding]:
         yield Finding(QUESTION, text, [shape], is_decision=True)
 
 
-def _overview(own: list[Case], dataset: DatasetSummary) -> Finding:
+def _overview(own: list[Case], dataset: DatasetSummary, leads: bool) -> Finding:
     low, middle, high = dataset["sizes"]
     sizes = f"all of one size ({dataset['size_name']}: {low:,})"
     if low < high:
@@ -75,7 +75,7 @@ def _overview(own: list[Case], dataset: DatasetSummary) -> Finding:
         row = case["new_shape_cost"]
         figures = (wording.quantity(case[metric].median, case[metric].unit) for metric in metrics)
         table.append([row.subject.title, row.implementation, str(row.threads), *figures])
-    return Finding(QUESTION, text, is_decision=True, table=table)
+    return Finding(QUESTION, text, is_decision=leads, is_detail=True, table=table)
 
 
 def findings(results: Results) -> Iterator[Finding]:
@@ -86,4 +86,4 @@ def findings(results: Results) -> Iterator[Finding]:
     for own in by_dataset.values():
         dataset = dataset_of(own[0]["new_shape_cost"])
         assert dataset
-        yield _overview(own, dataset)
+        yield _overview(own, dataset, leads=not results.run.outline.gate)

@@ -167,25 +167,28 @@ class Benchmark(Definition[Settings, Call]):
     def raised(self, series: Series) -> list[str]:
         return [model_findings.GENERATED_WORK] if model_findings.has_generated_work(series) else []
 
-    def findings(self, results: Results) -> Iterator[Finding]:
+    def _rankings(self, results: Results) -> Iterator[Finding]:
         lead = partial(answers.leaders, results.comparisons)
         is_recent = "time_to_first_token" in results.plan.metrics
-        yield from lead(
-            questions.STEADY, "time_to_first_token" if is_recent else "prefill_rate", "runtime"
-        )
+        of_prompt = "time_to_first_token" if is_recent else "prefill_rate"
+        yield from lead(questions.STEADY, of_prompt, "runtime")
         yield from lead(questions.STEADY, "decode_rate", "runtime")
         calls = [c for c in results.comparisons if all(row.metric != "decode_rate" for row in c)]
-        has_variants = _most_values(results.plan, "original") > 0
-        # The table of a dataset leads the screen, so the answer must stand before it.
-        leads = _most_values(results.plan, "requests") > 0 and not has_variants
+        # A dataset's table is on the first screen, so this answer must stand before it.
+        leads = _most_values(results.plan, "requests") > 0 and not results.run.outline.gate
         for finding in answers.leaders(calls, questions.STEADY, "latency", "runtime"):
             yield dataclasses.replace(finding, is_decision=leads)
         yield from lead(questions.MEMORY, "peak_rss", "runtime")
         yield from answers.threads(results)
         yield from break_even.findings(results.comparisons)
-        if has_variants:
+
+    def findings(self, results: Results) -> Iterator[Finding]:
+        if _most_values(results.plan, "original"):
             yield from recommendation.findings(results)
+            for finding in self._rankings(results):  # the recommendation has answered these
+                yield dataclasses.replace(finding, is_decision=False, is_detail=True)
         else:
+            yield from self._rankings(results)
             yield from choices.hint(results.comparisons)
         yield from model_findings.findings(results)
         yield from dataset_findings.findings(results)

@@ -27,7 +27,9 @@ _CALLS_IN_A_TURN, _FEWEST_TURNS = 12, 10
 _SHORT_NS = 1_000_000
 """Storing a call's outputs would disturb a shorter call, so its first pass does not count."""
 _GAIN_BYTES = 2**16
-"""Less than this is the allocator's own noise."""
+"""A gain of memory from this size on is followed up."""
+_OWN_BYTES = 2**14
+"""A gain below this is the noise of Python's own allocator."""
 _STRETCH_CALLS, _STRETCH_NS, _STRETCH_BYTES, _STRETCHES = 1000, 5e8, 2**26, 3
 
 
@@ -137,5 +139,6 @@ def report_growth(sample: Sample, session: Any, requests: Requests, timings: Tim
         gained = _resident_bytes() - before
         rates.append(gained / calls)
     is_sustained = gained >= _GAIN_BYTES
-    per_call = median(rates) if is_sustained else max(gained, 0) / calls
+    last_rate = gained / calls if gained >= _OWN_BYTES else 0
+    per_call = median(rates) if is_sustained else last_rate
     sample.report("memory_growth", 1000 * per_call, is_sustained=is_sustained)

@@ -116,14 +116,18 @@ def _fastest_of_each_file(contest: Contest, ranked: Contest) -> Contest:
 
 
 def _table(choices: Contest) -> list[list[str]]:
+    """The times are those of the fresh samples if all have some, so that they fit the advice."""
     time = "Latency" if choices[0].time is choices[0].latency else "Mean latency"
     rows = [["File", "Runtime", "Threads", time, "Relative L2 error", "Peak memory", "On disk"]]
+    is_fresh = all(choice.time.run_off and choice.time.run_off.values for choice in choices)
     for choice in choices:
         row, error, memory = choice.time, choice.error.relative_l2, choice.peak_rss_mib
         rows.append(
             [
                 *(row.subject.name, row.implementation, str(row.threads)),
-                wording.quantity(row.median, row.unit),
+                wording.quantity(
+                    (row.run_off if is_fresh and row.run_off else row).median, row.unit
+                ),
                 "" if error is None or choice.is_original else f"{error:.2g}",
                 wording.quantity(memory, "MiB") if memory else "",
                 wording.quantity(choice.model_mib, "MiB"),
@@ -153,7 +157,8 @@ def _of_size(contest: Contest, limits: ErrorLimits) -> Iterator[Finding]:
     opening = f"At {size}: " if size else ""
     ranked, best = variants.eligible(contest, limits), winner(contest, limits)
     said = _advice(best, _confirmed(contest, limits)) if best else _without_winner(ranked, limits)
-    shown, rows = _fastest_of_each_file(contest, ranked), [c.time for c in _finalists(ranked)]
+    shown = _fastest_of_each_file(contest, [*_confirmed(contest, limits), *ranked])
+    rows = [choice.time for choice in _finalists(ranked)]
     yield Finding(QUESTION, opening + said, rows, is_decision=True, table=_table(shown))
     for text in _left_out(contest, shown, best or next(iter(ranked), None), limits):
         yield Finding(QUESTION, opening + text, is_decision=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from typing import TYPE_CHECKING
 
+from onnxbench.analysis import wording
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.benchmarks.inference import dataset_findings
 from onnxbench.report import cells, figures, lines, style
@@ -34,22 +35,29 @@ def _panel(axes: Axes, rows: list[Row], colours: dict[str, str], top_ms: float) 
     dataset = dataset_findings.dataset_of(rows[0])
     assert dataset
     axes.set_xlabel(f"request size: {style.shortened(dataset['size_name'])}")
-    axes.set(ylabel="ms, lower is better", ylim=(0, 1.08 * top_ms))
+    axes.set(ylabel="ms (lower is better)", ylim=(0, 1.08 * top_ms))
     axes.grid(axis="y")
     lines.legend(axes, looks)
+
+
+def _title(rows: list[Row]) -> str:
+    curves = [spots for spots in map(_spots, rows) if len(spots) > 1]
+    if not curves:
+        return "All requests have the same size" if rows else "No runtime could be measured"
+    factors = sorted(spots[-1].y / spots[0].y for spots in curves)
+    span = " to ".join(dict.fromkeys(map(wording.factor, (factors[0], factors[-1]))))
+    return f"The largest requests take {span} the time of the smallest"
 
 
 def draw(results: Results) -> Figure:
     """Variants of one model share their scale."""
     rows = [case["new_shape_cost"] for case in dataset_findings.cases(results.rows)]
     subjects = list(dict.fromkeys(row.subject for row in rows))[:_MOST_PANELS]
-    title = f"{results.plan.name}: How does the latency grow with the size of a request?"
+    about = figures.about(results.plan, "How does the latency follow the size of a request?")
     notes = figures.notes(results.run, rows, _NOTE)
-    figure, parts = style.framed(title, [3.2] * (len(subjects) or 1), notes)
+    figure, parts = style.framed(_title(rows), [3.2] * (len(subjects) or 1), notes, about)
     for part, subject in zip(parts, subjects, strict=False):
-        part.suptitle(
-            style.shortened(subject.title, 110), x=0.005, ha="left", weight="bold", size=10
-        )
+        style.heading(part, subject.title)
         own = [row for row in rows if row.subject == subject]
         kin = [row for row in rows if subject.group and row.subject.group == subject.group]
         top_ms = max(spot.y for row in kin or own for spot in _spots(row))

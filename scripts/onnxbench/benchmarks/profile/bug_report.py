@@ -127,9 +127,10 @@ def _two_folders_down(value: Any) -> Any:
 
 
 def planned(comparisons: Sequence[LineUp], manifest: Draft) -> Iterator[Report]:
+    """A dataset gets none, because a report's inputs would publish one of its requests."""
     taken = set()
     for index, comparison in enumerate(comparisons, 1):
-        if not (chosen := comparison.to_report()):
+        if comparison.typical_request or not (chosen := comparison.to_report()):
             continue
         region, rivals = chosen
         words = re.findall(

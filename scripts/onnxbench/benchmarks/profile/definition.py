@@ -12,7 +12,6 @@ from pydantic import Field
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results
 from onnxbench.benchmarks.profile import bug_report, changes, figure, reading, sentences, tables
-from onnxbench.benchmarks.profile.regions import LineUp
 from onnxbench.config.fields import Amount, Count, Several, Tokens, Whole
 from onnxbench.config.settings import DECODER_FLAGS
 from onnxbench.contracts.case import Worker
@@ -77,11 +76,6 @@ def _survey(
     return workloads.own_step(model, f"{_HERE}.survey", spec, *needs, uses=f"{_HERE}.probe")
 
 
-def _typical_request(comparison: LineUp) -> str | None:
-    dataset = (comparison.rows[0].newest.get("inputs") or {}).get("dataset")
-    return dataset["typical"] if dataset else None
-
-
 class Benchmark(Definition[Settings, Call]):
     question = "Where does the time go, and where do the runtimes differ?"
     metrics = {
@@ -128,7 +122,7 @@ class Benchmark(Definition[Settings, Call]):
             for text in sentences.reliability(comparison):
                 question = "How far can the profiles be trusted?"
                 yield Finding(question, text, comparison.rows, is_detail=True)
-        for typical in dict.fromkeys(filter(None, map(_typical_request, found))):
+        for typical in dict.fromkeys(filter(None, (each.typical_request for each in found))):
             text = f"The profile is that of the dataset's request of median size, {typical}."
             yield Finding(self.question, text, is_decision=True)
         for report in bug_report.planned(found, results.run.manifest):

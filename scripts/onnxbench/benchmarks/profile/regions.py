@@ -173,6 +173,12 @@ class LineUp:
     survey: str
     """The key of the step that can compute the tensors inside the model."""
 
+    @property
+    def typical_request(self) -> str | None:
+        """With a dataset, the name of the request that was profiled."""
+        dataset = (self.rows[0].newest.get("inputs") or {}).get("dataset")
+        return dataset["typical"] if dataset else None
+
     def gap(self, regions: Iterable[Region], rival: Rival) -> Estimate:
         """How much longer than its baseline a rival takes in these regions."""
         chosen = list(regions)
