@@ -12,6 +12,12 @@ from support.project import ROOT
 PAGE = (ROOT / "docs" / "interface.md").read_text()
 
 
+def listed_under(heading):
+    """Return the names in the first column of the table under a heading."""
+    section = PAGE.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (.*?) \|", section, re.M))))
+
+
 def test_every_listed_name_can_be_imported():
     listed = re.findall(r"^\| `(onnxbench[\w.]*)` \| (.*?) \|", PAGE, re.M)
     assert len(listed) > 10
@@ -23,7 +29,11 @@ def test_every_listed_name_can_be_imported():
 def test_the_listed_rules_are_the_workflow_s():
     text = "".join(path.read_text() for path in (ROOT / "Snakefile", *ROOT.glob("rules/*.smk")))
     defined = re.findall(r"^(?:rule|checkpoint|use rule \w+ as) (\w+)", text, re.M)
-    assert set(defined) == set(re.findall(r"`(\w+)`", re.search(r"\| rules \|.*", PAGE)[0]))
+    assert set(defined) == listed_under("Snakemake rules")
+
+
+def test_the_listed_commands_are_the_program_s():
+    assert set(COMMANDS) == listed_under("Commands")
 
 
 def test_links_between_the_pages_lead_somewhere():
