@@ -1,6 +1,7 @@
 """A user's adapter for Exp that misbehaves on request, while the file `trigger` exists."""
 
 import os
+import posix
 import sys
 import time
 
@@ -43,7 +44,9 @@ class Adapter:
         self.numpy, self.chosen = numpy, options
 
     def open(self, path, request):
-        fault = self.chosen["fault"] if os.path.exists(self.chosen.get("trigger", ".")) else "none"
+        # A look through `os` would be noted, and removing the trigger would then measure again.
+        is_triggered = posix.access(self.chosen.get("trigger", "."), os.F_OK)
+        fault = self.chosen["fault"] if is_triggered else "none"
         if fault == "flood":
             for _ in range(200):
                 sys.stdout.buffer.write(b"\xff" * 2**20)

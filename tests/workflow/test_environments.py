@@ -1,6 +1,7 @@
 """Real environments, built by the rule, from an installed wheel."""
 
 import importlib.metadata
+import os
 import re
 import site
 import sys
@@ -76,7 +77,8 @@ def test_old_versions_and_openvino_beside_the_current_ones(installed, tmp_path):
                 record["implementation"] not in current
             )
 
-    (old,) = {r["interpreter"] for r in project.records() if r["implementation"] == "ort_old"}
+    (found,) = project.folder.glob(f"{layout.ENVS}/*/venv/lib/*/*/onnxruntime-1.30.0.dist-info")
+    old = str(found.parents[3] / "bin" / "python")
     named = {
         "named": {"adapter": "onnxruntime", "python": old},
         "blind": {"adapter": "tract", "python": old},
@@ -176,6 +178,9 @@ def test_the_same_requirements_are_tried_again(project, monkeypatch):
     with monkeypatch.context() as offline:
         offline.setenv("UV_OFFLINE", "1")
         offline.setenv("UV_CACHE_DIR", str(project.folder / "empty-cache"))
+        offline.setenv("PIP_CONFIG_FILE", os.devnull)  # it may name a folder of wheels
+        for name in [name for name in os.environ if name.endswith(("INDEX_URL", "FIND_LINKS"))]:
+            offline.delenv(name)
         project.configure(config).run(*TABLE_ONLY)
     assert project.row(implementation="mine")["status"] == "unavailable"
     project.run(*TABLE_ONLY)
