@@ -126,7 +126,7 @@ class Project:
         return row
 
     def processes(self):
-        """Those that are alive and work in this folder."""
+        """Return the live processes that work in this folder."""
         found = psutil.process_iter(["cwd", "status", "cmdline"])
         return [
             p for p in found if p.info["cwd"] == str(self.folder) and p.info["status"] != "zombie"

@@ -51,7 +51,7 @@ class ReferenceEvaluator:
         self.events_enabled, self.log = events_enabled, []
 
     def events(self):
-        """Those of the last run only."""
+        """Return the events of the last run only."""
         return self.log
 
     def _record(self, index, node):
