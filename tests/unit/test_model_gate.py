@@ -5,6 +5,8 @@ import copy
 import onnx
 import pytest
 
+from onnxbench.benchmarks.profile import changes
+from onnxbench.benchmarks.profile.regions import Rival
 from onnxbench.errors import Refused
 from support import direct, fabricate
 from support.fabricate import around
@@ -110,3 +112,21 @@ def test_explain_names_the_operator_type_that_a_file_gained(here):
             row["duration_ms"] = {"MatMul": 1.0, "Sin": 0.25}[row["operator"]]
     (said,) = direct.Measured(source).summary["decisions"]
     assert "gained time: Sin, 0.250 ms more, in 1 place where there were 0" in said
+
+
+def test_the_machine_s_drift_is_not_taken_for_a_change_in_an_operator_type():
+    def profiled(products, paces):
+        def table(pace):
+            works = [("MatMul", 1.0)] * products + [("Softmax", 0.5)]
+            return [
+                {"node": i, "group": i, "name": "", "operator": op, "shape": "", "work": 0}
+                | {"duration_ms": ms * pace, "kernels": op}
+                for i, (op, ms) in enumerate(works)
+            ]
+
+        calls = {round_: (products + 0.5) * pace for round_, pace in enumerate(paces)}
+        return Rival("base", 1, calls, calls, dict(enumerate(map(table, paces))))
+
+    found = changes.changes(profiled(10, [1] * 6), profiled(11, [0.8, 1.3, 1.2, 0.9, 1.3, 1.1]))
+    assert [each.operator_type for each in found] == ["MatMul", "Softmax"]
+    assert found[0].ms == pytest.approx((1, 1, 1)) and found[1].ms.value == pytest.approx(0)

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
+from onnxbench.analysis import questions
 from onnxbench.errors import Refused
 from support import direct, judged, misleading_models
 
@@ -47,7 +48,8 @@ def test_generated_values_that_set_the_work_are_named_and_real_ones_give_the_rea
     onnx.save(VOICE, "m.onnx")
     measured = direct.measure(**ONLY)
     assert "generated_work" in measured.row(metric="latency")["flags"]
-    assert "The size of waveform depends on the input's values" in measured.summary["decisions"][0]
+    (said,) = measured.typed.answers[questions.OUTPUTS]
+    assert "waveform depends on the input's values" in said.text and "--dataset" in said.text
     np.savez("real.npz", tokens=[[9, 19, 9]])
     measured = direct.measure(**ONLY, inputs="real.npz", sample_rate=8000)
     latency, factor = (measured.row(metric=m) for m in ("latency", "real_time_factor"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from onnxbench.analysis import wording
+from onnxbench.analysis import questions, wording
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.rows import Results, Row
 from onnxbench.analysis.wording import number
@@ -77,7 +77,7 @@ def _of_audio(among: Sequence[Row]) -> tuple[str, list[Row]] | None:
 
 
 def _of_outputs(row: Row) -> Iterator[Finding]:
-    inputs, question = _inputs(row), "What do the models give?"
+    inputs = _inputs(row)
     if not (shapes := inputs.get("output_shapes")) or inputs.get("built_in"):
         return
     listed = (f"{name} {'(no tensor)' if s is None else s}" for name, s in shapes.items())
@@ -90,7 +90,7 @@ def _of_outputs(row: Row) -> Iterator[Finding]:
             " Those were generated, so real requests may take several times more or less time. "
             "Give real ones with --dataset or --inputs."
         )
-    yield Finding(question, text, is_decision=has_generated_work(row), is_detail=True)
+    yield Finding(questions.OUTPUTS, text, is_detail=True)
 
 
 def findings(results: Results) -> Iterator[Finding]:
@@ -102,7 +102,7 @@ def findings(results: Results) -> Iterator[Finding]:
         is_own = not (_inputs(rows[0]).get("built_in") or results.run.outline.gate)
         leads = is_own and index < _MOST_LEADING
         question = "How fast is it, in the terms of its field?"
-        yield Finding(question, text, rows, leads, [GENERATED_WORK], is_detail=True)
+        yield Finding(question, text, rows, leads, is_detail=True)
     for among in results.comparisons:
         if row := next((r for r in among if r.role == "runtime" and r.records), None):
             yield from _of_outputs(row)

@@ -5,17 +5,20 @@ Two files have different graphs, so their regions cannot be lined up. Their oper
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from onnxbench.analysis import comparing, eligibility, wording
 from onnxbench.analysis.findings import Finding
 from onnxbench.analysis.wording import number
 from onnxbench.benchmarks.profile import regions, sentences
-from onnxbench.benchmarks.profile.regions import Estimate, LineUp, Region, Rival
+from onnxbench.benchmarks.profile.regions import Estimate, LineUp, Region, Rival, Times
 
 QUESTION = "Which operator types gained or lost time?"
+K = TypeVar("K")
 _MOST_TYPES = 4
+_LEAST_COMMON = 0.5
+"""The share of the call that both files must have in common for their drift to be told."""
 _WORTH_NAMING = 0.1
 """As a share of the largest change."""
 
@@ -43,18 +46,36 @@ def _with_interval(gap: Estimate) -> str:
     return f"{said} ({wording.interval(low, high)} ms)"
 
 
-def _by_type(rival: Rival) -> dict[str, list[Region]]:
+def _grouped(rival: Rival, key: Callable[[Region], K]) -> dict[K, list[Region]]:
     """Its own regions are used, since lining it up with other runtimes would merge them."""
-    parts = regions.grouped(regions.line_up([rival])[:-1], lambda region: region.operator_type)
-    return {part[0].operator_type: part for part in parts}
+    return {key(part[0]): part for part in regions.grouped(regions.line_up([rival])[:-1], key)}
+
+
+def _luck(first: Rival, later: Rival) -> Times:
+    """Return, for each round, how much slower the later file ran the work that both files have.
+
+    That is the machine's drift, unless it goes the same way in all rounds, which gives none.
+    """
+    before, after = (_grouped(r, lambda each: (each.operators, each.shape)) for r in (first, later))
+    common, factors = before.keys() & after.keys(), {}
+    theirs = regions.summed((region for key in common for region in before[key]), first)
+    ours = [(regions.summed(after[k], later), len(before[k]) / len(after[k])) for k in common]
+    for round_ in theirs.keys() & later.tables.keys():
+        ours_ms = sum(times[round_] * weight for times, weight in ours)
+        if ours_ms and theirs[round_] > _LEAST_COMMON * first.profiled_ms[round_]:
+            factors[round_] = ours_ms / theirs[round_]
+    is_drift = min(factors.values(), default=1) < 1 < max(factors.values(), default=1)
+    return factors if is_drift else {}
 
 
 def changes(first: Rival, later: Rival) -> list[Change]:
     """Return the change in each operator type, the largest gain in time first."""
-    before, after, found = _by_type(first), _by_type(later), []
+    before, after = (_grouped(each, lambda region: region.operator_type) for each in (first, later))
+    luck, found = _luck(first, later), []
     for name in before | after:
         theirs, ours = before.get(name, []), after.get(name, [])
-        gap = regions.difference(regions.summed(theirs, first), regions.summed(ours, later))
+        ours_ms = {r: ms / luck.get(r, 1) for r, ms in regions.summed(ours, later).items()}
+        gap = regions.difference(regions.summed(theirs, first), ours_ms)
         found.append(Change(name, gap, len(theirs), len(ours)))
     return sorted(found, key=lambda change: -change.ms.value)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated
 
@@ -117,7 +117,8 @@ class Benchmark(Definition[Settings, Call]):
         for comparison in found:
             for text in sentences.explanations(comparison):
                 table = sentences.by_type(comparison)
-                yield Finding(self.question, text, comparison.rows, not changed, table=table)
+                finding = Finding(self.question, text, comparison.rows, table=table)
+                yield replace(finding, is_decision=not changed, is_detail=bool(changed))
         for comparison in found:
             for text in sentences.reliability(comparison):
                 question = "How far can the profiles be trusted?"
@@ -126,7 +127,9 @@ class Benchmark(Definition[Settings, Call]):
             text = f"The profile is that of the dataset's request of median size, {typical}."
             yield Finding(self.question, text, is_decision=True)
         for report in bug_report.planned(found, results.run.manifest):
-            yield Finding("What goes into a bug report?", report.sentence())
+            yield Finding(
+                "What goes into a bug report?", report.sentence(), is_detail=bool(changed)
+            )
 
     def outputs(self, plan: BenchmarkPlan) -> Iterator[BenchmarkOutput]:
         yield Table(self.name, tables.BY_REGION, tables.by_region)
