@@ -11,6 +11,7 @@ from pathlib import Path
 from bench import (
     against_pyperf,
     against_release,
+    datasets,
     explaining,
     history,
     large_model,
@@ -44,6 +45,9 @@ PARTS: dict[str, Part] = {
     "explain-resnet": explaining.explain_resnet,
     "throughput": under_load.request_rate,
     "model": large_model.growth,
+    "dataset-loop": datasets.against_a_bare_loop,
+    "recommendation": datasets.recommendation,
+    "model-gate": datasets.model_gate,
     "steps": history.steps,
     "history": history.page,
     "cluster": scale.on_cluster,
