@@ -33,14 +33,14 @@ def one_of(kind: str, choices: Iterable[str]) -> BeforeValidator:
 
 
 def named(value: Any) -> Mapping[str, object]:
-    """A mapping whose keys differ by more than their spelling."""
+    """Read a mapping whose keys must differ by more than their spelling."""
     entries = spelling.mapping(value)
     spelling.distinct(entries)
     return entries
 
 
 def keyed(kind: str, value: Any, choices: Iterable[str]) -> dict[str, object]:
-    """A mapping whose keys are among the choices."""
+    """Read a mapping whose keys must be among the choices."""
     entries, known = named(value), list(choices)
     if stray := next(filter(str.isdecimal, entries), None):
         raise ValueError(f"'{stray}' is not a {kind}; inside braces, write a list as [1, 2]")
@@ -58,7 +58,7 @@ def path(value: Any, info: ValidationInfo) -> str:
 
 
 def _threads(value: Any) -> int | str:
-    """A count, or `<=N`: N or the usable cores, whichever is fewer."""
+    """Read a count, or `<=N`, which means N or the usable cores, whichever is fewer."""
     capped = re.fullmatch(r"<=\s*(.*)", spelling.text(value))
     count = spelling.integer(capped[1] if capped else value)
     if not 1 <= count <= _MAX_THREADS:
@@ -88,10 +88,10 @@ FilePath = Annotated[str, BeforeValidator(path)]
 Listed = Annotated[tuple[T, ...], BeforeValidator(spelling.items)]
 """A list, a single value, or values with commas between them."""
 Several = Annotated[Listed[T], AfterValidator(unique)]
-"""The same, not empty and without repeats."""
+"""A `Listed` that is not empty and has no repeats."""
 ByKey = Annotated[Mapping[str, T], BeforeValidator(spelling.mapping), _FROZEN, _THAWED]
 ByName = Annotated[Mapping[str, T], BeforeValidator(named), _FROZEN, _THAWED]
-"""Its keys are names, in which letter case and `-` for `_` do not matter."""
+"""A mapping whose keys are names, in which letter case and `-` for `_` do not matter."""
 
 Samples = Annotated[int | Literal["auto"], BeforeValidator(_samples)]
 Threads = Several[Annotated[int | str, BeforeValidator(_threads)]]

@@ -20,7 +20,7 @@ def folded(name: object) -> str:
 
 
 def choose(kind: str, name: object, known: Iterable[str]) -> str:
-    """The known name that `name` stands for."""
+    """Return the known name that `name` stands for."""
     choices = list(known)
     matches = [c for c in choices if c == name] or [c for c in choices if folded(c) == folded(name)]
     if not matches:
@@ -60,14 +60,14 @@ def truth(value: Any) -> bool:
 
 
 def items(value: Any) -> list[Any]:
-    """A list, a single value, or values with commas between them."""
+    """Read a list, a single value, or values with commas between them."""
     if isinstance(value, list | tuple):
         return list(value)
     return [part for part in re.split(r"\s*,\s*", text(value)) if part]
 
 
 def mapping(value: Any) -> dict[str, Any]:
-    """Keys lose their stray spaces."""
+    """Read a mapping, and strip stray spaces from its keys."""
     if value in ("", None):
         return {}
     if not isinstance(value, dict):
@@ -87,7 +87,10 @@ def distinct(names: Iterable[str]) -> None:
 
 
 def path(value: Any, base: str) -> str:
-    """Absolute, but with the file's own link unresolved: data and environments are found by it."""
+    """Return an absolute path.
+
+    A link to the file is not resolved, because data and environments are found beside the link.
+    """
     joined = os.path.join(base, os.path.expanduser(text(value)))
     if ".." in joined.split("/"):
         joined = os.path.join(os.path.realpath(os.path.dirname(joined)), os.path.basename(joined))

@@ -16,7 +16,7 @@ from onnxbench.store import places
 
 
 def _requirement(package: str, version: str) -> str:
-    """Anything but a release's number is a requirement of its own, such as a wheel."""
+    """Pin the package to a release number. Anything else, such as a wheel, is returned as it is."""
     try:
         Version(version)
     except InvalidVersion:
@@ -25,7 +25,7 @@ def _requirement(package: str, version: str) -> str:
 
 
 def _label(version: str) -> str:
-    """It becomes a name, which is published, so it takes nothing secret from an address."""
+    """Return a version's label. It is published, so it takes nothing secret from a URL."""
     shown = places.clean_addresses(version)
     name = os.path.basename(re.split(rf"[?#;]{re.escape(places.MASK)}", shown)[0].rstrip("/"))
     name = name.removeprefix(f"{places.MASK}@").replace(places.MASK, "build")
@@ -35,7 +35,7 @@ def _label(version: str) -> str:
 
 
 def _labels(versions: list[str]) -> list[str]:
-    """Addresses that differ only in what is left out are told apart by their place in the list."""
+    """Label versions. URLs that differ only in a hidden part are told apart by their position."""
     labels = list(map(_label, versions))
     return [
         f"{label}-{place}" if labels.count(label) > 1 and places.clean_addresses(v) != v else label
@@ -62,7 +62,7 @@ def _members(name: str, entry: Json) -> dict[str, Json]:
 
 
 def expand(values: Json, name: str) -> None:
-    """Wherever implementations are chosen, the series' name then stands for all of them.
+    """Expand `versions` into implementations. The series' name then stands for all of them.
 
     As a baseline or a reference, it stands for the first.
     """

@@ -21,7 +21,7 @@ class Watched(TypedDict):
     kind: Kind
     paths: list[str]
     stamp: int
-    """While it is the same, the files need not be read."""
+    """A stamp of the files. While it stays the same, they need not be read."""
     digest: str
 
 
@@ -30,11 +30,11 @@ class LoadedFile(TypedDict):
 
     path: str
     relative: str | None
-    """To a folder in which the worker looks for modules, so that it can move with that folder."""
+    """The path relative to a folder of the module search path, so that it can move with it."""
     digest: str
-    """It is empty if there was no such file."""
+    """The file's digest, which is empty if there was no such file."""
     lookup: NotRequired[Lookup]
-    """`file`, unless it is given."""
+    """The kind of lookup, which is `file` unless it is given."""
 
 
 class Reads(TypedDict, total=False):
@@ -51,7 +51,7 @@ class Reads(TypedDict, total=False):
 
 
 class KeptReads(Reads):
-    """That working file."""
+    """The content of the working file that `reads_file` names."""
 
     homes: list[str]
     private: list[tuple[Lookup, str, str]]

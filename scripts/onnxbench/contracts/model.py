@@ -21,7 +21,7 @@ class ModelFacts(TypedDict, total=False):
     weight_ranges: dict[str, list[list[int]]]
     """The [start, stop] of the weights' bytes in each data file, and under "" in the model file."""
     multiplied_ranges: dict[str, list[list[int]]]
-    """The same for the weights that every run reads in full."""
+    """The ranges, as in `weight_ranges`, of the weights that every run reads in full."""
     nodes: int
     has_large_initializers: bool
     unavailable: str

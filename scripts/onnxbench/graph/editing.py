@@ -21,13 +21,13 @@ def read(path: str) -> ModelProto:
 
 
 def write(model: ModelProto, path: str) -> None:
-    """As it is: `onnx.save` would write to the data files too."""
+    """Write the model as it is. `onnx.save` would write to the data files too."""
     with open(path, "wb") as file:
         file.write(model.SerializeToString())
 
 
 def inlined(model: ModelProto, path: str) -> ModelProto:
-    """The model with each call of one of its functions replaced by the function's body."""
+    """Return the model with each call of its functions replaced by the function's body."""
 
     def called(nodes: Iterable[NodeProto]) -> list[tuple[str, str, str]]:
         return [(node.domain, node.op_type, node.overload) for node in walk.nodes(nodes)]
@@ -43,7 +43,9 @@ def inlined(model: ModelProto, path: str) -> ModelProto:
             "Export the model again."
         ) from None
     if sum(nodes.get(key, 1) for key in called(model.graph.node)) > MAX_NODES:
-        raise Refused(f"{path} has over {MAX_NODES:,} nodes with its functions, the limit.")
+        raise Refused(
+            f"{path} has over {MAX_NODES:,} nodes with its functions inlined, which is the limit."
+        )
     try:
         return onnx.inliner.inline_local_functions(model) if calls else model
     except (RuntimeError, ValueError, onnx.checker.ValidationError):
@@ -51,7 +53,7 @@ def inlined(model: ModelProto, path: str) -> ModelProto:
 
 
 def rename_values(top: GraphProto, names: Mapping[str, str]) -> None:
-    """In a graph and all that are nested in it. A value that `names` lacks keeps its name."""
+    """Rename values in a graph and its subgraphs. A value that `names` lacks keeps its name."""
     for graph in walk.graphs(top):
         for node in graph.node:
             node.input[:] = [names.get(name, name) for name in node.input]
@@ -77,7 +79,7 @@ def cut(
     outputs: Mapping[str, Array],
     constants: Mapping[str, Array],
 ) -> ModelProto:
-    """A model of these nodes of `whole`, with the weights that they read and with `constants`.
+    """Return a model of these nodes of `whole`, with `constants` and the weights that they read.
 
     Its inputs and outputs get the types and shapes of the arrays that are given for them.
     """

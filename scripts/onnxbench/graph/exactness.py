@@ -20,12 +20,15 @@ _ORDER = ("whole", "fed", "float", "rounded", "ranked", "chosen")
 
 
 def may_be_random(graph: Graph) -> bool:
-    """Dropout and unknown operators may draw numbers, which a second run will show."""
+    """Say whether a graph may be random, as Dropout or an unknown operator may.
+
+    A second run will show whether it is.
+    """
     return any(node.op == "Dropout" or node.domain for node in graph.nodes)
 
 
 def random_outputs(graph: Graph) -> list[str]:
-    """Those that depend on drawn numbers. Runtimes draw differently even from one seed."""
+    """Return the outputs that depend on random numbers, which runtimes draw differently."""
     drawn: set[str] = set()
     for node in graph.nodes:
         if node.op.startswith(_RANDOM) or drawn.intersection(node.inputs):
@@ -34,7 +37,7 @@ def random_outputs(graph: Graph) -> list[str]:
 
 
 def precision(graph: Graph, values: list[Value]) -> str:
-    """`quantized`, `bfloat16`, `float16` or `float32`: the lowest that the model uses."""
+    """Return the model's lowest precision: `quantized`, `bfloat16`, `float16` or `float32`."""
     if any(sign in node.op.lower() for node in graph.nodes for sign in _QUANTIZED):
         return "quantized"
     types = {tensor.data_type for tensor in graph.constants.values()}
@@ -58,7 +61,7 @@ def chooses(node: FlatNode, output: int) -> bool:
 
 
 def _decision(node: FlatNode, output: int) -> str | None:
-    """How a node turns floats into a step function of them, if it does."""
+    """Say how a node turns floats into a step function of them, or return None."""
     to = node.attribute("to", TensorProto.FLOAT) if node.op == "Cast" else TensorProto.FLOAT
     if node.op == "TopK" and output == 1:
         return "ranked"
@@ -68,7 +71,7 @@ def _decision(node: FlatNode, output: int) -> str | None:
 
 
 def decided_outputs(graph: Graph, inputs: list[Value]) -> dict[str, str]:
-    """The outputs that a float's last bit can flip, and how: `rounded`, `ranked` or `chosen`."""
+    """Return the outputs that a float's last bit can flip, as `rounded`, `ranked` or `chosen`."""
     kinds = {value.name: "fed" if value.is_float else "whole" for value in inputs}
     float_typed: set[str] = set()
     for node in graph.nodes:
@@ -95,7 +98,7 @@ def decided_outputs(graph: Graph, inputs: list[Value]) -> dict[str, str]:
 
 
 def sorted_outputs(graph: Graph) -> list[str]:
-    """Those that hold the values of a TopK, and so show how close its ranks are."""
+    """Return the outputs that hold the values of a TopK, and so show how close its ranks are."""
     tops = {node.outputs[0] for node in graph.nodes if node.op == "TopK" and node.outputs}
     moved = {n.outputs[0] for top in tops for n, p in graph.uses(top) if n.moves(p)}
     return [name for name in graph.outputs if name in tops | moved]

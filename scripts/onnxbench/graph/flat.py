@@ -36,7 +36,7 @@ class FlatNode:
         self.inputs, self.outputs = list(proto.input), list(proto.output)
 
     def input(self, position: int) -> str:
-        """The name of an input, or "" if it is left out."""
+        """Return the name of an input, or "" if it is left out."""
         return self.inputs[position] if position < len(self.inputs) else ""
 
     def attribute(self, name: str, default: Any = None) -> Any:
@@ -45,16 +45,16 @@ class FlatNode:
 
     @property
     def is_layer(self) -> bool:
-        """Whether it mixes its inputs so thoroughly that the result is data, and no setting."""
+        """Whether the node mixes its inputs so much that its result is data, not a setting."""
         is_foreign = bool(self.domain) and self.op not in ("LabelEncoder", "CategoryMapper")
         return is_foreign or any(sign in self.op for sign in _LAYERS)
 
     def reads_values(self, position: int) -> bool:
-        """Whether its outputs depend on this input's values, beyond its shape and type."""
+        """Say whether the node's outputs depend on this input's values, beyond shape and type."""
         return self.op not in _BLIND and (self.op, position) != ("CastLike", 1)
 
     def moves(self, position: int) -> bool:
-        """Whether its output holds this input's values unchanged."""
+        """Say whether the node's output holds this input's values unchanged."""
         return self.op in MERGERS or (self.op in MOVERS and position == 0)
 
 
@@ -63,7 +63,7 @@ Use = tuple[FlatNode, int]
 
 
 def _make_names_unique(top: GraphProto) -> None:
-    """Two subgraphs may use one name for different things."""
+    """Rename values apart, since two subgraphs may use one name for different things."""
     for scope, graph in enumerate(list(walk.graphs(top))[1:]):
         editing.rename_values(graph, {name: f"{name}@{scope}" for name in walk.own_names(graph)})
 
@@ -98,7 +98,7 @@ def _constant(node: FlatNode) -> TensorProto | None:
 
 
 class Graph:
-    """`model` is a skeleton: only its small tensors have their values."""
+    """A model's flattened graph. In `model`, only the small tensors have their values."""
 
     def __init__(self, model: onnx.ModelProto, path: str) -> None:
         self.model = editing.inlined(model, path)
@@ -123,7 +123,7 @@ class Graph:
     def uses(
         self, name: str, through: Callable[[FlatNode, int], bool] = FlatNode.moves
     ) -> list[Use]:
-        """Each node that gets this value, nearest first, going on where `through` says so."""
+        """Return each node that gets this value, nearest first, continuing as `through` says."""
         found, pending, seen = [], [name], {name}
         for current in pending:
             for node, position in self.readers.get(current, ()):
@@ -134,14 +134,14 @@ class Graph:
         return found
 
     def items(self, name: str) -> list[Any]:
-        """The values of a small constant; none for anything else."""
+        """Return the values of a small constant, or an empty list for anything else."""
         try:
             return list(onnx.numpy_helper.to_array(self.constants[name]).reshape(-1).tolist())
         except (KeyError, ValueError, TypeError, onnx.checker.ValidationError):
             return []
 
     def origin(self, name: str) -> FlatNode | None:
-        """The node that made these values, before any that only moved them."""
+        """Return the node that made these values, before any node that only moved them."""
         seen = {name}
         while (node := self.producers.get(name)) and node.op in MOVERS:
             if (name := node.input(0)) in seen:

@@ -25,7 +25,7 @@ _MOST_DEPTH = 200
 
 
 def _elements(node: FlatNode, given: list[Array]) -> float:
-    """At most how many values a node makes."""
+    """Return an upper bound on the number of values that a node makes."""
     if node.op == "Range":
         return float(abs((given[1].item() - given[0].item()) / given[2].item()))
     if node.op in ("Expand", "Tile", "ConstantOfShape"):
@@ -34,7 +34,7 @@ def _elements(node: FlatNode, given: list[Array]) -> float:
 
 
 class Evaluator:
-    """For inputs of the shapes `fed`. `known` has the values of those that are settled."""
+    """Evaluates a graph for inputs of the shapes `fed`. `known` has the settled inputs' values."""
 
     def __init__(self, graph: Graph, fed: FedShapes, known: dict[str, Array]) -> None:
         self.graph, self.fed, self.known = graph, fed, known
@@ -53,7 +53,7 @@ class Evaluator:
         return sizes if len(sizes) == len(shape) else None
 
     def value(self, name: str, assumed: dict[str, Array] | None = None) -> Array | None:
-        """None if it depends on data, or on an operator that is too costly to follow."""
+        """Compute a value, or return None if it depends on data or on too costly an operator."""
         try:
             with np.errstate(all="ignore"):
                 return self._fold(name, {**self.known, **(assumed or {})}, 0)
@@ -84,12 +84,12 @@ class Evaluator:
         return [np.asarray(result) for result in evaluator.run(None, given)]
 
     def given(self, name: str, source: Value, number: float) -> Array | None:
-        """A value, if the input `source` is filled with `number`."""
+        """Compute a value as it would be if the input `source` were filled with `number`."""
         filled = np.full(self.fed[source.name], number).astype(source.dtype)
         return self.value(name, {source.name: filled})
 
     def solve(self, name: str, target: float, source: Value, likely: Iterable[int]) -> int | None:
-        """The number in `source` that brings a value to `target`: one of `likely` if it can."""
+        """Find the number in `source` that brings a value to `target`, trying `likely` first."""
 
         def result(number: int) -> float:
             value = self.given(name, source, number)
@@ -105,7 +105,7 @@ class Evaluator:
 
 
 def precompute_pads(graph: Graph) -> None:
-    """torch computes a Pad's constant amounts with a dozen nodes, and shape inference gives up."""
+    """Fold a Pad's amounts, which torch computes with a dozen nodes that defeat shape inference."""
     evaluator = Evaluator(graph, {}, {})
     for name in (node.input(1) for node in graph.nodes if node.op == "Pad"):
         if name in graph.producers and name not in graph.constants and not graph.sources[name]:

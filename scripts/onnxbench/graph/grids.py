@@ -26,7 +26,7 @@ _MOST_BYTES_A_VALUE = 10
 
 
 def _constant(evaluator: Evaluator, name: str, path: str) -> Array | None:
-    """The graph holds only small tensors, so one scale for each of many classes is read anew."""
+    """Return a constant, reading it from the file if it is too large for the graph to hold."""
     held = evaluator.value(name)
     if held is None and name in evaluator.graph.weights:
         nbytes = _MOST_BYTES_A_VALUE * math.prod(evaluator.graph.weights[name])

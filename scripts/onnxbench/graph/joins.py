@@ -70,7 +70,10 @@ def _recurrent(node: FlatNode) -> Iterator[Join]:
 
 
 def _width(graph: Graph, shapes: Shapes, name: str) -> int | None:
-    """A value's last axis. Shape inference stops at contrib operators, so ask the weights too."""
+    """Return the size of a value's last axis.
+
+    Shape inference stops at contrib operators, so the weights are consulted too.
+    """
     for _ in range(8):
         node = graph.producers.get(name)
         if (width := size_at(shapes, name, -1)) or not node:
@@ -114,7 +117,7 @@ def _einsum(node: FlatNode) -> Iterator[Join]:
 
 
 def _reshaped(node: FlatNode, graph: Graph, shapes: Shapes) -> Iterator[Join]:
-    """Where a constant shape cannot hold the data: the last axis, or an image's two sides."""
+    """Yield the joins where a constant shape cannot hold the data's last axis or image sides."""
     data, target = node.input(0), graph.items(node.input(1))
     shape = [size_at(shapes, data, axis) or 0 for axis in range(len(shapes.get(data, ())))]
     copied = (size or (shape[axis:] or [1])[0] for axis, size in enumerate(target))
@@ -173,5 +176,5 @@ def _of(node: FlatNode, graph: Graph, shapes: Shapes) -> Iterator[Join]:
 
 
 def find(graph: Graph, shapes: Shapes) -> list[Join]:
-    """In the order of the graph."""
+    """Return the graph's joins, in the order of its nodes."""
     return [join for node in graph.nodes for join in _of(node, graph, shapes)]

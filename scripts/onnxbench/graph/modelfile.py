@@ -54,7 +54,7 @@ class TooDeep(ValueError):
 
 
 def nbytes(data_type: int, dims: Iterable[int]) -> int:
-    """What a shape and a type call for; 0 for strings and unknown types."""
+    """Return the bytes that a shape and a type need, or 0 for strings and unknown types."""
     bits = next((bits for bits, types in _BITS.items() if data_type in types), 0)
     return (math.prod(dims) * bits + 7) // 8
 
@@ -104,7 +104,7 @@ class Tensor:
         return nbytes(self.data_type, self.dims)
 
     def external_range(self) -> tuple[str, int, int]:
-        """The location, offset and length of an external tensor."""
+        """Return the location, offset and length of an external tensor."""
         entries = self.external or {}
         length = int(entries.get("length") or 0) or self.nbytes
         return entries.get("location", ""), int(entries.get("offset") or 0), length
@@ -168,7 +168,7 @@ def _map(path: str) -> mmap.mmap:
 
 
 def scan(path: str, max_depth: int | None = None) -> tuple[list[Tensor], int]:
-    """Every tensor (initializers, attributes, subgraphs, functions), and the number of nodes.
+    """Return every tensor, in attributes, subgraphs and functions too, and the number of nodes.
 
     It raises TooDeep if subgraphs are nested more than `max_depth` deep. The main graph is at 0.
     """
@@ -193,7 +193,7 @@ def scan(path: str, max_depth: int | None = None) -> tuple[list[Tensor], int]:
 
 
 def edges(path: str) -> dict[str, tuple[list[str], list[str]]]:
-    """The inputs and the outputs of each named node, in subgraphs too."""
+    """Return the inputs and the outputs of each named node, in subgraphs too."""
     found = {}
     with _map(path) as data:
         stack = [("model", 0, len(data))]
@@ -212,7 +212,7 @@ def edges(path: str) -> dict[str, tuple[list[str], list[str]]]:
 
 
 def main_graph(path: str) -> tuple[list[tuple[str, list[str], list[str]]], list[str]]:
-    """The operator, inputs and outputs of each of its nodes, and its own outputs."""
+    """Return the operator, inputs and outputs of each top-level node, and the graph's outputs."""
 
     def spans(outer: Iterable[tuple[int, int]], wanted: int) -> list[tuple[int, int]]:
         fields = (field for span in outer for field in _fields(data, *span))
@@ -233,7 +233,7 @@ def top_fields(path: str) -> set[int]:
 
 
 def skeleton(path: str, keep_bytes: int = 4096) -> bytes:
-    """The serialized model without the data of tensors larger than `keep_bytes`."""
+    """Return the serialized model without the data of tensors larger than `keep_bytes`."""
 
     def strip(kind: str, start: int, end: int) -> Generator[tuple[str, int, int], bytes, bytes]:
         """Yields each message within, and is sent it back stripped: there is no recursion."""
@@ -276,7 +276,7 @@ def read_range(path: str, offset: int, length: int) -> Iterator[bytes]:
 
 
 def read_tensor(path: str, tensor: Tensor) -> Iterator[bytes]:
-    """The plain bytes of a tensor of the model at `path`, inline or external."""
+    """Yield the plain bytes of a tensor of the model at `path`, inline or external."""
     if tensor.external is not None:
         location, offset, length = tensor.external_range()
         return read_range(os.path.join(os.path.dirname(path), location), offset, length)
@@ -285,7 +285,7 @@ def read_tensor(path: str, tensor: Tensor) -> Iterator[bytes]:
 
 
 def weight_digests(path: str) -> list[list[str]]:
-    """[name, CRC-32] of each tensor that is stored as plain bytes, sparse ones' parts too.
+    """Return [name, CRC-32] of each tensor stored as plain bytes, and of sparse tensors' parts.
 
     It guards against mistakes, not forgery, and SHA-256 can take longer than the load itself.
     """

@@ -26,7 +26,7 @@ class Source:
 
     name: str
     node: FlatNode | None
-    """The node that makes it. None for an input of the model."""
+    """The node that makes the value, or None for an input of the model."""
     path: tuple[FlatNode, ...]
     """The nodes between it and the output, in the order of running."""
     is_origin: bool
@@ -78,5 +78,5 @@ def sources(graph: Graph, output: str, through: Collection[str] = POINTWISE) -> 
 
 
 def origins(graph: Graph, output: str, through: Collection[str] = POINTWISE) -> list[Source]:
-    """Return those of the `sources` at which the search ended."""
+    """Return the values among `sources` at which the search ended."""
     return [source for source in sources(graph, output, through) if source.is_origin]

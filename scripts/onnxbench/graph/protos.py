@@ -39,7 +39,7 @@ def _in_graph(graph: Any, sparse: bool) -> Iterator[Any]:
 
 
 def tensors(model: Any, every: bool = False) -> Iterator[Any]:
-    """Initializers and attribute tensors, in subgraphs and functions too.
+    """Yield the initializers and attribute tensors, in subgraphs and functions too.
 
     These are what onnx can store externally. `every` adds the defaults of functions' attributes,
     and the values and indices of sparse tensors.
@@ -53,7 +53,7 @@ def tensors(model: Any, every: bool = False) -> Iterator[Any]:
 
 
 def weights(model: Any, to_array: Any) -> Iterator[tuple[str, bytes]]:
-    """The bytes that each tensor holds in memory. Data left on disk is not fetched."""
+    """Yield the bytes that each tensor holds in memory. Data left on disk is not fetched."""
     for tensor in tensors(model, every=True):
         data = bytes(tensor.raw_data)
         if not data and (len(tensor.float_data) or len(tensor.double_data)):

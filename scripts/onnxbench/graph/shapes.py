@@ -25,7 +25,10 @@ _Result = TypeVar("_Result")
 
 
 def _apart(function: Callable[..., _Result], *arguments: object) -> _Result | None:
-    """A malformed graph can crash shape inference. Only a fork is sure to find this package."""
+    """Call a function in a fork, since a malformed graph can crash shape inference.
+
+    Only a fork is sure to find this package.
+    """
     try:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), end_with_parent) as pool:
             return pool.submit(function, *arguments).result()
@@ -48,7 +51,7 @@ def _declare(model: onnx.ModelProto, inputs: Shapes) -> None:
 
 
 def target_of(expanded: str) -> str:
-    """Under this name, `infer` gives the shape to which the Expand with this output expands."""
+    """Return the name under which `infer` gives the target shape of the Expand with this output."""
     return f"{expanded}@target"
 
 
@@ -79,7 +82,7 @@ def _infer(model: onnx.ModelProto, inputs: Shapes) -> Shapes:
 
 
 def infer(graph: Graph, inputs: Shapes) -> Shapes:
-    """The shape of every value that has a known rank. Names in `inputs` are carried along."""
+    """Return the shape of every value of known rank. Names in `inputs` are carried along."""
     return {**(_apart(_infer, graph.model, inputs) or {}), **graph.weights, **inputs}
 
 
@@ -115,7 +118,7 @@ def _search(model: onnx.ModelProto, failed: FedShapes, tries: dict[int, FedShape
 
 
 def fitting_extent(graph: Graph, failed: FedShapes, tries: dict[int, FedShapes]) -> int | None:
-    """The key of the shapes that the weights allow and that are nearest to those that failed."""
+    """Return the key of the shapes that the weights allow and that are nearest the failed ones."""
     if len(graph.nodes) > _MOST_NODES_TO_SEARCH:
         return None
     return _apart(_search, graph.model, failed, tries)

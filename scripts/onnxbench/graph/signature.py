@@ -25,10 +25,10 @@ class Value:
     """`tensor`, `sequence` (of tensors), `map`, or `other`."""
     dtype: str
     declared: list[Dimension] | None
-    """None where even the rank is unknown. A free dimension is its name, or None."""
+    """The shape, or None if even the rank is unknown. A free dimension is its name, or None."""
 
     def symbol(self, axis: int) -> str:
-        """The name under which a free dimension can be set."""
+        """Return the name under which a free dimension can be set."""
         declared = self.declared[axis] if self.declared else None
         return declared if isinstance(declared, str) else f"{self.name}:{axis}"
 
@@ -54,7 +54,7 @@ def _fetch_if_small(tensor: onnx.TensorProto, folder: str, small_bytes: int) -> 
 
 
 def read(path: str, small_bytes: int = _SMALL_BYTES) -> onnx.ModelProto:
-    """The model with the values of its small tensors, which may be shapes or limits."""
+    """Read the model with the values of only its small tensors, which may be shapes or limits."""
     try:
         model = onnx.ModelProto.FromString(modelfile.skeleton(path, small_bytes))
     except DecodeError:
@@ -90,13 +90,13 @@ def _value(name: str, described: Any, kind: str = "tensor") -> Value:
 
 
 def inputs(model: onnx.ModelProto) -> list[Value]:
-    """Those that must be fed: an initializer that is also listed as an input keeps its value."""
+    """Return the inputs that must be fed, which excludes any input that has an initializer."""
     held = walk.weight_names(model.graph)
     return [_value(v.name, v.type) for v in model.graph.input if v.name not in held]
 
 
 def defaults(model: onnx.ModelProto) -> list[Value]:
-    """The inputs that have an initializer, and so may be fed but need not be."""
+    """Return the inputs that have an initializer, and so may be fed but need not be."""
     held = {tensor.name for tensor in model.graph.initializer}
     return [_value(v.name, v.type) for v in model.graph.input if v.name in held]
 

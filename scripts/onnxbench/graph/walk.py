@@ -13,7 +13,7 @@ def subgraphs(node: NodeProto) -> list[GraphProto]:
 
 
 def graphs(top: GraphProto) -> Iterator[GraphProto]:
-    """A graph and all that are nested in it."""
+    """Yield a graph and all the graphs that are nested in it."""
     yield top
     for node in top.node:
         for inner in subgraphs(node):
@@ -21,7 +21,7 @@ def graphs(top: GraphProto) -> Iterator[GraphProto]:
 
 
 def nodes(outer: Iterable[NodeProto]) -> Iterator[NodeProto]:
-    """These nodes, each followed by those that are nested in it."""
+    """Yield these nodes, each followed by the nodes that are nested in it."""
     for node in outer:
         yield node
         for inner in subgraphs(node):
@@ -33,13 +33,13 @@ def weight_names(graph: GraphProto) -> set[str]:
 
 
 def own_names(graph: GraphProto) -> set[str]:
-    """The values that a graph defines itself: its inputs, its weights and its nodes' outputs."""
+    """Return the values that a graph defines: its inputs, its weights and its nodes' outputs."""
     made = {name for node in graph.node for name in node.output if name}
     return made | weight_names(graph) | {value.name for value in graph.input}
 
 
 def reads(node: NodeProto) -> list[str]:
-    """Its inputs, and what its subgraphs take from outside."""
+    """Return a node's inputs, and the values that its subgraphs take from outside."""
     names = list(node.input)
     for graph in subgraphs(node):
         own = own_names(graph)
@@ -49,7 +49,7 @@ def reads(node: NodeProto) -> list[str]:
 
 
 def in_order(graph: GraphProto) -> list[NodeProto]:
-    """Each node after those that it reads from, and otherwise as in the file."""
+    """Return the nodes in topological order, and otherwise in the order of the file."""
     listed = list(graph.node)
     producers = {name: index for index, node in enumerate(listed) for name in node.output}
     waiting = [{producers[name] for name in reads(node) if name in producers} for node in listed]

@@ -16,7 +16,7 @@ _CONVERSIONS = {"Cast", "DequantizeLinear", "Identity", "Reshape", "Transpose"}
 
 
 def of(tensors: Iterable[modelfile.Tensor]) -> dict[str, list[list[int]]]:
-    """Return the [start, stop] of their bytes by data file, and under "" for the model file.
+    """Return the tensors' [start, stop] by data file, and under "" for the model file.
 
     Ranges that lie within a page of each other are joined.
     """

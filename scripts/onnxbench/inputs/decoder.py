@@ -33,7 +33,7 @@ class Decoder:
     tokens: Value
     links: list[Link]
     masks: list[Value]
-    """Those whose last axis covers the cache and the new tokens."""
+    """The inputs whose last axis covers the cache and the new tokens."""
 
     @property
     def length_symbol(self) -> str | None:
@@ -67,7 +67,7 @@ class Decoder:
         return 1 if self.length_symbol else sizes.shape(self.tokens, known)[1]
 
     def shape(self, value: Value, known: Sizes, new: int, past: int) -> list[int]:
-        """An input's shape in a call with `new` tokens, after `past` ones."""
+        """Return an input's shape in a call with `new` tokens, after `past` ones."""
         growing = {cache.name: axis for cache, axis in self.axes(in_place=False)}
         bound = dict.fromkeys(self.depth_symbols, past)
         shape = sizes.shape(value, {**known, **bound, self.length_symbol or "": new})
@@ -106,7 +106,7 @@ def _words(name: str) -> list[str]:
 
 
 def _slot(name: str) -> tuple[str, ...]:
-    """What is left of a name without `past` or `present`: the layer, and key or value."""
+    """Return a name without `past` or `present`, which leaves the layer, and key or value."""
     text = " ".join(word for word in _words(name) if word not in _MARKERS)
     words = re.sub(r"\b(key values|kv)\b", "", text).split()
     return tuple(sorted({"k": "key", "v": "value"}.get(word, word) for word in words))

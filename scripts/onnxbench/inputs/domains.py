@@ -34,7 +34,7 @@ _DOMAINS: dict[tuple[str, int], Bounds] = {
     **{(op, 0): (0.8, 1.25) for op in _PRODUCTS},
 }
 _LARGEST_INTEGER = 1000
-"""float16 holds each integer up to it, and float32 the product of any two."""
+"""The largest integer drawn. float16 holds each up to it, and float32 the product of any two."""
 _TERMS = 16
 """How many terms of a long product, or of a long sum in a narrow type, are not neutral."""
 

@@ -37,7 +37,7 @@ def within(
     shape: list[int],
     random: np.random.Generator,
 ) -> ArrayLike:
-    """Values in the user's range. Boxes keep their corners in order."""
+    """Draw values in the user's range. Boxes keep their corners in order."""
     boxes = places.regions(evaluator, value, shape, random, bounds)
     return _uniform(bounds, value, shape, random) if boxes is None else boxes
 
@@ -64,7 +64,7 @@ def _in_domain(
 def for_one_node(
     evaluator: Evaluator, value: Value, shape: list[int], random: np.random.Generator
 ) -> Array:
-    """Where no later node limits the values, they span all that the operator is defined on."""
+    """Draw values that span all that the operator is defined on, as no later node limits them."""
     if (placed := _placed(evaluator, value, shape, random, 0)) is not None:
         return placed
     return _in_domain(evaluator, evaluator.graph.readers[value.name][0], value, shape, random)
@@ -73,7 +73,7 @@ def for_one_node(
 def _unnamed(
     evaluator: Evaluator, value: Value, shape: list[int], random: np.random.Generator, past: int
 ) -> ArrayLike:
-    """Numbers of which only the nodes that read them say anything."""
+    """Draw numbers for an input that is described only by the nodes that read it."""
     if (placed := _placed(evaluator, value, shape, random, past)) is not None:
         return placed
     is_setting = math.prod(shape) <= 4 and not value.is_float
@@ -110,7 +110,7 @@ def _integers(
 def draw(
     evaluator: Evaluator, value: Value, shape: list[int], random: np.random.Generator, past: int
 ) -> ArrayLike:
-    """Values that broadcast to `shape`. `past` is the number of tokens that a decoder has seen."""
+    """Draw values that broadcast to `shape`. `past` is the number of tokens a decoder has seen."""
     if value.dtype == "object":
         known = roles.vocabulary(evaluator.graph, value.name, strings=True)
         return random.choice(known or _WORDS, shape)

@@ -31,7 +31,7 @@ class Settler:
         self.graph, self.inputs, self.given, self.rung, self.fed = graph, inputs, given, rung, fed
         self.owners = sizes.symbols(inputs)
         self.pinned: Sizes = {}
-        """What the graph demands."""
+        """The sizes that the graph demands."""
         self.still_guessed: set[str] = set()
         """Pinned symbols that could as well be smaller, such as a length that a table limits."""
         self.leaders: dict[str, str] = {}
@@ -109,7 +109,7 @@ class Settler:
         return self.graph.sources[side[0].removesuffix(shapes.target_of(""))]
 
     def _firmness(self, name: str) -> tuple[int, ...]:
-        """Of two symbols that must agree, the firmer one keeps its size."""
+        """Return how firm a symbol is. Of two that must agree, the firmer one keeps its size."""
         value, axis = self.owners[name]
         rank = len(value.declared or ())
         told = (not self._is_open(name), sizes.is_batch(name), name in self.kinds)
@@ -141,7 +141,7 @@ class Settler:
         return aside and any(map(sizes.is_batch, (weak, firm)))
 
     def _suspects(self, side: Axis) -> list[str]:
-        """The symbol of an axis or, where inference lost its name, those that it may be."""
+        """Return an axis's symbol or, if inference lost its name, the symbols that it may be."""
         if name := self._symbol(side):
             return [name]
         return [
@@ -151,7 +151,10 @@ class Settler:
         ]
 
     def _may_take(self, name: str, side: Axis, facing: Axis | int, join: Join) -> bool:
-        """A broadcast accepts a size of 1, so a difference there is seldom a fault."""
+        """Say whether a symbol may take a size.
+
+        A broadcast accepts a size of 1, so a difference there is seldom a fault.
+        """
         if not join.broadcast or 1 not in (self._size(side), self._size(facing)):
             return True
         value, axis = self.owners[name]

@@ -24,7 +24,7 @@ _TABLES = {
 
 
 def _axis(node: FlatNode) -> int:
-    """The axis of its first input along which a node picks or writes."""
+    """Return the axis of a node's first input along which the node picks or writes."""
     if node.op.endswith("Loss"):
         return 1
     usual = -2 if node.op == "TensorScatter" else 0
@@ -32,7 +32,7 @@ def _axis(node: FlatNode) -> int:
 
 
 def _choices(evaluator: Evaluator, node: FlatNode, position: int) -> int | None:
-    """How many places an index can point to."""
+    """Return how many places an index can point to."""
     if (node.op, position) in _TABLES:
         return evaluator.size(node.input(_TABLES[node.op, position]), 0)
     if node.op == "OneHot":
@@ -45,12 +45,12 @@ def _choices(evaluator: Evaluator, node: FlatNode, position: int) -> int | None:
 
 
 def _distinct(count: int, choices: int, random: np.random.Generator) -> Array:
-    """Two writes to one place have no defined order, so places repeat only if they must."""
+    """Draw places that repeat only if they must, as two writes to a place have no defined order."""
     return np.resize(random.choice(choices, min(count, choices), replace=False), count)
 
 
 def _scattered(axis: int, choices: int, shape: list[int], random: np.random.Generator) -> Array:
-    """Each line along the axis is one set of distinct places, shifted by an amount of its own."""
+    """Draw indices in which each line along the axis is one set of distinct places, shifted."""
     line, across = [1] * len(shape), list(shape)
     line[axis], across[axis] = shape[axis], 1
     places = _distinct(shape[axis], choices, random).reshape(line)
@@ -75,7 +75,7 @@ def _boxes(
     random: np.random.Generator,
     bounds: list[float] | None,
 ) -> Array | None:
-    """Two corners anywhere in the image, the lower one first. A box spans a third of a side."""
+    """Draw boxes as two corners in the image, the lower first. A box spans a third of a side."""
     corners = random.random([*shape[:-1], 2, 2])
     if bounds:
         corners = bounds[0] + corners * (bounds[1] - bounds[0])

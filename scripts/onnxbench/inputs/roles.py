@@ -106,7 +106,7 @@ class InputReach:
 
 
 def of_data(node: FlatNode, position: int) -> str:
-    """What the data at this input of a node is, or "" if it is only numbers to compute on."""
+    """Say what the data at this input of a node is, or "" if it is only numbers to compute on."""
     roles = _DATA_ROLES.get(f"{node.domain}.{node.op}") or _DATA_ROLES.get(node.op, {})
     return roles.get(position, "")
 
@@ -119,7 +119,7 @@ def steers(node: FlatNode, position: int) -> bool:
 
 
 def of_setting(node: FlatNode, position: int) -> str:
-    """What this input of a node sets, or "" if it is data."""
+    """Say what this input of a node sets, or "" if it is data."""
     if node.op in COMPARISONS:
         return "comparison"
     roles = _ROLES.get(f"{node.domain}.{node.op}") or _ROLES.get(node.op)
@@ -144,7 +144,7 @@ def reaches(graph: Graph, name: str, past_decisions: bool = True) -> list[InputR
 
 
 def is_mask(graph: Graph, value: Value) -> bool:
-    """Whether it says which items count. Floats that do so look like data, but for their name."""
+    """Say whether an input is a mask. A mask of floats differs from data only by its name."""
     if "mask" in value.name.lower():
         return True
     if value.is_float or len(value.declared or ()) < 2 or table_rows(graph, value.name):
@@ -185,7 +185,7 @@ def vocabulary(graph: Graph, name: str, strings: bool) -> list[str] | list[int]:
 
 
 def likely_rank(graph: Graph, name: str) -> int:
-    """For an input that declares no shape."""
+    """Guess the rank of an input that declares no shape."""
     for node, position in graph.readers.get(name, ()):
         if node.op == "Conv" and node.input(1) in graph.weights:
             return len(graph.weights[node.input(1)])

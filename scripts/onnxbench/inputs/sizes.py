@@ -115,7 +115,7 @@ def _is_channels_last(image: Value, known: Sizes) -> bool:
 
 
 def _is_stacked_state(value: Value) -> bool:
-    """A recurrent network's state is [layers, batch, width]."""
+    """Say whether an input is a recurrent network's state, which is [layers, batch, width]."""
     layers = (value.declared or [None])[0]
     is_stacked = len(value.declared or ()) == 3 and value.free_axes() == [1]
     return is_stacked and (layers != 1 or bool(_STATE.search(value.name)))
@@ -141,7 +141,7 @@ def _guess(name: str, value: Value, axis: int, rung: Rung, known: Sizes, has_com
 
 
 def with_totals(guesses: Sizes, given: Sizes) -> Sizes:
-    """`total_sequence_length` is by custom the past length plus the new one."""
+    """Set `total_sequence_length`, which by custom is the past length plus the new one."""
     sizes = {**guesses, **given}
     lengths = [name for name in sizes if LENGTH.search(name) and "total" not in name.lower()]
     past = [name for name in lengths if "past" in name.lower()]
@@ -153,7 +153,7 @@ def with_totals(guesses: Sizes, given: Sizes) -> Sizes:
 
 
 def guess(inputs: list[Value], given: Sizes, rung: Rung, kinds: dict[str, str]) -> Sizes:
-    """Sizes for all symbols. `kinds` has those that an operator takes as a `batch` or `length`."""
+    """Guess a size for every symbol. `kinds` has the symbols used as a `batch` or a `length`."""
     by_kind = {"batch": 1, "length": rung[0]}
     guesses = {
         name: by_kind[kinds[name]]

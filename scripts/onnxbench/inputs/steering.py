@@ -41,7 +41,7 @@ class SteeringValue:
     """One number for all elements, or those of the last axis."""
     guessed: bool = True
     is_extent: bool = False
-    """A size of 1, for which a larger one is tried if the model declines it."""
+    """Whether it is a size of 1, for which a larger one is tried if the model declines it."""
 
 
 def is_small(value: Value, fed: FedShapes) -> bool:
@@ -132,7 +132,7 @@ class _Chooser:
         return None
 
     def _compared(self, reach: InputReach) -> SteeringValue | None:
-        """A length that is held against 0, 1, 2..., or a switch that is held against a constant."""
+        """Choose a length compared with 0, 1, 2..., or a switch compared with a constant."""
         facing, origin = self.evaluator.value(reach.facing), self.graph.origin(reach.facing)
         steps = np.unique(facing.astype(np.float64)) if facing is not None else np.empty(0)
         if steps.size == 1 and any(each.role == "branch" for each in self.reaches):
@@ -159,7 +159,7 @@ class _Chooser:
         return self._reaching(reach, max(filter(None, ends), default=None), self.is_named_length)
 
     def _trips(self, reach: InputReach) -> SteeringValue:
-        """A loop that takes one item of an axis in each trip is meant to take them all."""
+        """Return a loop's trip count. One that takes an item of an axis per trip takes them all."""
         if reach.node.op == WHILE:
             counters = reach.node.inputs[1:]
             reach = next((each for each in self.reaches if each.role == "comparison"), reach)
@@ -177,7 +177,7 @@ class _Chooser:
         return self.shape[-1] if self.shape else 1
 
     def _like_data(self, reach: InputReach) -> SteeringValue:
-        """Sizes that leave the operator's data as it is."""
+        """Return sizes that leave the operator's data as it is."""
         data, count = self.evaluator.shape(reach.node.input(0)) or [], self._count()
         if reach.role == "parts":
             whole = (
@@ -201,7 +201,7 @@ class _Chooser:
         return self._fuller(reach)
 
     def _fuller(self, reach: InputReach) -> SteeringValue:
-        """Ones, unless zeros make more work, as in a mask of the padding."""
+        """Return ones, unless zeros make more work, as in a mask of the padding."""
         ones, zeros = (self.evaluator.given(reach.name, self.value, number) for number in (1, 0))
         return SteeringValue(int(ones is None or zeros is None or ones.sum() >= zeros.sum()))
 
@@ -248,7 +248,7 @@ class _Chooser:
         return SteeringValue(LARGER_EXTENT) if is_empty else SteeringValue(1, is_extent=True)
 
     def choices(self) -> Iterator[SteeringValue]:
-        """The likeliest first: what counts an axis, then the rest in the order of the graph."""
+        """Yield the candidate values: first what counts an axis, then the rest in graph order."""
         reaches = self.reaches
         if not self.is_small and roles.table_rows(self.graph, self.value.name):
             return
@@ -264,7 +264,7 @@ class _Chooser:
 
 
 def choose(evaluator: Evaluator, value: Value, inputs: list[Value]) -> SteeringValue | None:
-    """None for an input that does not steer the work."""
+    """Return the value of an input that steers the work, or None for any other input."""
     if value.dtype == "object":
         graph, name = evaluator.graph, value.name
         known = roles.sought(graph, name) or roles.vocabulary(graph, name, strings=True) or ["a"]

@@ -62,7 +62,7 @@ class Models:
                     raise ValueError(f"`{extra[0]}` does not apply to this kind of model")
 
     def has_layouts(self, name: str) -> bool:
-        """Whether it can be built in any layout. Other models are loaded as they are."""
+        """Say whether a model can be built in any layout. Other models are loaded as they are."""
         return self.config.top.models[name].builder == "gemm_chain"
 
     def get(self, name: str, stored: str | None = None) -> Model:

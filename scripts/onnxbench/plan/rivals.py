@@ -31,7 +31,7 @@ def named_baselines(config: Config, benchmark: AnyDefinition) -> list[str]:
 
 
 def listed(config: Config, benchmark: AnyDefinition) -> list[str]:
-    """Those that the config chooses for this benchmark. None: every enabled one takes part."""
+    """Return the implementations chosen for this benchmark. If none are, every enabled one runs."""
     own = _of_benchmark(config, benchmark, "implementations")
     return at_top(config, "only") or own
 
@@ -43,7 +43,7 @@ def role(benchmark: AnyDefinition, declared: Declared) -> str | None:
 
 
 def wanted(config: Config, implementations: Implementations, benchmark: AnyDefinition) -> list[str]:
-    """Those that may take part, as far as can be told before any environment is built."""
+    """Return the implementations that may take part, as known before any environment is built."""
     asked = [*at_top(config, "baseline"), *at_top(config, "candidates")]
     asked += _of_benchmark(config, benchmark, "baseline")
     return [
@@ -75,7 +75,7 @@ def _check_baseline_takes_part(
     benchmark: AnyDefinition,
     taken: dict[str, str],
 ) -> None:
-    """Otherwise its rivals would silently be held against another."""
+    """Refuse a baseline that is left out, as its rivals would silently get another one."""
     own = _of_benchmark(config, benchmark, "baseline")
     for name in own or at_top(config, "baseline"):
         if name in taken or not taken:
@@ -103,7 +103,7 @@ def baselines(
     benchmark: AnyDefinition,
     taken: dict[str, str],
 ) -> dict[str, str]:
-    """A baseline for each role. One that is set for this benchmark also stands under `all`."""
+    """Return a baseline for each role. One set for this benchmark also stands under `all`."""
     _check_baseline_takes_part(config, implementations, benchmark, taken)
     own = _of_benchmark(config, benchmark, "baseline")
     chosen = {"all": own[0]} if own and own[0] in taken else {}

@@ -33,10 +33,10 @@ class Job:
     needs: tuple[str, ...] = ()
     mem_mb: int = 1500
     runtime: int = 1
-    """In minutes."""
+    """The time limit, in minutes."""
     node: str | None = None
     message: str = ""
-    """What a dry run says of it."""
+    """What a dry run says of the job."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def read_job(key: str) -> Job:
 
 
 def job(needs: list[str], nbytes: int, seconds: float, node: str | None = None) -> Job:
-    """Loaders and runtimes hold up to five copies of a model."""
+    """Return a job with its resources. Loaders and runtimes hold up to five copies of a model."""
     return Job(tuple(needs), 1500 + math.ceil(6 * nbytes / 1e6), math.ceil(seconds / 60), node)
 
 

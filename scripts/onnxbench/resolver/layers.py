@@ -25,7 +25,7 @@ _TAKEN = ("samples", "failures", "notes", "provenance", "answers", "trust")
 @dataclass(frozen=True)
 class Layer:
     source: str
-    """How a message names it."""
+    """How a message names the layer."""
     values: Json
     base: Path = Path()
     """Where its relative paths start."""
@@ -57,7 +57,7 @@ def _refusing(layer: Layer, *keys: str) -> Iterator[None]:
 
 
 def _selections(raw: Json) -> Json:
-    """`implementations: [a, b]` and `benchmarks: a,b` choose, as the flags of those names do."""
+    """Read `implementations: [a, b]` and `benchmarks: a,b` as the flags of those names."""
     raw = dict(raw)
     for key in list(raw):
         meant = {"implementations": "only", "benchmarks": "run"}.get(spelling.folded(key))
@@ -80,7 +80,7 @@ def _check_command_line(kind: Kind) -> None:
 
 
 def _with_paths(section: object, layer: Layer, kinds: dict[str, Kind]) -> dict[str, Json]:
-    """The `benchmarks` of a layer. Those that it names by path are added to `kinds`."""
+    """Return a layer's `benchmarks`, and add the ones that it names by path to `kinds`."""
     entries = {}
     for written, entry in fields.named(section).items():
         name = spelling.folded(written)
@@ -112,7 +112,7 @@ def _left_out(value: object, keys: tuple[object, ...] = ()) -> Iterator[str]:
 
 
 def validated(layer: Layer, kinds: dict[str, Kind]) -> Layer:
-    """The keys that it sets, spelt and typed as in a resolved config."""
+    """Return the layer with its keys spelt and typed as in a resolved config."""
 
     def typed(section: type[fields.Section], values: Mapping[str, object]) -> Json:
         parsed = section.model_validate(values, context=str(layer.base))

@@ -93,7 +93,7 @@ class _Tally:
                 yield f"The first model's output '{name}' is empty. {_GIVE_INPUTS} lists something."
 
     def figures(self) -> Error:
-        """Return each figure for the part of an output that is worst in it."""
+        """Return each measure of error for the part of an output that is worst in it."""
         parts = self.parts.values()
         if problem := self.problem or next(self._problems(), ""):
             return without_figures(problem, finite=not any(part.not_finite for part in parts))
@@ -182,7 +182,7 @@ class Deviation:
         feeds: dict[str, Any],
         steps: Sequence[tuple[Sequence[Any], Sequence[Any]]] = (),
     ) -> Error:
-        """Count one request, and return its own figures.
+        """Count one request, and return its own error.
 
         The variant's `outputs` and the first model's `expected` ones are each in their model's
         order. For a decoder they are the prompt's, and `steps` has such a pair for each step.
@@ -198,7 +198,7 @@ class Deviation:
         return tally.figures()
 
     def total(self) -> Error:
-        """Return the figures of all requests together, as if they had been one batch."""
+        """Return the error of all requests together, as if they had been one batch."""
         return self._total.figures()
 
     def _call(

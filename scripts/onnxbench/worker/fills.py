@@ -26,7 +26,7 @@ class Fills:
 
 
 def _is_one_constant(sizes: Any, largest_real: float) -> bool:
-    """An additive mask leaves the real values on top of its constant."""
+    """Say whether these are one constant. An additive mask leaves the real values on top of it."""
     least = float(sizes.min())
     cluster = sizes[sizes <= 1.5 * least]
     if float(cluster.max()) - least > 2 * largest_real + 0.01 * least:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def load(sample: Sample) -> tuple[Any, int]:
-    """The model and the time that loading took. It is returned so that it outlives the timer."""
+    """Return the model and the time that loading took. The model thus outlives the timer."""
     with sample.library("load"):
         start = time.perf_counter_ns()
         model = sample.adapter.load(sample.path, sample.threads)
@@ -22,7 +22,7 @@ def load(sample: Sample) -> tuple[Any, int]:
 
 
 def read_fully(sample: Sample, model: Any) -> Any:
-    """The model with all of its weights in memory, as one that is to be written must be."""
+    """Return the model with all of its weights in memory, as it must be to be written."""
     if not hasattr(sample.adapter, "read_fully"):
         return model
     with sample.library("read fully"):
@@ -30,7 +30,7 @@ def read_fully(sample: Sample, model: Any) -> Any:
 
 
 def touch(sample: Sample, model: Any) -> int:
-    """The time to read a byte of every page of weights. An eager loader has been through them."""
+    """Time reading a byte of every page of weights, which an eager loader has read already."""
     if not hasattr(sample.adapter, "touch"):
         return 0
     with sample.library("touch"):
@@ -42,7 +42,7 @@ def touch(sample: Sample, model: Any) -> int:
 
 
 def _first_difference(sample: Sample, found: list[list[str]]) -> str | None:
-    """Every built weight must be there, under its name if it has one."""
+    """Name the first weight that is missing or differs. A named one must keep its name."""
     pairs, digests = {(name, digest) for name, digest in found}, {digest for _, digest in found}
     for name, digest in sample.case["model"]["weights"]:
         if not ((name, digest) in pairs if name else digest in digests):

@@ -25,7 +25,7 @@ def _fields(path: str) -> dict[bytes, int]:
 
 
 def read() -> dict[str, int]:
-    """`ru_maxrss` is a last resort, since it inherits the parent's peak."""
+    """Read this process's memory. `ru_maxrss` is a last resort, as it inherits a parent's peak."""
     if sys.platform == "linux":
         found = {_FIELDS[k]: v for k, v in _fields("/proc/self/status").items() if k in _FIELDS}
         if "peak_bytes" in found:
@@ -43,7 +43,7 @@ def note(sample: Sample, moment: str) -> None:
 
 
 def _of_child(pid: int) -> int:
-    """Return its peak, less the pages that it shares, which a fork would count twice."""
+    """Return a child's peak, less the pages that it shares, which a fork would count twice."""
     try:
         now = _fields(f"/proc/{pid}/smaps_rollup")
         peak = _fields(f"/proc/{pid}/status")[b"VmHWM"]
@@ -53,7 +53,7 @@ def _of_child(pid: int) -> int:
 
 
 def _of_ended_children(sample: Sample, own_bytes: int) -> int:
-    """A child inherits its parent's peak, so only a higher one is known to be its own."""
+    """Return the peak of ended children if it exceeds ours, which they inherit, or else 0."""
     if not any(os.times()[2:4]):
         return 0
     import resource

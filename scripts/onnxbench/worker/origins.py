@@ -65,7 +65,7 @@ class _Wrapped:
 
 
 def _shared_libraries() -> list[str]:
-    """By the names under which they were opened, so that a link which is turned shows too."""
+    """List the loaded libraries as they were opened, so that a redirected link shows too."""
     import ctypes
 
     names: list[str] = []
@@ -92,7 +92,7 @@ def _held() -> set[str]:
 
 
 class Origins:
-    """Making one starts the noting. It also stands last among the finders of modules."""
+    """Notes what the worker touches once it is made. It is also the last finder of modules."""
 
     def __init__(self, case: Case) -> None:
         self._descriptor = case["notes_descriptor"]
@@ -174,7 +174,7 @@ class Origins:
             _Wrapped(os, name, lambda program, words, *_, **__: self._run(program, words))
 
     def _wrap_compiled(self, module: Any) -> None:
-        """These are wrapped as they come. Importing them early would make a library look quick."""
+        """Wrap a compiled module once it is imported. An early import would flatter a library."""
         name = getattr(module, "__name__", "")
         if name == "_posixsubprocess":
             _Wrapped(module, "fork_exec", self._fork)
@@ -219,7 +219,7 @@ class Origins:
             self._send("folder", os.path.abspath(folder))
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        """Only an import that no other finder could serve gets here."""
+        """Note an import that no other finder could serve."""
         if path is None:
             self._seek(name)
         for folder in path or ():

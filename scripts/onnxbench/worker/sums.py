@@ -15,7 +15,7 @@ _BLOCK = 1 << 16
 
 @dataclass
 class Sums:
-    """Of one part of an output. `our` values are judged, and `their` values are taken as right."""
+    """Sums over one part of an output. `our` values are judged, and `their` values are right."""
 
     values: int = 0
     """How many quantities were compared. Labels count as `answers`."""
@@ -44,7 +44,7 @@ class Sums:
 
     @property
     def relative_l2(self) -> float | None:
-        """None if all of their values are zero."""
+        """The relative L2 error, or None if all of the reference's values are zero."""
         if not self.their_squares:
             return None
         return float((self.error_squares / self.their_squares) ** 0.5)
@@ -93,7 +93,7 @@ def absolute_limit(tolerance: Tolerance, expected: Any) -> float:
 
 
 def _magnitude(values: Any) -> float:
-    """The upper quartile of the non-zero sizes, which a few huge values cannot inflate."""
+    """Return the upper quartile of the non-zero sizes, which a few huge values cannot inflate."""
     sizes = np.abs(values[:: values.size // _BLOCK | 1]).astype(np.float64)
     sizes = np.sort(sizes[(sizes > 0) & (sizes < 1e30)])
     return float(sizes[3 * sizes.size // 4]) if sizes.size else 0.0

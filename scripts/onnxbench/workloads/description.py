@@ -37,7 +37,7 @@ def _add_decoder(described: Reference, maker: Maker, known: Sizes) -> None:
 
 
 def describe(maker: Maker, attempt: Attempt, folder: str, chosen: Tolerance) -> Reference:
-    """Before any output is known. `chosen` is the tolerance that the user set, if any."""
+    """Describe a reference before any output is known. `chosen` is the user's tolerance, if any."""
     known, graph = attempt.sizing.known, maker.graph
     fed = maker.shapes(known)
     inputs: list[Input] = [
@@ -77,7 +77,7 @@ def describe(maker: Maker, attempt: Attempt, folder: str, chosen: Tolerance) -> 
 
 
 def as_stored(calls: list[Feeds]) -> list[dict[str, object]]:
-    """bfloat16 becomes words, since NumPy alone lacks it."""
+    """Return the calls with bfloat16 as uint16 words, since NumPy alone lacks that type."""
     words: dict[int, object] = {}
 
     def plain(fed: object) -> object:

@@ -25,7 +25,7 @@ def _shape(output: Value, held: Any) -> list[int | None] | None:
 
 
 def _of_maps(maker: Maker, output: Value) -> Meaning:
-    """A list of maps is compared as the matrix of scores that ZipMap made it from."""
+    """Describe a list of maps, which is compared as the matrix that ZipMap made it from."""
     node = maker.graph.origin(output.name)
     if node is None or node.op != "ZipMap":
         return {}

@@ -17,7 +17,7 @@ _LARGE_BYTES = 2048  # well above every library's threshold for going external
 
 
 def describe(path: str) -> ModelFacts:
-    """What a sample needs to know of a model, to check a load and a save against."""
+    """Return what a sample needs to know of a model, to check a load and a save against."""
     tensors, nodes = modelfile.scan(path)
     external = {t.external_range()[0] for t in tensors if t.external is not None}
     data_files = sorted({os.path.normpath(location) for location in external})
@@ -39,7 +39,7 @@ def describe(path: str) -> ModelFacts:
 
 
 def _copy(source: str, data_files: list[str], path: str) -> None:
-    """Never by hard link: while one exists, onnx refuses the user's original too."""
+    """Copy a model. A hard link would make onnx refuse the user's original too."""
     targets = digests.model_files(path, data_files)
     for original, copy in zip(digests.model_files(source, data_files), targets, strict=True):
         os.makedirs(os.path.dirname(copy), exist_ok=True)
@@ -67,6 +67,6 @@ def _make(spec: ModelJob) -> str | None:
 
 
 def make(spec: ModelJob) -> ModelFacts:
-    """The content of `model.json`."""
+    """Make the model, and return the content of `model.json`."""
     reason = _make(spec)
     return {"unavailable": reason} if reason else describe(spec["path"])

@@ -18,7 +18,10 @@ SENSITIVE: Tolerance = {"rtol": 1e-2, "atol_scale": 1e-2}
 
 
 def choose(precision: str, chosen: Tolerance) -> Tolerance:
-    """What the user set replaces the default, and keeps what they left out where that fits."""
+    """Return the tolerance.
+
+    The user's values replace the default's, and the rest stay if they fit.
+    """
     default = TOLERANCES[precision]
     if not chosen:
         return default

@@ -55,7 +55,7 @@ def _is_client_bound(found: Facts) -> bool:
 
 
 def load_flags(series: Series) -> list[str]:
-    """Those that at least half of the samples call for."""
+    """Return the flags that at least half of the samples call for."""
     found = [facts(record) for record in series.records if "tables" in record]
     tests = {
         "unsustained": _falls_behind,

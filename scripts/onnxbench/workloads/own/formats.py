@@ -44,7 +44,7 @@ HEAD_BYTES = 1024
 
 
 def explain(path: str, head: bytes) -> str:
-    """`head` is the start of a file that cannot be read as a model."""
+    """Say why a file cannot be read as a model, given its first bytes in `head`."""
     for pattern, what, remedy in _BY_CONTENT:
         if re.match(pattern, head, re.DOTALL):
             return f"{path} is not an ONNX model in the binary format: it is {what}. {remedy}"

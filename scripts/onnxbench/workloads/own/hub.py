@@ -51,7 +51,7 @@ def _download(address: str, uri: HfUri, name: str, revision: str | None, allowed
 
 
 def fetch(address: str, download: bool = True) -> tuple[str, str]:
-    """The model's path in the cache, with its links unresolved, and its revision."""
+    """Return the model's path in the cache, with its links unresolved, and its revision."""
     from huggingface_hub import parse_hf_uri
 
     try:

@@ -27,7 +27,7 @@ class Intake:
     layout: str
     weightless: bool
     linked: bool
-    """Its data is behind links, which most libraries refuse, so a copy is measured."""
+    """Whether the data is behind links, which most libraries refuse, so a copy is measured."""
 
 
 def _head(path: str) -> bytes:
@@ -78,7 +78,7 @@ def _scan(path: str) -> list[modelfile.Tensor]:
 
 
 def _data_extents(path: str, tensors: list[modelfile.Tensor]) -> dict[str, int]:
-    """How many bytes each external data file must have."""
+    """Return how many bytes each external data file must have."""
     extents: dict[str, int] = {}
     for tensor in tensors:
         if tensor.external is None:
@@ -118,7 +118,7 @@ def _is_linked(folder: str, name: str) -> bool:
 
 
 def layout_for(nbytes: int) -> str:
-    """How a model of this size is written, with room left for its graph."""
+    """Return the layout for a model of this size, with room left for its graph."""
     return "single-file" if nbytes < 0.95 * MAX_FILE_BYTES else "2-file"
 
 

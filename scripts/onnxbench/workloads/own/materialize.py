@@ -28,7 +28,7 @@ def _generate(tensor: onnx.TensorProto, random: np.random.Generator) -> Iterator
 
 
 def _payload(tensor: onnx.TensorProto, folder: str) -> Iterator[bytes] | None:
-    """An external tensor's bytes, if they are all there."""
+    """Return an external tensor's bytes, or None unless they are all there."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     path, offset = os.path.join(folder, entries.get("location", "")), int(entries.get("offset", 0))
     length = int(entries.get("length", 0)) or modelfile.nbytes(tensor.data_type, tensor.dims)
