@@ -48,7 +48,7 @@ def layers(*operators, width=64):
     return make.model(nodes, [make.value("x", [8, width])], [make.value(last, [8, width])], weights)
 
 
-def test_a_planted_cause_is_named_first_and_cut_out():
+def test_a_planted_cause_is_named_and_cut_out():
     """By clocks of their own, one rival takes 1 ms more for each Tanh. MatMul takes longest."""
     rivals = {
         "before": {"adapter": CLOCKED},
@@ -58,10 +58,11 @@ def test_a_planted_cause_is_named_first_and_cut_out():
     measured, rows = explain(model, rivals, samples=6, external=True)
     (said,) = measured.summary["decisions"]
     assert said.startswith(
-        "m: after takes 2.00 ms (95% confidence interval: 2.00 to 2.00 ms) longer than before, at "
+        "m: MatMul takes the most time: 86% in before and 67% in after. "
+        "after takes 2.00 ms (95% confidence interval: 2.00 to 2.00 ms) longer than before, at "
         "9.00 against 7.00 ms a call. "
         "It loses the most in Tanh: 2.00 ms (2.00 to 2.00 ms), in 2 Tanh regions of shape "
-        "8 x 64. MatMul takes the most time: 86% of before's 7.00 ms and 67% of after's 9.00 ms."
+        "8 x 64."
     )
     gaps = {r["region"]: r["difference_ms"] for r in rows if r["implementation"] == "after"}
     assert gaps == {"t0": 0, "t1": 1, "t2": 0, "t3": 1, "unattributed": 0}
@@ -81,7 +82,7 @@ def test_a_planted_cause_is_named_first_and_cut_out():
     assert "slow: tanh" in (folder / command[-1]).read_text()
 
 
-def test_a_cause_in_what_onnxruntime_really_executes_is_named_first():
+def test_a_cause_in_what_onnxruntime_really_executes_is_named():
     """Without optimizations, the powers of some constants are computed anew in each call."""
     model = layers("MatMul", "Tanh")
     planted = [
@@ -98,7 +99,7 @@ def test_a_cause_in_what_onnxruntime_really_executes_is_named_first():
         "folding": {"adapter": CLOCKED},
     }
     (said,) = explain(model, rivals)[0].summary["decisions"]
-    assert said.startswith("m: plain takes 5.50 ms longer")
+    assert ". plain takes 5.50 ms longer" in said
     assert "in 1 Pow region of shape 4096" in said.partition("Next")[0]
 
 
@@ -108,7 +109,7 @@ def test_an_operator_type_leads_even_if_it_is_spread_over_many_shapes():
     nodes = [helper.make_node("MatMul", [f"t{n}", f"w{n}"], [f"t{n + 1}"]) for n in range(4)]
     model = make.model(nodes, [make.value("t0", [8, 64])], [make.value("t4", [8, 4])], weights)
     (finding,) = explain(model, {"only": {"adapter": CLOCKED}})[0].typed.decisions
-    assert finding.text == "m: MatMul takes the most time: 100% of only's 12.0 ms."
+    assert finding.text == "m: MatMul takes the most time: 100% in only."
     assert finding.table[1] == ["MatMul", "12.0 ms (100%)"]
 
 

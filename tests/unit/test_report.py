@@ -152,15 +152,16 @@ def test_the_table_has_the_row_that_the_answer_names(capsys):
     run.add("base", threads=2, latency=around(5))
     run.add("new", latency=around(20))
     said = shown(run.typed(), capsys)
-    assert "base on 2 threads is the fastest, at 4.99 ms" in said
-    assert re.search(r"9.98 ms +baseline\n +new +20.0 ms +2.0x.*\n +base on 2 threads +4.99", said)
+    assert "On 2 threads, base is at 4.99 ms" in said
+    rows = r"9.98 ms +baseline\n +new on 1 thread +20.0 ms +2.0x.*\n +base on 2 threads +4.99"
+    assert re.search(rows, said)
 
 
 def test_a_long_sweep_still_fits_a_screen_and_counts_what_it_leaves_out(capsys):
     summary = sweep({str(2**n): (n, 4.5) for n in range(1, 30)}).typed()
     said = shown(summary, capsys)
     assert len(said.splitlines()) <= 36
-    assert "faster in 25 and slower in 4 of 29 cases" in said
+    assert "faster in 25 and slower in 4 of this benchmark's 29 cases" in said
 
 
 def test_guesses_are_named_with_their_flags(capsys):

@@ -144,10 +144,10 @@ def test_a_build_beside_a_sample_is_an_overlap_only_on_its_node(run):
     ("values", "said"),
     [
         ([5] * 8, "new is the fastest, at 5.00 ms; base is 2.0x slower (2.0x to 2.0x)."),
-        ([9.9] * 8, "there is no clear winner. new is at 9.90 ms; base is about the same (1.0% s"),
+        ([9.9] * 8, "there is no clear winner. base is at 10.0 ms; new is about the same (1.0% f"),
         (
             [6, 12] * 4,
-            "there is no clear winner. new is at about 8.49 ms; base is perhaps 1.1",
+            "there is no clear winner. base is at 10.0 ms; new shows no clear difference (1.67x",
         ),
         ([5] * 3, "new leads, at 5.00 ms; base looks 2.0x slower (too few samples)."),
     ],
@@ -157,6 +157,16 @@ def test_an_answer_is_no_stronger_than_its_verdict(values, said):
     run.add("base", latency=[10] * len(values))
     run.add("new", latency=values)
     assert run.answer("steady").startswith(f"Inference latency for net: {said}")
+
+
+def test_an_answer_compares_equal_threads_first():
+    run = Run()
+    run.add("base", latency=around(10))
+    run.add("new", latency=around(13))
+    run.add("base", threads=2, latency=around(6))
+    said = run.typed().lead[0].text
+    assert "on 1 thread, base is the fastest, at 9.98 ms; new is 1.30x slower" in said
+    assert said.endswith("On 2 threads, base is at 5.99 ms; new has no result on 2 threads.")
 
 
 def test_when_a_slower_start_pays_off():

@@ -27,8 +27,10 @@ HUB = "hf://sentence-transformers/all-MiniLM-L6-v2"
         (
             Ratio(1.4, 0.98, 2, "inconclusive"),
             "ms",
-            "perhaps 1.40x slower (2.0% faster to 2.0x slower)",
+            "no clear difference (1.02x faster to 2.0x slower)",
         ),
+        (Ratio(1.4, 1.01, 2, "inconclusive"), "ms", "perhaps 1.40x slower (1.01x to 2.0x)"),
+        (Ratio(1.142, 1.141, 1.143, "worse"), "MiB", "1.142x higher (1.141x to 1.143x)"),
         (Ratio(24, None, None, None), "ms", "looks 24x slower (too few samples)"),
         (Ratio(1.001, None, None, None), "ms", "looks the same (too few samples)"),
         (Ratio(3, 2, 4, None), "ms", "3.0x slower (2.0x to 4.0x), not judged"),

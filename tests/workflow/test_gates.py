@@ -85,7 +85,7 @@ def test_a_gate_that_could_never_fail_is_refused(project):
 
 def test_a_margin_is_ruled_out_or_the_gate_says_that_it_cannot_tell(project):
     project.configure(config(1020, samples=None))
-    assert "Settling would take" in project.run(
+    assert "The first test needs 8 samples" in project.run(
         "--margin=5", "--time-budget=0.01", *TABLE_ONLY, status=4
     )
     assert "is not more than 5% worse" in project.run("--margin=5", *TABLE_ONLY)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onnxbench.analysis import comparing, questions, sweeps, titles, wording
 from onnxbench.analysis.findings import Finding
@@ -28,7 +28,8 @@ def is_open(result: Ratio) -> bool:
 
 
 def name_among(series: Row, rivals: Sequence[Row], fewer_threads: Sequence[int] = ()) -> str:
-    plain = all(rival.threads == 1 for rival in rivals)
+    """Name the thread count too, if the rivals differ in it."""
+    plain = len({rival.threads for rival in rivals}) == 1
     name = series.implementation
     if fallback := series.newest.get("fallback"):
         name += f" with {wording.listing(fallback['options'])}"
@@ -91,26 +92,64 @@ def claim(best: Row) -> str:
     return "is the highest" if best.higher_is_better else "is the lowest"
 
 
+def at_equal_threads(rivals: Sequence[Row]) -> Sequence[Row]:
+    """Return the rivals on the lowest thread count that all share, or else all of them."""
+    names = {row.implementation for row in rivals}
+    for count in sorted({row.threads for row in rivals}):
+        own = [row for row in rivals if row.threads == count]
+        if {row.implementation for row in own} == names:
+            return own
+    return rivals
+
+
+def on_threads(own: Sequence[Row], rivals: Sequence[Row]) -> str:
+    """Return words such as `on 2 threads, ` if the rows share a count that needs saying."""
+    counts = {row.threads for row in own}
+    is_said = len(counts) == 1 and any(row.threads != 1 for row in rivals)
+    return f"on {wording.count(min(counts), 'thread')}, " if is_said else ""
+
+
 def _ranking(standing: Standing) -> str:
-    best, leader = standing.best, name_among(standing.best, standing.rivals)
-    figure = wording.quantity(best.figure, best.unit)
-    if figure != wording.quantity(best.median, best.unit):
+    """Where the baseline ties with the leader, ratios are to the baseline, as in the tables."""
+    tied = standing.having("equivalent", "inconclusive")
+    anchor = next((row for row in tied if row.is_baseline), standing.best)
+    name = name_among(anchor, standing.rivals)
+    figure = wording.quantity(anchor.figure, anchor.unit)
+    if figure != wording.quantity(anchor.median, anchor.unit):
         figure = f"about {figure}"
     if not standing.others:
-        return f"only {leader} was measured, at {figure}."
+        return f"only {name} was measured, at {figure}."
     if len(standing.having("better")) == len(standing.others):
-        said = [f"{leader} {claim(best)}, at {figure}"]
+        said = [f"{name} {claim(anchor)}, at {figure}"]
     elif len(standing.level()) > 1:
-        said = [f"there is no clear winner. {leader} is at {figure}"]
+        said = [f"there is no clear winner. {name} is at {figure}"]
     else:
-        said = [f"{leader} leads, at {figure}"]
-    for other, verdict in standing.others:
-        if verdict == "unlike":
+        said = [f"{name} leads, at {figure}"]
+    for other in (row for row in standing.basis() if row is not anchor):
+        if _verdict(anchor, other) == "unlike":
             how = f"({wording.quantity(other.median, other.unit)}) cannot be compared with it"
         else:
-            how = wording.predicate([standing.behind(other)], best.unit)
+            how = wording.predicate([comparing.compare(anchor, other)], anchor.unit)
         said.append(f"{name_among(other, standing.rivals)} {how}")
     return f"{'; '.join(said)}."
+
+
+def _of_one_size(rivals: Sequence[Row]) -> tuple[str, list[Standing]]:
+    """Rank the rivals on equal threads, and then on the count that has the best figure."""
+    equal, best = Standing.of(at_equal_threads(rivals)), Standing.of(rivals).best
+    said = on_threads(equal.rivals, rivals) + _ranking(equal)
+    if best in equal.rivals:
+        return said, [equal]
+    at_best = Standing.of([row for row in rivals if row.threads == best.threads])
+    there, count = _ranking(at_best), wording.count(best.threads, "thread")
+    if not at_best.others:
+        figure = wording.quantity(best.figure, best.unit)
+        there = f"{name_among(best, at_best.rivals)} is at {figure}."
+    present = {row.implementation for row in at_best.rivals}
+    if absent := [row.implementation for row in equal.basis() if row.implementation not in present]:
+        lack = f"{wording.listing(absent)} {'has' if len(absent) == 1 else 'have'} no result"
+        there = f"{there.removesuffix('.')}; {lack} on {count}."
+    return f"{said} On {count}, {there}", [equal, at_best]
 
 
 def _across(standings: list[Standing], series: list[Row]) -> str:
@@ -142,6 +181,21 @@ def _swept(sweep: Sweep[Standing]) -> str:
     return "; ".join(f"{where}, {_stretch(own)}" for where, own in stretches) + "."
 
 
+def _of_sizes(sweep: Sweep[Standing]) -> tuple[str, list[Standing]]:
+    """Rank the rivals on equal threads, and then at their best counts if that is different."""
+    bests = [standing for _, standing in sweep.points]
+    points = [(size, Standing.of(at_equal_threads(each.rivals))) for size, each in sweep.points]
+    equals = [standing for _, standing in points]
+    own, rivals = ([row for each in some for row in each.rivals] for some in (equals, bests))
+    opening = on_threads(own, rivals)
+    if not opening:
+        return _swept(sweep), bests
+    said = opening + _swept(replace(sweep, points=points))
+    if all(standing.best in own for standing in bests):
+        return said, equals
+    return f"{said} With each library at its best thread count: {_swept(sweep)}", equals + bests
+
+
 def leaders(
     comparisons: Iterable[Sequence[Row]], question: str, metric: str, role: str, words: str = ""
 ) -> Iterator[Finding]:
@@ -158,8 +212,8 @@ def leaders(
     )
     for state in sorted(by_state, key=lambda s: not any(each.others for _, each in by_state[s])):
         for sweep in sweeps.of(by_state[state]):
-            standings = [standing for _, standing in sweep.points]
-            said = _swept(sweep) if len(standings) > 1 else _ranking(standings[0])
+            is_swept, rivals = len(sweep.points) > 1, sweep.points[0][1].rivals
+            said, standings = _of_sizes(sweep) if is_swept else _of_one_size(rivals)
             yield Finding(
                 question,
                 f"{titles.heading(standings[0].best, sweep.place, words)}: {said}",
@@ -218,10 +272,14 @@ def threads(results: Results) -> Iterator[Finding]:
 
 
 def highlights(by_benchmark: Sequence[Sequence[Finding]]) -> list[Finding]:
-    """Return a finding on each usual question, and then one of each benchmark."""
+    """Return a finding on each usual question, and then one of each benchmark.
+
+    Within a benchmark, the latency of a whole call goes before a decoder's phases.
+    """
     firsts: dict[str, Finding] = {}
     for found in by_benchmark:
-        firsts |= {finding.question: finding for finding in reversed(found)}
+        of_calls = [each for each in found if each.rows and each.rows[0].metric == "latency"]
+        firsts |= {finding.question: finding for finding in reversed([*of_calls, *found])}
     chosen = [firsts[question] for question in questions.WEIGHTIEST if question in firsts]
     chosen += [found[0] for found in reversed(by_benchmark) if found]
     chosen += [firsts[questions.THREADS]] if questions.THREADS in firsts else []

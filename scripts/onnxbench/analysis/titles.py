@@ -47,6 +47,12 @@ def measure(series: Series) -> str:
     return _qualified(_measure(series), series)
 
 
+def statistic(series: Series) -> str:
+    """Return the title of a metric for a list that may also hold its mean."""
+    own = built_in().get(series.plan.name)
+    return "median " * bool(own and f"{series.metric}_mean" in own.metrics) + measure(series)
+
+
 def heading(series: Series, subject: Subject, words: str = "") -> str:
     """Return the start of a line, such as `Time to save for net (2-file)`."""
     title = _measure(series)
@@ -57,7 +63,7 @@ def heading(series: Series, subject: Subject, words: str = "") -> str:
 
 def case(series: Series) -> str:
     """Return what was measured, such as `net (2-file), time to save, 4 threads`."""
-    return f"{series.subject.title}, {measure(series)}, {wording.count(series.threads, 'thread')}"
+    return f"{series.subject.title}, {statistic(series)}, {wording.count(series.threads, 'thread')}"
 
 
 def status(name: str) -> str:

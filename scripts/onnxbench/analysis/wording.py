@@ -48,9 +48,10 @@ def listing(items: Iterable[str], most: int = 1000) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def factor(value: float) -> str:
+def factor(value: float, more_digits: int = 0) -> str:
     """Return a factor such as 1.04x, 2.5x or 24x."""
-    return f"{value:,.{2 if value < 1.995 else 1 if value < 9.95 else 0}f}x"
+    decimals = 2 if value < 1.995 else 1 if value < 9.95 else 0
+    return f"{value:,.{decimals + more_digits}f}x"
 
 
 def direction(ratio: float, unit: str) -> str:
@@ -62,9 +63,9 @@ def direction(ratio: float, unit: str) -> str:
     return "higher" if ratio > 1 else "lower"
 
 
-def _size(ratio: float, in_percent: bool) -> str:
+def _size(ratio: float, in_percent: bool, more_digits: int = 0) -> str:
     size = max(ratio, 1 / ratio)
-    return f"{size - 1:.1%}" if in_percent else factor(size)
+    return f"{size - 1:.{1 + more_digits}%}" if in_percent else factor(size, more_digits)
 
 
 def _is_small(ratio: float) -> bool:
@@ -76,12 +77,18 @@ def gap(ratio: float, unit: str) -> str:
     return f"{_size(ratio, _is_small(ratio))} {direction(ratio, unit)}"
 
 
+def _both_ways(ends: Sequence[float], unit: str, in_percent: bool) -> str:
+    """Return a range that spans 1, such as `2.0% faster to 3.0% slower`."""
+    ordered = sorted(ends, key=lambda end: direction(end, unit))
+    return " to ".join(f"{_size(end, in_percent)} {direction(end, unit)}" for end in ordered)
+
+
 def gaps(ratios: Iterable[float], unit: str) -> str:
     """Return the range of some ratios, such as `1.20x to 3.1x slower`."""
     ordered = sorted(ratios)
     ends = [ordered[0], ordered[-1]]
     if direction(ends[0], unit) != direction(ends[1], unit):
-        return " to ".join(gap(end, unit) for end in sorted(ends, key=lambda r: direction(r, unit)))
+        return _both_ways(ends, unit, all(map(_is_small, ends)))
     ends.sort(key=lambda ratio: max(ratio, 1 / ratio))
     sizes = dict.fromkeys(_size(end, _is_small(ends[1])) for end in ends)
     return f"{' to '.join(sizes)} {direction(ends[0], unit)}"
@@ -96,10 +103,14 @@ def bounded(result: Ratio, unit: str) -> str:
     ratio, low, high, _ = result
     if not (low and high):
         return f"{gap(ratio, unit)} (too few samples)"
+    in_percent = _is_small(ratio)
     if direction(low, unit) != direction(high, unit):
-        return f"{gap(ratio, unit)} ({gaps([low, high], unit)})"
+        return f"{gap(ratio, unit)} ({_both_ways([low, high], unit, in_percent)})"
     ends = sorted((low, high), key=lambda end: max(end, 1 / end))
-    return f"{gap(ratio, unit)} ({' to '.join(_size(end, _is_small(ratio)) for end in ends)})"
+    apart = (n for n in range(3) if _size(low, in_percent, n) != _size(high, in_percent, n))
+    more_digits = next(apart, 0)
+    size, least, most = (_size(each, in_percent, more_digits) for each in (ratio, *ends))
+    return f"{size} {direction(ratio, unit)} ({least} to {most})"
 
 
 def _judged(result: Ratio, unit: str) -> tuple[str, str]:
@@ -109,7 +120,7 @@ def _judged(result: Ratio, unit: str) -> tuple[str, str]:
         return "", f"looks {'the same' if _is_level(ratio) else gap(ratio, unit)} (too few samples)"
     if verdict == "equivalent":
         return "is ", f"about the same ({gaps([low, high], unit)})"
-    if verdict == "inconclusive" and _is_level(ratio):
+    if verdict == "inconclusive" and low <= 1 <= high:
         return "shows ", f"no clear difference ({gaps([low, high], unit)})"
     if verdict == "inconclusive":
         return "is ", f"perhaps {bounded(result, unit)}"

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from onnxbench.analysis import cautions, flags, gate, titles, wording
 from onnxbench.analysis.findings import Caveats, Finding
 from onnxbench.analysis.gate import Outcome, State, Test
-from onnxbench.analysis.intervals import Ratio
+from onnxbench.analysis.intervals import DIFFERENT_BEYOND, Ratio
 from onnxbench.analysis.rows import Row, figure_beside
 from onnxbench.report import provenance
 from onnxbench.report.summary import Summary
+from onnxbench.runs import optimizer
 from onnxbench.runs.run import Run
 from onnxbench.runs.series import Series
 
@@ -105,9 +106,27 @@ def unjudged(outcome: Outcome[Row]) -> list[str]:
     return [describe(test) for state in states for test in outcome.having(state)]
 
 
+def unconfirmed(outcome: Outcome[Row]) -> list[Test[Row]]:
+    """Return the open comparisons whose whole interval lies beyond the limit."""
+    margin = outcome.gate.margin_percent
+    limit = 1 + margin / 100 if margin else DIFFERENT_BEYOND
+    return [t for t in outcome.having(State.OPEN) if t.cost and (t.cost.low or 0) > limit]
+
+
+def _comparisons(total: int, tests: Sequence[Test[Row]]) -> str:
+    """Return words such as `4 comparisons (2 cases, with 2 metrics each)`."""
+    said, timed = wording.count(total, "comparison"), [test for test in tests if not test.is_error]
+    cases = len({(test.series.subject, test.series.threads) for test in timed})
+    metrics = len({test.series.metric for test in timed})
+    if metrics < 2 or not cases * metrics == len(timed) == total:
+        return said
+    each = " each" * (cases > 1)
+    return f"{said} ({wording.count(cases, 'case')}, with {metrics} metrics{each})"
+
+
 def _passed(outcome: Outcome[Row], ours: str, theirs: str) -> str:
     clear = [test for test in outcome.having(State.CLEAR) if test.cost]
-    where = f"any of {len(clear):,} comparisons" if len(clear) != 1 else "the one comparison"
+    where = f"any of {_comparisons(len(clear), clear)}" if len(clear) != 1 else "the one comparison"
     if margin := outcome.gate.margin_percent:
         return f"{ours} is not more than {margin:g}% worse than {theirs} in {where}."
     said = f"{ours} is not shown to be worse than {theirs} in {where}."
@@ -124,14 +143,14 @@ def _failed(outcome: Outcome[Row], theirs: str) -> str:
     if margin and all(test.cost for test in failed):
         how = f"is more than {margin:g}% worse than"
     counts_errors = any(test.is_error for test in failed)
-    total = wording.count(sum(counts_errors or not t.is_error for t in outcome.tests), "comparison")
-    return f"{ours} {how} {theirs} in {len(failed):,} of {total}."
+    total = sum(counts_errors or not test.is_error for test in outcome.tests)
+    return f"{ours} {how} {theirs} in {len(failed):,} of {_comparisons(total, outcome.tests)}."
 
 
 def _undecided(outcome: Outcome[Row], ours: str, theirs: str) -> str:
     plan, total = outcome.gate, max(outcome.gate.tests, len(outcome.tests))
     by = f"more than {plan.margin_percent:g}% " if plan.margin_percent else ""
-    of_all = f"of {wording.count(total, 'comparison')}"
+    of_all = f"of {_comparisons(total, outcome.tests)}"
     said = f"whether {ours} is {by}worse than {theirs}"
     if lacks := len(outcome.having(State.BLIND)) + total - len(outcome.tests):
         return f"{said}: {lacks:,} {of_all} lacked a measurement or a check."
@@ -154,17 +173,52 @@ def gate_outcome(outcome: Outcome[Row]) -> str:
     return _with_caveats(said, _disturbed(outcome.tests))
 
 
+def _closest(outcome: Outcome[Row], timed: Sequence[Test[Row]]) -> str:
+    """Name the comparison of a passed gate whose interval reaches furthest towards a failure."""
+    high, test = max(((t.cost.high or 0, t) for t in timed if t.cost), key=lambda each: each[0])
+    series, limit = test.series, "the limit" if outcome.gate.margin_percent else "failing"
+    case = titles.case(series) + f", on {series.implementation}" * test.is_of_variant
+    gap = wording.gap(1 / high if series.higher_is_better else high, series.unit)
+    said = f"{test.name} is at {'most' if high > 1 else 'least'} {gap} than {test.baseline_name}"
+    return _with_caveats(f"Closest to {limit}: {case}, where {said}.", _disturbed([test]))
+
+
+def _why_unconfirmed(outcome: Outcome[Row], tests: Sequence[Test[Row]]) -> str:
+    """Failing takes more evidence than the intervals that are printed."""
+    said = f"In {wording.count(len(tests), 'comparison')}, a worse result is not yet confirmed"
+    have = max(len(test.series.values) for test in tests)
+    needed = min(gate.fewest_rounds(outcome.gate.tests, test.series.alpha) for test in tests)
+    if have < needed:
+        return f"{said}: failing takes at least {needed} samples, and only {have} were taken."
+    return f"{said}: failing takes a stricter test, which allows for the number of comparisons."
+
+
 def gate_evidence(outcome: Outcome[Row]) -> list[str]:
     """Return what a table of values cannot show: the worst change, and each other reason."""
     said = []
     deciding = outcome.having(State.REGRESSION) or outcome.tests
     if timed := [test for test in deciding if test.cost and test.cost.low and not test.reason]:
         worst = max(timed, key=lambda test: test.cost.ratio if test.cost else 0)
-        said.append(f"The worst case is {describe(worst)}")
+        which = "confirmed case" if worst.state is State.REGRESSION else "case so far"
+        is_passed = outcome.status == gate.PASSED
+        said += [
+            _closest(outcome, timed) if is_passed else f"The worst {which} is {describe(worst)}"
+        ]
+    if suspects := unconfirmed(outcome):
+        said.append(_why_unconfirmed(outcome, suspects))
     for opening, state in _WITH_REASONS.items():
         firsts = {(t.name, t.reason): t for t in reversed(outcome.having(state)) if t.reason}
         said += [f"{opening}: {describe(test)}" for test in reversed(firsts.values())]
     return said + [describe(test) for test in outcome.having(State.CLEAR) if test.is_error][:1]
+
+
+def _is_of_one_library(test: Test[Row], outcome: Outcome[Row]) -> bool:
+    """Only two builds of one library have commits between them."""
+    entries = outcome.gate.config.get("implementations") or {}
+    names = (
+        name.removesuffix(optimizer.unoptimized("")) for name in (test.name, test.baseline_name)
+    )
+    return len({(entries.get(name) or {}).get("adapter") or name for name in names}) == 1
 
 
 def gate_advice(outcome: Outcome[Row]) -> str:
@@ -179,19 +233,29 @@ def gate_advice(outcome: Outcome[Row]) -> str:
                 "To see which operator types gained the time, run "
                 "`onnxbench explain OLD.onnx NEW.onnx --variants`."
             )
-        return (
-            "To find the commit that caused it, use `onnxbench bisect`. To see which operators of "
-            "a model lost the time, run `onnxbench explain MODEL` with the same config."
+        said = (
+            "To see which operators of a model lost the time, run `onnxbench explain MODEL` with "
+            "the same config."
         )
+        if any(_is_of_one_library(test, outcome) for test in slower):
+            said = f"To find the commit that caused it, use `onnxbench bisect`. {said}"
+        return said
     if outcome.having(State.BLIND) or not (waiting := outcome.having(State.OPEN)):
         return "Do not take this as a pass. Remove the causes above, and run the gate again."
-    samples, more_s = outcome.to_settle()
-    about = "about" if all(test.cost and test.cost.low for test in waiting) else "at least"
-    return (
-        f"Do not take this as a pass. Settling would take {about} {samples:,} samples, or "
-        f"{wording.duration(more_s)} more of measuring. "
-        f"{cautions.more_samples(test.series.plan for test in waiting)}"
-    )
+    if early := [test.series for test in waiting if not (test.cost and test.cost.low)]:
+        fewest = min(early, key=lambda series: len(series.values))
+        said = (
+            f"The first test needs {gate.fewest_rounds(1, fewest.alpha)} samples, and a comparison "
+            f"has only {len(fewest.values)} so far."
+        )
+    else:
+        samples, more_s = outcome.to_settle()
+        said = (
+            f"Settling would take about {samples:,} samples, or "
+            f"{wording.duration(more_s)} more of measuring."
+        )
+    more = cautions.more_samples(test.series.plan for test in waiting)
+    return f"Do not take this as a pass. {said} {more}"
 
 
 def gate_lines(outcome: Outcome[Row]) -> list[str]:

@@ -21,7 +21,7 @@ _MOST_ROWS = 23
 class Score:
     implementation: str
     name: str
-    """The implementation, with its thread count if the title gives another."""
+    """The implementation, with its thread count unless the title gives that."""
     figure: str
     change: str
     note: str
@@ -54,7 +54,7 @@ Case = list[Row]
 
 
 def _record(row: Row, group: Sequence[Case]) -> str:
-    """Count an implementation's verdicts, such as `slower in 5 and faster in 1 of 6 cases`."""
+    """Count an implementation's verdicts over all cases of a metric."""
     own = [r for case in group for r in case if r.implementation == row.implementation and r.result]
     counts = Counter(
         wording.direction(r.ratio or 1, r.unit) for r in own if r.verdict in ("better", "worse")
@@ -62,12 +62,12 @@ def _record(row: Row, group: Sequence[Case]) -> str:
     if len(own) < 2 or not counts:
         return ""
     said = wording.listing(f"{word} in {count}" for word, count in counts.most_common())
-    return f"overall, {said} of {len(own)} cases"
+    return f"{said} of this benchmark's {len(own)} cases"
 
 
-def _score(row: Row, threads: int, record: str) -> Score:
+def _score(row: Row, threads: int, is_mixed: bool, record: str) -> Score:
     name = row.implementation
-    if row.threads != threads:
+    if is_mixed:
         name += f" on {wording.count(row.threads, 'thread')}"
     change = "baseline" if row.is_baseline and row.threads == threads else ""
     if row.result:
@@ -82,13 +82,16 @@ def _line(case: Case, counted: Sequence[Case]) -> Line:
     """`counted` has the cases that each rival's record is taken over, if it is to be shown."""
     threads = case[0].baseline_threads or case[0].threads
     first = next((row for row in case if row.is_baseline), None)
-    baseline = _score(first, threads, "") if first else None
+    is_mixed = any(row.threads != threads for row in case)
+    baseline = _score(first, threads, is_mixed, "") if first else None
     scores, seen = [], set()
     for row in (row for row in case if row is not first):
         record = "" if row.implementation in seen else _record(row, counted)
-        scores.append(_score(row, threads, record))
+        scores.append(_score(row, threads, is_mixed, record))
         seen.add(row.implementation)
-    title = f"{titles.heading(case[0], case[0].subject)}, {wording.count(threads, 'thread')}"
+    title = titles.heading(case[0], case[0].subject)
+    if not is_mixed:
+        title += f", {wording.count(threads, 'thread')}"
     return Line(title, baseline, scores)
 
 
@@ -158,7 +161,7 @@ def _chosen(groups: list[list[Case]], leading: set[Row]) -> set[Row]:
     room = _MOST_ROWS
     for _, case in sorted(wanted, key=lambda entry: entry[0]):
         room -= 1 + len(_ends(case, leading))
-        if room < 0 and chosen:
+        if room < 0 and 0 < len(chosen) < len(wanted) - 1:  # a last one is printed, not announced
             break
         chosen.add(case[0])
     return chosen

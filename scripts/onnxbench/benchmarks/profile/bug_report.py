@@ -59,6 +59,8 @@ class Report:
             for rival in self.rivals
         )
         which = "with the largest gap" if len(self.rivals) > 1 else "that takes longest"
+        if len(self.rivals) > 1 and self.comparison.confirmed_instead(self.rivals[1]):
+            which = "that adds most to the largest confirmed loss"
         return (
             f"{self.comparison.subject.title}: the region "
             f"{which} is '{self.region.name}' ({wording.listing(self.region.operators, 5)}), "

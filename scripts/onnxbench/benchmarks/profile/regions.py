@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 UNATTRIBUTED = "unattributed"
 _CONTROL = ("If", "Loop", "Scan")
+_WORTH_NAMING = 0.1
+"""A further loss is named from this share of the largest one."""
 
 Times = Mapping[int, float]
 """Milliseconds in each process, by its round."""
@@ -83,6 +85,12 @@ class Estimate(NamedTuple):
     @property
     def could_be_zero(self) -> bool:
         return self.low is not None and self.high is not None and self.low <= 0 <= self.high
+
+    def turned(self, direction: int) -> Estimate:
+        if self.low is None or self.high is None:
+            return Estimate(direction * self.value, None, None)
+        low, high = sorted((direction * self.low, direction * self.high))
+        return Estimate(direction * self.value, low, high)
 
 
 def _main_node(nodes: Sequence[NodeRow]) -> NodeRow:
@@ -196,15 +204,37 @@ class LineUp:
         """1 if the rival is the slower, and -1 if its baseline is."""
         return 1 if self.total_gap(rival).value >= 0 else -1
 
+    def types(self) -> list[list[Region]]:
+        return grouped(self.regions[:-1], lambda region: region.operator_type)
+
+    def loss(self, regions: Iterable[Region], rival: Rival) -> Estimate:
+        """Return how much the slower of a rival and its baseline loses in these regions."""
+        return self.gap(regions, rival).turned(self.direction(rival))
+
+    def losses(self, rival: Rival) -> list[tuple[Estimate, list[Region]]]:
+        """Return the operator type with the largest loss, and then the others with a clear one."""
+        found = [(self.loss(some, rival), some) for some in self.types()]
+        found = sorted((each for each in found if each[0].value > 0), key=lambda e: -e[0].value)
+        return found[:1] + [
+            (loss, some)
+            for loss, some in found[1:]
+            if loss.value >= _WORTH_NAMING * found[0][0].value and not loss.could_be_zero
+        ]
+
+    def confirmed_instead(self, rival: Rival) -> list[Region]:
+        """Return the type with the largest confirmed loss, if a larger loss may be noise."""
+        losses = self.losses(rival)
+        return losses[1][1] if len(losses) > 1 and losses[0][0].could_be_zero else []
+
     def to_report(self) -> tuple[Region, list[Rival]] | None:
         """The region where the slower of two rivals loses most, and those two.
 
-        With nobody to compare, it is the region that takes longest.
+        A confirmed loss goes first. With nobody to compare, it is the region that takes longest.
         """
         placed = self.regions[:-1]
         gaps = [
-            (self.direction(rival) * self.gap([region], rival).value, region, [baseline, rival])
+            (self.loss([region], rival).value, region, [baseline, rival])
             for rival, baseline in self.baselines.items()
-            for region in placed
+            for region in self.confirmed_instead(rival) or placed
         ] or [(level(r.ms[rival]).value, r, [rival]) for rival in self.rivals for r in placed]
         return max(gaps, key=lambda entry: entry[0])[1:] if gaps else None

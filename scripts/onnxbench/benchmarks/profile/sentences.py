@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from onnxbench.analysis import wording
 from onnxbench.analysis.intervals import MIN_ROUNDS
@@ -14,8 +13,9 @@ from onnxbench.benchmarks.profile.regions import Estimate, LineUp, Region, Rival
 MAX_SLOWDOWN = 1.25
 MAX_UNPLACED = 0.2
 _ONE_SHAPE_FROM = 2 / 3
-_WORTH_NAMING = 0.1
 _MOST_TYPES = 5
+_REST = "everything else"
+Split = dict[str, dict[Rival, float]]
 
 
 def doubts(comparison: LineUp, rival: Rival) -> list[str]:
@@ -44,13 +44,6 @@ def _name(some: Sequence[Region]) -> str:
     return f"{name} of shape {some[0].shape}" if some[0].shape else name
 
 
-def _turned(estimate: Estimate, direction: int) -> Estimate:
-    if estimate.low is None or estimate.high is None:
-        return Estimate(direction * estimate.value, None, None)
-    low, high = sorted((direction * estimate.low, direction * estimate.high))
-    return Estimate(direction * estimate.value, low, high)
-
-
 def _amount(estimate: Estimate, label: str = "") -> str:
     """Return a time with its interval, such as `2.00 ms (1.90 to 2.10 ms)`."""
     if estimate.low is None:
@@ -59,40 +52,29 @@ def _amount(estimate: Estimate, label: str = "") -> str:
     return f"{number(estimate.value)} ms ({label}{bounds} ms)"
 
 
-def _types(comparison: LineUp) -> list[list[Region]]:
-    return regions.grouped(comparison.regions[:-1], lambda region: region.operator_type)
-
-
-def _share(some: Sequence[Region], rival: Rival) -> float:
-    return regions.share(regions.summed(some, rival), rival)
-
-
-def _loss(comparison: LineUp, rival: Rival, some: Sequence[Region]) -> Estimate:
-    """Return how much the slower of a rival and its baseline loses in these regions."""
-    return _turned(comparison.gap(some, rival), comparison.direction(rival))
-
-
 def _cause(comparison: LineUp, rival: Rival) -> str:
     """Name the operator type in which the slower one loses most, and one shape if that holds it."""
-    losses = [(_loss(comparison, rival, some), some) for some in _types(comparison)]
-    losses = sorted((each for each in losses if each[0].value > 0), key=lambda e: -e[0].value)
-    if not losses:
+    if not (losses := comparison.losses(rival)):
         return ""
+    opening, closing = "It loses the most in", ""
+    if comparison.confirmed_instead(rival):
+        (noisy, some), *losses = losses
+        opening = "Its largest confirmed loss is in"
+        closing = f"The gap in {some[0].operator_type}, {_amount(noisy)}, may be noise. "
     (first, some), *others = losses
-    text = f"It loses the most in {some[0].operator_type}: {_amount(first)}"
+    text = f"{opening} {some[0].operator_type}: {_amount(first)}"
     by_shape = regions.grouped(some, lambda region: (region.operators, region.shape))
-    part = max(by_shape, key=lambda alike: _loss(comparison, rival, alike).value)
+    part = max(by_shape, key=lambda alike: comparison.loss(alike, rival).value)
     if len(by_shape) == 1:
         text += f", in {_name(some)}"
-    elif _loss(comparison, rival, part).value >= _ONE_SHAPE_FROM * first.value:
+    elif comparison.loss(part, rival).value >= _ONE_SHAPE_FROM * first.value:
         text += f", mostly in {_name(part)}"
     text += ", which may be noise. " if first.could_be_zero else ". "
     more = [
         f"{some[0].operator_type}, with {_amount(gap)}"
-        for gap, some in others[:2]
-        if gap.value >= _WORTH_NAMING * first.value and not gap.could_be_zero
+        for gap, some in others[: 1 if closing else 2]
     ]
-    return text + (f"Next is {', and then '.join(more)}. " if more else "")
+    return text + (f"Next is {', and then '.join(more)}. " if more else "") + closing
 
 
 def _warning(comparison: LineUp) -> str:
@@ -107,7 +89,7 @@ def _warning(comparison: LineUp) -> str:
 def _why(comparison: LineUp, rival: Rival) -> str:
     direction, baseline = comparison.direction(rival), comparison.baselines[rival]
     slower, faster = (rival, baseline)[::direction]
-    total = _turned(comparison.total_gap(rival), direction)
+    total = comparison.total_gap(rival).turned(direction)
     slow, fast = who(comparison, slower), who(comparison, faster)
     calls = " against ".join(number(regions.level(r.plain_ms).value) for r in (slower, faster))
     perhaps = "perhaps " if total.could_be_zero else ""
@@ -127,18 +109,39 @@ def _why(comparison: LineUp, rival: Rival) -> str:
     return text
 
 
-def _largest_first(comparison: LineUp) -> list[list[Region]]:
-    return sorted(_types(comparison), key=lambda s: -max(_share(s, r) for r in comparison.rivals))
+def _split(comparison: LineUp) -> Split:
+    """Return the median time of each operator type, the largest first, and last the rest."""
+
+    def medians(some: Sequence[Region]) -> dict[Rival, float]:
+        return {r: regions.level(regions.summed(some, r)).value for r in comparison.rivals}
+
+    def largest_share(some: Sequence[Region]) -> float:
+        return max(regions.share(regions.summed(some, r), r) for r in comparison.rivals)
+
+    ordered = sorted(comparison.types(), key=largest_share, reverse=True)
+    rest = [*(region for some in ordered[_MOST_TYPES:] for region in some), comparison.regions[-1]]
+    named = {some[0].operator_type: medians(some) for some in ordered[:_MOST_TYPES]}
+    return named | {_REST: medians(rest)}
+
+
+def _share(split: Split, name: str, rival: Rival) -> str:
+    """Shares are of the table's own total, so that they follow from the printed times."""
+    return f"{split[name][rival] / (_total(split, rival) or 1):.0%}"
+
+
+def _total(split: Split, rival: Rival) -> float:
+    return sum(times[rival] for times in split.values())
 
 
 def _where(comparison: LineUp) -> str:
     """Name the operator type that takes the most time in each rival."""
+    split = _split(comparison)
     parts: dict[str, list[str]] = {}
     for rival in comparison.rivals:
-        if some := max(_types(comparison), key=partial(_share, rival=rival), default=None):
-            call = number(regions.level(rival.plain_ms).value)
-            said = f"{_share(some, rival):.0%} of {who(comparison, rival)}'s {call} ms"
-            parts.setdefault(some[0].operator_type, []).append(said)
+        if own := {name: times[rival] for name, times in split.items() if name != _REST}:
+            name = max(own, key=own.__getitem__)
+            said = f"{_share(split, name, rival)} in {who(comparison, rival)}"
+            parts.setdefault(name, []).append(said)
     return "".join(
         f"{name} takes the most time: {wording.listing(shares)}. " for name, shares in parts.items()
     )
@@ -146,25 +149,19 @@ def _where(comparison: LineUp) -> str:
 
 def by_type(comparison: LineUp) -> list[list[str]]:
     """Return a table of the operator types that take the most time, with its header first."""
-    ordered = _largest_first(comparison)
-    parts = {some[0].operator_type: some for some in ordered[:_MOST_TYPES]}
-    parts["everything else"] = [
-        *(region for some in ordered[_MOST_TYPES:] for region in some),
-        comparison.regions[-1],
-    ]
-    table = [["Operator type", *(who(comparison, rival) for rival in comparison.rivals)]]
-    for name, some in parts.items():
-        times = [(regions.level(regions.summed(some, r)).value, r) for r in comparison.rivals]
-        table.append([name, *(f"{number(ms)} ms ({_share(some, r):.0%})" for ms, r in times)])
-    return table
+    split, rivals = _split(comparison), comparison.rivals
+    table = [["Operator type", *(who(comparison, rival) for rival in rivals)]]
+    for name, times in split.items():
+        table.append([name, *(f"{number(times[r])} ms ({_share(split, name, r)})" for r in rivals)])
+    totals = (f"{number(_total(split, rival))} ms" for rival in rivals)
+    calls = (f"{number(regions.level(rival.plain_ms).value)} ms" for rival in rivals)
+    return [*table, ["total, with the profiler on", *totals], ["a call without it", *calls]]
 
 
 def explanations(comparison: LineUp) -> Iterator[str]:
-    """Lead with the cause of a clear gap, or else with the type that takes the most time."""
+    """Say which operator type takes the most time, and then where each gap comes from."""
     gaps = "".join(_why(comparison, rival) for rival in comparison.baselines)
-    is_clear = any(not comparison.total_gap(rival).could_be_zero for rival in comparison.baselines)
-    said = gaps + _where(comparison) if is_clear else _where(comparison) + gaps
-    said += _warning(comparison)
+    said = _where(comparison) + gaps + _warning(comparison)
     yield f"{comparison.subject.title}: {said or 'no time could be placed in the graph.'}".strip()
 
 
