@@ -212,8 +212,8 @@ def leaders(
     )
     for state in sorted(by_state, key=lambda s: not any(each.others for _, each in by_state[s])):
         for sweep in sweeps.of(by_state[state]):
-            is_swept, rivals = len(sweep.points) > 1, sweep.points[0][1].rivals
-            said, standings = _of_sizes(sweep) if is_swept else _of_one_size(rivals)
+            (_, first), *more = sweep.points
+            said, standings = _of_sizes(sweep) if more else _of_one_size(first.rivals)
             yield Finding(
                 question,
                 f"{titles.heading(standings[0].best, sweep.place, words)}: {said}",

@@ -32,7 +32,7 @@ _START = f"""import atexit, gc, runpy, signal
 gc.set_threshold({garbage.THRESHOLD}); atexit.register(gc.freeze)
 if signal.getsignal(2) is signal.default_int_handler: signal.signal(2, signal.SIG_DFL)
 """
-_QUIETLY = f"import {chatter.__name__} as chatter; chatter.hide()\n"
+_QUIETLY = f"import {chatter.__name__} as chatter; chatter.hide({{!a}})\n"
 _SNAKEMAKE = 'runpy.run_module("snakemake", run_name="__main__", alter_sys=True)'
 _FAILED, _INTERRUPTED = 3, 130
 
@@ -127,7 +127,8 @@ def _is_quiet(arguments: Namespace) -> bool:
 
 
 def _snakemake(arguments: Namespace, asked: request.Handover) -> int:
-    start = _START + (_QUIETLY if _is_quiet(arguments) else "") + _SNAKEMAKE
+    refusal = str(arguments.directory.absolute() / layout.REFUSAL)
+    start = _START + (_QUIETLY.format(refusal) if _is_quiet(arguments) else "") + _SNAKEMAKE
     command = [sys.executable, "-P", "-c", start, *arguments.snakemake]
     command += ["--snakefile", str(files.WORKFLOW / "Snakefile")]
     command += ["--workflow-profile", str(files.WORKFLOW / "profiles" / "default")]

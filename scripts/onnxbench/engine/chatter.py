@@ -8,22 +8,29 @@ from __future__ import annotations
 import contextlib
 import io
 import logging
+import os
 import sys
+from functools import partial
 from typing import Any
 
 LOGS = ".snakemake/log"
 
 
-def _raise_level(record: logging.LogRecord) -> bool:
+def _raise_level(refusal: str, record: logging.LogRecord) -> bool:
     """This is a filter, because Snakemake replaces its logger's handlers but keeps the filters."""
+    level = logging.CRITICAL if os.path.exists(refusal) else logging.WARNING
     for handler in logging.getLogger(record.name).handlers:
         if handler.name == "DefaultStreamHandler":
-            handler.setLevel(logging.WARNING)
+            handler.setLevel(level)
     return True
 
 
-def hide() -> None:
-    """Call this before Snakemake starts."""
+def hide(refusal: str) -> None:
+    """Call this before Snakemake starts.
+
+    A job that refuses its input says why and creates the file `refusal`. From then on,
+    Snakemake's account of that failed job is hidden too.
+    """
     from snakemake import cli
     from snakemake import logging as its_logging
 
@@ -39,4 +46,4 @@ def hide() -> None:
             raise
 
     cli.parse_args = parse_quietly
-    its_logging.logger.addFilter(_raise_level)
+    its_logging.logger.addFilter(partial(_raise_level, refusal))
