@@ -81,8 +81,8 @@ def changes(first: Rival, later: Rival) -> list[Change]:
 
 
 def _named(found: list[Change]) -> list[Change]:
-    """Keep the largest of those that lie beyond the noise, or that the file has more or less of."""
-    sure = [each for each in found if not each.ms.could_be_zero or each.before != each.after]
+    """Keep the largest changes that lie beyond the noise, or that a change in number explains."""
+    sure = [c for c in found if not c.ms.could_be_zero or (c.after - c.before) * c.ms.value > 0]
     least = _WORTH_NAMING * max((abs(each.ms.value) for each in sure), default=0)
     return [each for each in sure if abs(each.ms.value) >= least][:_MOST_TYPES]
 
