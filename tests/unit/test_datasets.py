@@ -97,7 +97,7 @@ def test_every_form_gives_the_same_requests():
         ({"ids": [1.5], "mask": [1]}, "row 3: 'ids' holds 1.5"),
         ({"ids": [1, None], "mask": [1, 1]}, "row 3: 'ids' holds None"),
         ({"ids": "hello", "mask": [1]}, "row 3: 'ids' has shape"),
-        ({"ids": [[1], [1, 2]], "mask": [1]}, "row 3: 'ids' is no array"),
+        ({"ids": [[1], [1, 2]], "mask": [1]}, "row 3: 'ids' is not an array"),
         ([1, 2], "row 3 is of the type list"),
     ],
 )

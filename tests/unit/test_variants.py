@@ -66,7 +66,7 @@ def test_a_choice_is_dominated_only_if_it_loses_on_every_count():
 )
 def test_other_inputs_are_refused_with_the_difference(declared, said):
     models = scaled("net", 1.0) | scaled("other", 1.0, declared)
-    with pytest.raises(Refused, match=f"other is no variant of net: {said}"):
+    with pytest.raises(Refused, match=f"other is not a variant of net: {said}"):
         plan({**SMALL, **ONLY, "models": models, "variants": True})
 
 

@@ -35,7 +35,7 @@ ENVIRONMENT_KEYS = ("python", "requirements", "env")
 def _model_path(value: Any, info: ValidationInfo) -> str:
     text = spelling.text(value)
     if "://" in text and not text.startswith("hf://"):
-        raise ValueError(f"'{text}': of addresses, only hf:// is fetched; download the file first")
+        raise ValueError(f"'{text}': only hf:// addresses are fetched; download the file first")
     return text if text.startswith("hf://") else fields.path(value, info)
 
 
@@ -45,7 +45,7 @@ def _adapter(value: Any, info: ValidationInfo) -> str:
 
 
 def _python(value: Any, info: ValidationInfo) -> str:
-    """A bare name is a command, unless such a file or folder lies beside the config."""
+    """Read an interpreter. A bare name is a command, unless it is a path beside the config."""
     path = fields.path(value, info)
     return path if "/" in str(value) or os.path.exists(path) else spelling.text(value)
 

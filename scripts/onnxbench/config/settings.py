@@ -41,7 +41,7 @@ class Settings(Section, frozen=True):
 
     samples: Samples = 6
     extra_samples: Annotated[Whole, Field(le=1000)] = 0
-    """For a headline ratio beyond 20% that `samples` leaves without a verdict."""
+    """The most further rounds for a headline ratio beyond 20% that has no verdict yet."""
     threads: Threads = (1,)
     baseline: Text | None = None
     implementations: Several[Text] | None = None
@@ -50,19 +50,19 @@ class Settings(Section, frozen=True):
 
 
 class OnModels(Settings, frozen=True):
-    """Those of a benchmark that runs on the config's models. Users' own replace the default."""
+    """The keys of a benchmark that runs on models. The user's own models replace the default."""
 
     models: Several[Text] = ("gemm_chain",)
 
 
 class Opening(OnModels, frozen=True):
-    """Those of a benchmark that times the opening of a model, which includes optimizing it."""
+    """The keys of a benchmark that times the opening of a model, which includes optimizing it."""
 
     optimize: Several[Truth] = (True, False)
 
 
 class Steady(Settings, frozen=True):
-    """Those of a benchmark that times a call over and over."""
+    """The keys of a benchmark that times a call over and over."""
 
     loop: Loop = Loop()
     interleave: Interleave = "rounds"

@@ -18,7 +18,7 @@ Parameters = Mapping[str, Any]
 
 
 class Limits(TypedDict):
-    """Of the steady-state loop. Each phase ends at its count or its time."""
+    """The limits of the steady-state loop. Each phase ends at its count or its time."""
 
     warmup_calls: int
     warmup_s: float
@@ -30,17 +30,17 @@ class Worker(TypedDict, total=False):
     """Which library a worker runs, and how."""
 
     adapter: str | None
-    """None for a floor."""
+    """The adapter, or None for a floor."""
     options: Options
     python: str | None
-    """None for the workflow's own interpreter."""
+    """The interpreter, or None for the workflow's own."""
     timeout_s: float
     secrets: list[str]
     """The values of options and settings that no record may show."""
     reach: Reach
-    """With this, what the worker reads is noted."""
+    """Where the implementation's files are. If this is set, what the worker reads is noted."""
     named_variables: list[str]
-    """Those of the terminal or the CI job that its adapter names, and therefore gets."""
+    """The variables of the terminal or the CI job that its adapter names, and therefore gets."""
 
 
 class Label(TypedDict):
@@ -77,7 +77,7 @@ class Case(Worker, total=False):
     operator: str | None
     cache: str
     loop: Limits | None
-    """None where something is timed once."""
+    """The limits of the loop, or None where something is timed once."""
     turns: int
     """The most turns that it takes with its rivals; 0 if it runs alone."""
     imports_early: bool
@@ -103,7 +103,7 @@ class Case(Worker, total=False):
     other_references: dict[str, Reference]
     round: int
     stage: str
-    """Empty, unless the sample belongs to a later stage, such as a run-off."""
+    """The name of a later stage, such as a run-off. It is empty for other samples."""
     scratch: str
     spawned_ns: int
     started_at: float

@@ -31,7 +31,7 @@ class BenchmarkFacts(TypedDict):
     question: str
     metrics: dict[str, MetricFacts]
     baselines: dict[str, str]
-    """By role, and under `all` if one was set for this benchmark."""
+    """The baselines by role, and under `all` if one was set for this benchmark."""
     settings: Settings
     caption: str
     headline: list[str]
@@ -47,25 +47,25 @@ class ListedCase(TypedDict):
     optimizer: str
     """The state of its optimizer, as `runs.optimizer` describes it."""
     records: list[str]
-    """Relative to the results folder. A draft has none."""
+    """The records' paths, relative to the results folder. A draft has none."""
     run_off: list[str]
     """The further records of a finalist, which no row uses."""
     needs: list[str]
     alpha: NotRequired[float]
-    """In place of its comparison's, if it got extra rounds."""
+    """The error rate that replaces its comparison's, if the case got extra rounds."""
 
 
 class ListedComparison(Label):
     cases: list[ListedCase]
     parameters: Parameters
-    """Those that are columns."""
+    """The parameters that are columns."""
     elements: int | None
     dimensions: dict[str, int]
     batch_dimension: str | None
     cache: str
     group: str
     alpha: float
-    """Its intervals' error rate, where interim tests make that lower than usual."""
+    """The error rate of the intervals, where interim tests make it lower than usual."""
 
 
 class ImplementationFacts(TypedDict):
@@ -82,7 +82,7 @@ class GatePlan(TypedDict):
     candidates: list[str]
     tests: int
     margin: float | None
-    """In percent."""
+    """The margin, in percent."""
     metrics: list[str] | None
     original: NotRequired[str]
     variants: NotRequired[list[str]]
@@ -112,7 +112,7 @@ class Draft(TypedDict):
     """The outputs of the jobs whose results the plan itself needed."""
     warnings: list[str]
     digest: str
-    """It changes when the reports must be made again."""
+    """A digest that changes when the reports must be made again."""
 
 
 class Manifest(Draft):

@@ -58,7 +58,7 @@ class Entry(TypedDict, total=False):
     turns: list[float]
     """The metric in each turn."""
     is_sustained: bool
-    """For a growth of memory: it went on when further calls were made to confirm it."""
+    """Whether a growth of memory went on when further calls were made to confirm it."""
     audio: str
     audio_s: float
     """For a real-time factor: the tensor that holds the audio, and its length in a mean call."""
@@ -88,7 +88,7 @@ class CacheState(TypedDict, total=False):
 
 class Turns(TypedDict, total=False):
     contest: str
-    """Equal in the records that took turns with each other."""
+    """A key that is equal in the records that took turns with each other."""
     core: int | None
     """The core that it was pinned to."""
     declined: str
@@ -114,7 +114,7 @@ class Result(Reads, total=False):
     skipped: bool
     cut_short: CutShort
     notes: Notes
-    """The launcher turns them into the fields of `Reads`."""
+    """What the worker touched. The launcher turns these notes into the fields of `Reads`."""
     reference_reads: dict[str, Reads]
     """What the workers of the user's `reference` read, by the key of their step."""
     version: str
@@ -141,7 +141,7 @@ class Result(Reads, total=False):
     other_cpu_s: float | None
     output_bytes: int
     screened: bool
-    """Set as it is stored. Earlier releases hid less, and their records lack it."""
+    """A mark that is set as the record is stored. Earlier releases hid less, and lack it."""
     seal: int
     """A checksum of all other fields but the two times."""
 

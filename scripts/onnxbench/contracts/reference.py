@@ -14,7 +14,7 @@ class DatasetSource(TypedDict):
 
     path: str
     digest: str
-    """Of its requests, whatever the files that hold them."""
+    """A digest of the requests, whatever the files that hold them."""
     requests: int
     nbytes: int
     shapes: dict[str, list[int]]
@@ -55,11 +55,11 @@ class FeedSettings(TypedDict):
 class Input(TypedDict):
     name: str
     dtype: str
-    """NumPy's name for it. `bfloat16` is stored and fed as uint16 words."""
+    """NumPy's name for the type. `bfloat16` is stored and fed as uint16 words."""
     declared: list[int | str | None] | None
     """The model's own shape, in which a free dimension is its name or None."""
     shape: list[int] | None
-    """What will be fed; for a decoder, in its first call. None if it is no tensor."""
+    """The shape that will be fed, for a decoder in its first call. None if it is not a tensor."""
     varying: NotRequired[list[str | None]]
     """If calls differ in shape: for each axis None, or the sum that gives its size in any call."""
 
@@ -119,7 +119,7 @@ class Parts(TypedDict):
     """The quantities of different scale in one output, such as boxes and their scores."""
 
     axis: int | None
-    """None for the items of a sequence."""
+    """The axis along which the parts lie, or None for the items of a sequence."""
     runs: list[list[int]]
     """Along that axis: how many places follow, and the number of the part that they belong to."""
 
@@ -145,7 +145,7 @@ class Detections(TypedDict):
 
     axis: int
     group: str
-    """Equal in the outputs that describe the same items."""
+    """A key that is equal in the outputs that describe the same items."""
     is_counted: bool
     """Whether their number depends on the data. If not, the axes before `axis` are a batch."""
 
@@ -162,7 +162,7 @@ class Meaning(TypedDict, total=False):
     keys: list[str] | list[int]
     """For a list of maps: the keys, in the order of the tensor that it was made from."""
     grid: Grid | None
-    """For a quantized tensor. It is None if the graph does not fix the scale."""
+    """The grid of a quantized tensor, or None if the graph does not fix the scale."""
     parts: Parts
     padding: Padding
     detections: Detections
@@ -178,12 +178,12 @@ class Error(TypedDict):
     top1_agreement: float | None
     finite: bool
     problem: NotRequired[str]
-    """Why the variant cannot stand in for the first model. There are then no figures."""
+    """Why the variant cannot stand in for the first model. There are then no error values."""
     unknown: NotRequired[str]
-    """Why no figures can be given although there is no such problem, and what to supply."""
+    """Why no error can be given although there is no such problem, and what to supply."""
     worst_relative_l2: NotRequired[float | None]
     worst_request: NotRequired[str]
-    """With a dataset, the other figures are those of all its requests together."""
+    """A dataset's worst request. The other fields describe all its requests together."""
 
 
 class InputsSummary(TypedDict, total=False):
@@ -191,7 +191,7 @@ class InputsSummary(TypedDict, total=False):
 
     shapes: dict[str, list[int] | None]
     digest: str
-    """Of the inputs' values. Records of format 1 may lack it."""
+    """A digest of the inputs' values. Records of format 1 may lack it."""
     guessed: dict[str, int]
     """The size of each dimension that was guessed."""
     guessed_values: dict[str, str]
@@ -230,9 +230,9 @@ class Reference(TypedDict, total=False):
     inputs_declined: bool
     unavailable: str
     interrupted: bool
-    """The reference was killed or timed out, so the next run tries again."""
+    """Whether the reference was killed or timed out, so that the next run tries again."""
     meanings: dict[str, Meaning]
-    """By the output's name. An output without one is compared as plain values."""
+    """Each output's meaning, by its name. An output without one is compared as plain values."""
     has_context: bool
     """Whether a decoder's cache was computed, from the calls that are stored as `context`."""
     generated_cache: str
@@ -240,7 +240,7 @@ class Reference(TypedDict, total=False):
     notes: Notes
     """What its workers touched. The job stores the digests of that instead."""
     original: Reference
-    """For a variant: that of the first model, whose inputs it got."""
+    """For a variant: the reference of the first model, whose inputs it got."""
     summary: InputsSummary
     batch: int
     cache: list[CacheLink]

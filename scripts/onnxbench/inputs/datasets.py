@@ -27,7 +27,7 @@ _ROWS_AT_ONCE = 16
 
 class Request(NamedTuple):
     name: str
-    """Such as `row 17`, counted from 1, or the name of its file."""
+    """The request's name, such as `row 17`, counted from 1, or the name of its file."""
     place: str
     """How a refusal names it."""
     inputs: given.Given
@@ -93,7 +93,7 @@ def _of_parquet(path: str) -> Iterator[_Found]:
 
 
 def _of_python(path: str, seed: int) -> Iterator[_Found]:
-    """The global generators are seeded, so that a loader which draws from them repeats itself."""
+    """Run a user's loader, with the global generators seeded so that it repeats itself."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
     number = 0
@@ -124,7 +124,7 @@ def _found(path: str, required: list[Value], optional: list[Value], seed: int) -
         return _of_parquet(path)
     if is_program(path):
         return _of_python(path, seed)
-    raise Refused(f"{path} is no dataset. Give {_FORMS}. For a single request, use --inputs.")
+    raise Refused(f"{path} is not a dataset. Give {_FORMS}. For a single request, use --inputs.")
 
 
 def is_program(path: str) -> bool:

@@ -12,7 +12,7 @@ INPUT_FORMS = "an .npz file, a folder of .npy files, or a folder with input_0.pb
 
 
 def input_files(path: str) -> list[str]:
-    """The files that the setting `inputs` stands for."""
+    """Return the files that the setting `inputs` stands for."""
     if os.path.isfile(path):
         return [path]
     names = [name for each in ("*.npy", "input_*.pb") for name in glob.glob(each, root_dir=path)]

@@ -174,7 +174,7 @@ class Filler:
     def _chosen(
         self, value: Value, shape: list[int], new: int, past: int
     ) -> tuple[ArrayLike | None, bool]:
-        """What an input must be, or None if it is data; and whether that is a guess."""
+        """Return an input's required value, or None if it is data, and whether that is a guess."""
         if self.decoder and (meant := self._of_decoder(value, shape, new, past)) is not None:
             return meant, False
         choice, mode = self._choice(value), self.attempt.integers

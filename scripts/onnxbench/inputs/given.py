@@ -22,7 +22,7 @@ _NUMBERED = re.compile(r"(?:input|arr)_(\d+)")
 
 
 def convert(array: Array, value: Value) -> Array:
-    """To the input's type. A ValueError says why the values would not survive that."""
+    """Convert an array to the input's type. Raises ValueError if its values would not survive."""
     is_text = array.dtype.kind in "OUS"
     if value.dtype == "bfloat16" and array.dtype.str[1:] in ("u2", "V2"):
         return array.view(value.dtype)  # the bit patterns, which is how NumPy saves them
@@ -45,11 +45,11 @@ def _as_array(held: object) -> Array:
     try:
         array = np.asarray(held)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise ValueError(f"is no array with rows of equal length ({cause(error)})") from None
+        raise ValueError(f"is not an array with rows of equal length ({cause(error)})") from None
     items = array.flat if array.dtype.hasobject else ()
     if odd := [item for item in items if not isinstance(item, str | bytes)]:
         worst = min(odd, key=lambda item: isinstance(item, int | float) and abs(item) < 2**63)
-        raise ValueError(f"holds {repr(worst)[:40]} in an array of objects, which is no tensor")
+        raise ValueError(f"holds {repr(worst)[:40]} in an array of objects, which is not a tensor")
     return array
 
 
@@ -74,7 +74,10 @@ def _unpacked_bytes(file: Path) -> int:
 
 
 def _name(stated: str, required: list[Value], names: list[str]) -> str:
-    """`input_1` and `arr_1` mean the second input, unless the model has one of that name."""
+    """Return the input that a name means.
+
+    `input_1` and `arr_1` mean the second input, unless the model has one of that name.
+    """
     numbered = _NUMBERED.fullmatch(stated)
     if stated in names or not numbered or int(numbered[1]) >= len(required):
         return stated
@@ -164,11 +167,11 @@ def read(path: str, required: list[Value], optional: list[Value]) -> Given:
 
 
 def parse(text: str | list[str], value: Value) -> Array:
-    """`--value`: one number for all elements, or several with commas between them."""
+    """Parse a `--value`: one number for all elements, or several with commas between them."""
     items = [text] if isinstance(text, str) else text
     try:
         if value.kind != "tensor":
-            raise ValueError("is no tensor")
+            raise ValueError("is not a tensor")
         if value.dtype == "object":
             return np.array(items, object)
         words = [w.strip("[] ") for item in items for w in item.lower().split(",")]
@@ -185,7 +188,7 @@ def parse(text: str | list[str], value: Value) -> Array:
 
 
 def spread(items: Array, shape: list[int], name: str) -> Array:
-    """One item for each element, or for each of the last axis, or one for all."""
+    """Fill a shape from one item for each element, for each place of the last axis, or for all."""
     if items.size == math.prod(shape):
         return items.reshape(shape)
     if items.size not in (1, *shape[-1:]):
@@ -196,7 +199,7 @@ def spread(items: Array, shape: list[int], name: str) -> Array:
 
 
 def spelt(array: Array) -> str:
-    """The shortest text from which `parse` and `spread` make this array again."""
+    """Return the shortest text from which `parse` and `spread` make this array again."""
     items = array.reshape(-1)
     for count in (1, *array.shape[-1:]):
         if items.size and (items.reshape(-1, count) == items[:count]).all():

@@ -89,7 +89,7 @@ class Maker:
         )
 
     def _set_sizes(self) -> Sizes:
-        """`dims`, and the sizes of the given inputs. Those may use one name for two sizes."""
+        """Return the sizes from `dims` and the given inputs, where one name may have two sizes."""
         seen: dict[str, list[int]] = {}
         for value in self.inputs:
             held, free = self.given.get(value.name), value.free_axes()
@@ -135,7 +135,7 @@ class Maker:
         return depth
 
     def obstacle(self) -> str | None:
-        """Why no inputs can be made."""
+        """Say why no inputs can be made, or return None."""
         for value in self.inputs:
             if value.kind == "other" or not _FED_TYPES.fullmatch(value.dtype):
                 return (
@@ -158,7 +158,7 @@ class Maker:
         return sizes.shape(self.decoder.tokens, known)[1]
 
     def shape(self, value: Value, known: Sizes) -> list[int]:
-        """In the first call."""
+        """Return an input's shape in the first call."""
         if isinstance(held := self.given.get(value.name), np.ndarray):
             return list(held.shape)
         if self.decoder:
@@ -173,11 +173,11 @@ class Maker:
         return sum(math.prod(self.shape(v, known)) * np.dtype(v.dtype).itemsize for v in fed)
 
     def first_guess(self) -> Sizes:
-        """Sizes by their names alone, which is quick."""
+        """Guess the sizes from their names alone, which is quick."""
         return sizes.guess(self.inputs, self.set_sizes, sizes.RUNGS[0], {})
 
     def _settler(self, rung: Rung) -> Settler:
-        """A cache of a free capacity gets room for all calls, though that remains a guess."""
+        """Return a settler. A cache of free capacity gets room for all calls, which is a guess."""
         caches = self.decoder.axes(in_place=True) if self.decoder else []
         free = [v.symbol(a) for v, a in caches if a in v.free_axes()]
         room = {n: max(self.needed_tokens, rung[0]) for n in free if n not in self.set_sizes}
@@ -186,7 +186,7 @@ class Maker:
         return settler
 
     def sizings(self) -> Iterator[Sizing]:
-        """The likeliest first. The later ones are for a model that declines it."""
+        """Yield the sizings, the likeliest first. Later ones are for a model that declines it."""
         folding.precompute_pads(self.graph)
         first = self._settler(sizes.RUNGS[0])
         known = first.settle()

@@ -20,7 +20,7 @@ def _needs(cases: Iterable[PlannedCase]) -> list[str]:
 def _block(
     label: str, plan: Plan, contests: list[int], has_run_off: bool, own: Job, shows: bool = False
 ) -> dict[str, Spec]:
-    """Its name is new in each run, so that the receipt of an earlier job cannot serve."""
+    """Return a block's spec. Its name is new in each run, so no earlier receipt can count."""
     key = keys.key(label, [label, contests, shows, plan.ledger.terms.run_id])
     content = {
         "contests": contests,
@@ -41,7 +41,7 @@ def _on_a_node(
 
 
 def _of_contest(plan: Plan, index: int) -> dict[str, Spec]:
-    """More samples go to the node that has the first ones."""
+    """Return a contest's block. More samples go to the node that took the first ones."""
     stage = plan.ledger.stage(index)
     cases = plan.cases_of(stage)
     earlier = [stored.moment for own in stage.found.values() for stored in own.values()]
@@ -76,7 +76,10 @@ def _describe(stages: Sequence[Stage], has_run_off: bool) -> str:
 def _settle(
     plan: Plan, contests: list[int], after: Iterable[str], is_last: bool
 ) -> dict[str, Spec]:
-    """`after` has further outputs that it waits for. If it is not the last, it shows results."""
+    """Return the block `settle`.
+
+    `after` has further outputs that it waits for. If it is not the last, it shows results.
+    """
     ledger = plan.ledger
     own_cases = {case.key for index in contests for case in plan.cases_of(ledger.stage(index))}
     samples = [slots[-1]["path"] for slots in plan.launches if slots[0]["case"] in own_cases]
@@ -91,7 +94,7 @@ def _settle(
 
 
 def of(plan: Plan, on_cluster: bool) -> dict[str, Spec]:
-    """Return their specs by key. On one machine, each runs after its contests' samples."""
+    """Return the blocks' specs by key. On one machine, each runs after its contests' samples."""
     ledger = plan.ledger
     still_open = [
         i for i, stage in enumerate(ledger.main_stages()) if not stage.standing().is_final

@@ -93,7 +93,10 @@ class Expander:
         """The steps whose results the plan needs, and that have run, by key."""
 
     def _model_names(self, benchmark: AnyDefinition) -> list[str]:
-        """A library's own test case is left out with that library, unless it was asked for."""
+        """Return a benchmark's models.
+
+        A library's own test case is left out with that library, unless it was asked for.
+        """
         where = ("benchmarks", benchmark.name, "models")
         with self.config.at(*where):
             written, known = getattr(benchmark.settings, "models", ()), self.config.top.models
@@ -135,7 +138,7 @@ class Expander:
     def _cases(
         self, comparison: Comparison, rival: Implementation, role: str
     ) -> Iterator[PlannedCase]:
-        """An operation with no thread control is measured once, with one thread."""
+        """Yield a rival's cases. An operation with no thread control is measured on one thread."""
         benchmark, cores = comparison.benchmark, host.usable_cores()
         written = benchmark.settings.threads
         counts = {n if isinstance(n, int) else min(int(n[2:]), cores) for n in written}
@@ -237,7 +240,7 @@ class Expander:
         return PlannedCase(rival.name, role, threads, key, folder, whole, needs, unavailable, state)
 
     def _add_control(self, comparisons: list[Comparison], baselines: dict[str, str]) -> None:
-        """It stays where it was measured before, so that a wider sweep does not move it."""
+        """Add the control where it was measured before, so that a wider sweep does not move it."""
         role = "runtime" if "runtime" in baselines else "loader"
         twin = dataclasses.replace(self.implementations[baselines[role]], name=CONTROL)
         places = [
@@ -251,7 +254,7 @@ class Expander:
             comparison.cases.append(case)
 
     def expand(self, benchmark: AnyDefinition) -> Iterator[Comparison]:
-        """The comparisons, one by one. The control joins one of them after the last."""
+        """Yield the comparisons one by one. The control joins one of them after the last."""
         config = self.config
         taken = rivals.roles(config, self.implementations, benchmark)
         baselines = rivals.baselines(config, self.implementations, benchmark, taken)

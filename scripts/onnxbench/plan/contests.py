@@ -52,7 +52,7 @@ def work_of(comparison: Comparison) -> tuple[str, str, str]:
 
 
 def _groups(comparisons: Sequence[Comparison], gated_files: Sequence[str]) -> Iterable[list[int]]:
-    """The files that a gate holds against each other are interleaved in every benchmark."""
+    """Group the comparisons to interleave. A gate's files are interleaved in every benchmark."""
     groups: dict[object, list[int]] = {}
     for index, each in enumerate(comparisons):
         own = work_of(each) if each.model.name in gated_files else index

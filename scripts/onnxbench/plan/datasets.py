@@ -39,7 +39,11 @@ class Datasets:
         self._loaded: dict[str, DatasetSource] = {}
 
     def source(self, model: Model, feed: FeedSettings, path: str, code: str) -> DatasetSource:
-        """Files are read again only when they change. A loader may read anything, so it is run."""
+        """Describe a dataset.
+
+        Files are read again only when they change, but a loader may read anything, so it is always
+        run.
+        """
         from onnxbench.inputs.datasets import is_program
         from onnxbench.workloads import dataset
 

@@ -16,16 +16,16 @@ class Facts(TypedDict):
     symbols: list[str]
     """The dimensions that can be set."""
     driven: list[str]
-    """Those that follow from a decoder's cache."""
+    """The dimensions that follow from a decoder's cache."""
     depths: list[str]
-    """Those that count the tokens in that cache."""
+    """The dimensions that count the tokens in that cache."""
     batch: str | None
     decoder: bool
     prompt_tokens: int | None
     types: dict[str, str]
-    """Of each input that can be set, by its name."""
+    """The type of each input that can be set, by its name."""
     inputs: list[Input]
-    """Those that will be fed, with sizes guessed by name."""
+    """The inputs that will be fed, with sizes guessed by name."""
     input_bytes: int
 
 
@@ -52,7 +52,7 @@ def of_file(path: str, feed: FeedSettings) -> Facts:
 
 
 def of_recipe(recipe: Recipe, feed: FeedSettings) -> Facts:
-    """A built-in model does not exist yet when the run is planned."""
+    """Return a built-in model's facts from its recipe, as it is not built when a run is planned."""
     dims, is_decoder = feed["dims"], recipe["builder"] in ("qwen3", "export")
     depth = dims.get(_DEPTH) or feed.get("context_tokens", 0)
     cache = depth * 2 * math.prod(recipe.get(key, 1) for key in ("layers", "kv_heads", "head"))
@@ -96,7 +96,7 @@ def _takes(ours: Input, theirs: Input) -> bool:
 
 
 def differences(first: Facts, variant: Facts) -> Iterator[str]:
-    """Why a variant cannot take the inputs of the first model."""
+    """Yield the reasons why a variant cannot take the inputs of the first model."""
     theirs, ours = ({each["name"]: each for each in facts["inputs"]} for facts in (first, variant))
     yield from (f"it lacks the input '{name}'" for name in theirs if name not in variant["types"])
     yield from (f"it also needs the input '{name}'" for name in ours if name not in theirs)

@@ -72,14 +72,17 @@ class Feeds:
         return facts
 
     def _identity(self, feed: FeedSettings) -> object:
-        """A file of a folder is an input by its name, so that counts too."""
+        """Return what identifies a feed.
+
+        A file's name in a folder picks its input, so it counts.
+        """
         files = input_files(feed["file"]) if feed["file"] else []
         names = [Path(file).name for file in files if not file.endswith(".npz")]
         requests = {"dataset": feed["dataset"]["digest"]} if "dataset" in feed else {}
         return {**feed, "file": files and [names, self.memo.model(files)], **requests}
 
     def _by_name(self, model: Model, key: str, known: list[str], driven: list[str]) -> Any:
-        """A model's own `dims`, `ranges` or `values`, over those of the top level that it has."""
+        """Return a model's `dims`, `ranges` or `values`, laid over the top level's that apply."""
         self.seen[key] += known
         self.seen["driven"] += driven
         folded = set(map(spelling.folded, known))
@@ -90,7 +93,7 @@ class Feeds:
             return {_choose(key, name, known, driven): value for name, value in entries}
 
     def check_all_used(self) -> None:
-        """A top-level dimension, range or value must belong to some model."""
+        """Refuse a top-level dimension, range or value that belongs to no model."""
         if self.config.top.dataset and not self.datasets.is_used:
             problem = "no benchmark of this run feeds a model file. Give a model, and run inference"
             raise self.config.refusal(("dataset",), problem)
@@ -107,7 +110,10 @@ class Feeds:
         return next(iter(own or shared), None)
 
     def _references(self, model: Model) -> tuple[dict[str, Worker], list[str]]:
-        """Who computes the outputs, in the order of trying, and their digests. Nobody: NumPy."""
+        """Return the reference workers in the order of trying, and their digests.
+
+        With none, NumPy computes the outputs.
+        """
         limit_s = max(self.config.top.timeout_s, 300)
         if name := self.reference_of(model.name):
             chosen = self.implementations[name if name != CONTROL else FLOOR]
@@ -129,7 +135,7 @@ class Feeds:
         return workers, list(workers)
 
     def _setting(self, model: Model, key: str) -> Any:
-        """The top level's applies only to users' files."""
+        """Return a model's setting. The top level's applies only to users' files."""
         return self.top["models"][model.name][key] or (None if model.recipe else self.top[key])
 
     def _watched(self, model: Model, feed: FeedSettings) -> list[Watched]:
@@ -167,7 +173,7 @@ class Feeds:
         return Step(key, output, _MAKER, spec, needs, disk_bytes, model.nbytes + 3 * nbytes, reach)
 
     def _settings(self, model: Model, prefill_tokens: int, decode_tokens: int) -> FeedSettings:
-        """All but the dimensions."""
+        """Return a feed's settings, except its dimensions."""
         file, dataset = (self._setting(model, key) for key in ("inputs", "dataset"))
         for key, path in (("inputs", file), ("dataset", dataset)):
             if path and not os.path.exists(path):
@@ -233,7 +239,7 @@ class Feeds:
         return None if first.unavailable else first
 
     def _like(self, first: Model, fed: FeedSettings, feed: Feed, model: Model) -> Feed:
-        """A variant's feed, which is the first model's."""
+        """Return a variant's feed, which is the first model's."""
         assert feed.step
         for key in (*_BY_NAME, "inputs", "dataset"):
             if self.top["models"][model.name][key]:
@@ -244,7 +250,7 @@ class Feeds:
         facts = self._facts(first, fed)
         if found := list(feed_facts.differences(facts, self._facts(model, bare))):
             raise Refused(
-                f"{model.name} is no variant of {first.name}: {'; '.join(found[:5])}. "
+                f"{model.name} is not a variant of {first.name}: {'; '.join(found[:5])}. "
                 "Variants must take the same inputs; leave it out, or drop --variants."
             )
         return dataclasses.replace(
@@ -259,7 +265,10 @@ class Feeds:
         whole: bool,
         contexts: Sequence[int] = (),
     ) -> list[Feed]:
-        """Every point of the sweep, or only its first. `contexts` are depths for a decoder."""
+        """Return the feeds of the whole sweep, or only its first.
+
+        `contexts` are a decoder's depths.
+        """
         if model.unavailable:
             for key in () if model.recipe else _BY_NAME:
                 self.seen[key] += list(self.top[key] or ())

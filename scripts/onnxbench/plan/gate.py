@@ -31,7 +31,7 @@ def _metrics(expander: Expander) -> list[str] | None:
 
 
 def _candidates(config: Config) -> list[str]:
-    """Return those that are named, or else every implementation that the user's config defines."""
+    """Return the named candidates, or else every implementation that the user's config defines."""
     return rivals.at_top(config, "candidates") or [
         name
         for name in config.top.implementations
@@ -41,7 +41,7 @@ def _candidates(config: Config) -> list[str]:
 
 
 def _check_baseline(expander: Expander, comparison: Comparison, role: str, name: str) -> None:
-    """A gate that took the wrong side for its baseline would pass a slower build."""
+    """Check the baseline, since a gate that took the wrong side would pass a slower build."""
     config, candidates = expander.config, _candidates(expander.config)
     taking_part = {case.implementation for case in comparison.cases if case.role == role}
     taking_part -= set(map(optimizer.unoptimized, taking_part))
@@ -108,7 +108,10 @@ def _is_alone(comparisons: list[Comparison]) -> bool:
 
 
 def _usual_for_files(comparisons: list[Comparison]) -> list[str]:
-    """The tail of one repeated request is the machine's, not the model's, so it is not gated."""
+    """Return the metrics gated for a model change.
+
+    The tail of one repeated request is due to the machine, not the model, so it is not gated.
+    """
     return list(
         dict.fromkeys(
             name

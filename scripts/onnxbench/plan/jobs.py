@@ -142,7 +142,7 @@ def _expand(expander: Expander) -> list[Comparison]:
 
 
 def make(expander: Expander, again: bool = False) -> Plan:
-    """With `again`, every comparison gets a new attempt."""
+    """Make the plan. With `again`, every comparison gets a new attempt."""
     config, comparisons = expander.config, _expand(expander)
     samples = {name: each.settings.samples for name, each in config.benchmarks.items()}
     gated = None

@@ -25,7 +25,7 @@ def _differences(one: Implementation, other: Implementation) -> Iterator[str]:
 def unlike_packages(
     comparisons: Sequence[Comparison], implementations: Implementations
 ) -> list[str]:
-    """A sentence for each package, other than their libraries, that rivals use in two versions."""
+    """Return a sentence for each dependency that rivals use in two versions."""
     fields = {
         tuple(case.implementation for case in each.cases if not case.unavailable)
         for each in comparisons
@@ -46,7 +46,7 @@ def unlike_packages(
 
 
 def unconfirmed(implementations: Implementations) -> list[str]:
-    """A sentence for each implementation that may lag behind its branch or its newest release."""
+    """Return a sentence for each implementation that may lag behind its branch or release."""
     usable = (name for name, found in implementations.resolved.items() if not found.unavailable)
     defined = implementations.entries
     built = {name: implementations.environment(name) for name in usable if name in defined}
@@ -60,7 +60,7 @@ def unconfirmed(implementations: Implementations) -> list[str]:
 def screened(
     draft: Draft, implementations: Implementations, benchmarks: Iterable[AnyDefinition]
 ) -> Draft:
-    """With the real paths of the files that options name, so that the stored config finds them."""
+    """Screen the draft, given the real paths of options' files, so the stored config finds them."""
     secrets = [secret for benchmark in benchmarks for secret in secret_settings(benchmark)]
     entries = dict(draft["config"]["implementations"])
     for name, entry in implementations.entries.items():

@@ -43,12 +43,15 @@ def _find(said: Sequence[Layer], keys: tuple[str, ...]) -> tuple[Layer, Any] | N
 class Config:
     top: schema.Top
     benchmarks: Mapping[str, AnyDefinition]
-    """Those that run, in their order, each with its settings."""
+    """The benchmarks that run, in their order, each with its settings."""
     built_in: schema.Top
     layers: tuple[Layer, ...]
-    """The user's."""
+    """The layers that the user gave."""
     is_bisection: bool = False
-    """Its margin only tells `samples: auto` when to stop. Unlike a gate, it reuses its samples."""
+    """Whether this is a bisection.
+
+    Its margin only tells `samples: auto` when to stop, and unlike a gate it reuses its samples.
+    """
 
     @property
     def is_gate(self) -> bool:
@@ -61,12 +64,12 @@ class Config:
         return [name for name, entry in models if entry.path]
 
     def said(self, *keys: str) -> Any:
-        """What the user set at this place, or None."""
+        """Return what the user set at this place, or None."""
         found = _find(self.layers, keys)
         return copy.deepcopy(found[1]) if found else None
 
     def refusal(self, keys: tuple[str, ...], message: str) -> Refused:
-        """An error that names the key, and the file that set it."""
+        """Return an error that names the key, and the file that set it."""
         places = [keys, keys[-1:], *(keys[:length] for length in range(len(keys) - 1, 0, -1))]
         found = next(filter(None, (_find(self.layers, place) for place in places)), None)
         source = found[0].source if found else f"the preset {self.top.preset}"
@@ -81,7 +84,7 @@ class Config:
             raise self.refusal(keys, str(error)) from None
 
     def as_file(self, samples: Mapping[str, int | str] | None = None) -> Settings:
-        """A config file with the same plan. `samples` has the counts that the plan chose."""
+        """Return a config file with the same plan. `samples` has the counts that the plan chose."""
         benchmarks = {
             name: each.settings.model_dump(mode="json", exclude_none=True)
             for name, each in self.benchmarks.items()
@@ -101,7 +104,7 @@ def _merge(below: Json, above: Settings) -> None:
 
 
 def _lay(values: Json, above: Json, kinds: Mapping[str, Kind]) -> None:
-    """A layer's top-level keys replace what lower layers said for each benchmark or model."""
+    """Apply a layer. Its top-level keys replace what lower layers said for a benchmark or model."""
     above = copy.deepcopy(above)
     for key in schema.Shared.model_fields.keys() & above.keys():
         for name, settings in values["benchmarks"].items():

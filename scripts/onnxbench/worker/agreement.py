@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Distant(Mismatch):
-    """They are finite and have the right shape, but lie beyond the tolerance."""
+    """The outputs are finite and have the right shape, but lie beyond the tolerance."""
 
 
 class Agreement:
@@ -33,11 +33,11 @@ class Agreement:
         self._void: dict[str, str] = {}
         """Why an output has nothing to compare in this call."""
         self._always_void: dict[str, str] | None = None
-        """The same for the outputs that had nothing in any earlier call."""
+        """Why an output had nothing to compare in any call so far."""
         self._has_started = False
         self.relative_l2 = self.flipped_share = 0.0
         self.flipped = 0
-        """These three are of the output that is worst in each. Discrete values flip."""
+        """These three errors are each that of the worst output. Only discrete values flip."""
 
     def _void_so_far(self) -> dict[str, str]:
         earlier = self._void if self._always_void is None else self._always_void

@@ -31,7 +31,7 @@ def _limits(expected: Any, tolerance: Tolerance) -> tuple[float, float]:
 
 
 def differing(got: Any, expected: Any, tolerance: Tolerance) -> Any:
-    """Where two outputs differ beyond the tolerance; None if they have no common shape."""
+    """Return where two outputs differ beyond the tolerance, or None without a common shape."""
     try:
         got, expected = np.asarray(got), np.asarray(expected)
     except ValueError:  # a sequence of tensors of several shapes
@@ -67,7 +67,7 @@ def places_moved(got: Any, expected: Any, tolerance: Tolerance) -> int:
 
 
 def _mostly_shared(got: Any, expected: Any, tolerance: Tolerance) -> bool:
-    """Whether most of each one's values are in the other, wherever they are."""
+    """Say whether most of each output's values are in the other, wherever they are."""
     if not got.size or not expected.size:
         return got.ndim == expected.ndim and abs(sum(got.shape) - sum(expected.shape)) == 1
     for ours, theirs in ((got.reshape(-1), expected), (expected.reshape(-1), got)):
@@ -105,7 +105,7 @@ def note_ties(decided: dict[str, Decided], scores: list[Any]) -> None:
 
 
 def _allowed(decided: Decided, size: int) -> float:
-    """How many values may differ."""
+    """Return how many values may differ."""
     if "flips" in decided:
         flips = max(decided["flips"], _LEAST_SHARE * size / _TIMES_THE_NOISE)
     else:

@@ -30,7 +30,7 @@ def median(values: list[float] | list[int]) -> float:
 
 
 def percentile_95(values: list[int]) -> float:
-    """By nearest rank, so always a time that a call really took."""
+    """Return the 95th percentile by nearest rank, so that it is a time that a call really took."""
     return sorted(values)[(95 * len(values) - 1) // 100]
 
 
@@ -47,7 +47,7 @@ class Loop:
         self.run, self.reset = session.run, getattr(session, "reset", None)
         self.feeds, self.limits, self.clock = feeds, limits, clock
         self.calls = self.spent_ns = 0
-        """Of all calls since the warm-up. A stall counts even where it falls between two turns."""
+        """Totals of all calls since the warm-up. A stall counts even between two turns."""
 
     def time_calls(self, calls: int = 1) -> int:
         run, feeds, clock = self.run, self.feeds, self.clock
@@ -75,14 +75,14 @@ class Loop:
         return timings
 
     def batch_for(self, timings_ns: list[int]) -> int:
-        """How many calls to time at once. A session that is reset between calls gets one."""
+        """Return how many calls to time at once. A session that is reset between calls gets one."""
         typical_ns = max(median(timings_ns), 1)
         if self.reset or typical_ns >= BATCH_BELOW_NS:
             return 1
         return max(1, min(int(BATCH_NS / typical_ns), self.limits["measure_calls"] // MIN_CALLS))
 
     def measure(self, batch: int) -> list[int]:
-        """The duration of each batch."""
+        """Measure, and return the duration of each batch."""
         return self._until(self.limits["measure_calls"], self.limits["measure_s"], batch, MIN_CALLS)
 
     def is_slow(self, timings_ns: list[int]) -> bool:
@@ -97,7 +97,7 @@ class Loop:
         return max(int(whole_ns / max(call_ns * _CALLS_IN_A_TURN, _SHORTEST_TURN_NS)), USUAL_TURNS)
 
     def turn(self, batch: int, share: float, is_slow: bool) -> list[int]:
-        """The same, in a share of the time, after calls that win the caches back from a rival."""
+        """Measure for a share of the time, after calls that win the caches back from a rival."""
         if share == 1:
             return self.measure(batch)
         if not is_slow:

@@ -27,7 +27,7 @@ def has_huge_pages() -> bool:
 
 
 class Placement:
-    """With `counts_memory`, no page is used that an ordinary array would not have filled too."""
+    """Allocates aligned arrays. With `counts_memory`, it uses no more pages than NumPy would."""
 
     def __init__(self, counts_memory: bool) -> None:
         self.counts_memory, self.huge_pages = counts_memory, has_huge_pages()

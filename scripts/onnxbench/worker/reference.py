@@ -18,7 +18,7 @@ _NOISE = 3e-5
 
 
 def _nudged(feeds: Feeds) -> Feeds:
-    """The float inputs, changed in their last bit. Whole numbers may be masks, so they stay."""
+    """Return the float inputs, changed in their last bit. Integers may be masks, so they stay."""
     return {
         name: np.where(array == np.rint(array), array, np.nextafter(array, array * 2))
         for name, array in feeds.items()

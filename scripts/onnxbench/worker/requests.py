@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from onnxbench.contracts.reference import Reference
 
 _HELD_BYTES = 2**20
-"""Of requests that stay in memory, and again of those that are read ahead."""
+"""The limit for the requests that stay in memory, and again for those that are read ahead."""
 _BYTES_AROUND_AN_ARRAY = 512
 
 
@@ -26,7 +26,7 @@ def nbytes(feeds: Feeds) -> int:
 
 
 class Requests:
-    """They are numbered in their seeded order."""
+    """A dataset's requests, numbered in their seeded order."""
 
     def __init__(self, sample: Sample, session: Any) -> None:
         if hasattr(session, "replay"):
@@ -50,7 +50,7 @@ class Requests:
         return feeds
 
     def _batches(self, numbers: Iterable[int]) -> Iterator[list[tuple[int, Feeds]]]:
-        """Small requests are read ahead, so that short calls follow each other as in a server."""
+        """Read small requests ahead, so that short calls follow each other as in a server."""
         batch: list[tuple[int, Feeds]] = []
         size = 0
         for number in numbers:
@@ -62,7 +62,7 @@ class Requests:
         yield batch
 
     def _tell_progress(self, now_ns: int) -> None:
-        """The time limit starts again, since a large dataset may take any time in all."""
+        """Restart the time limit, since a large dataset may take any time in all."""
         if now_ns - self._told_ns > 1e9:
             self._told_ns = now_ns
             self.sample.send("progress")

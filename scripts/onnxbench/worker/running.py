@@ -28,10 +28,10 @@ class Answer(NamedTuple):
     outputs: Any
     expected: list[Any]
     feeds: dict[str, Any]
-    """They tell where the outputs are padded."""
+    """The call's inputs, which tell where the outputs are padded."""
     decided: dict[str, Decided]
     request: str = ""
-    """Its name in a dataset."""
+    """The request's name in a dataset."""
 
 
 def _bfloat16_inputs(reference: Reference) -> list[str]:
@@ -40,7 +40,7 @@ def _bfloat16_inputs(reference: Reference) -> list[str]:
 
 
 def widened(reference: Reference, outputs: Any) -> list[Any]:
-    """The outputs, with those that came as bfloat16 words turned into floats."""
+    """Return the outputs, with any that came as bfloat16 words turned into floats."""
 
     def widen(value: Any) -> Any:
         return list(map(widen, value)) if isinstance(value, list) else values.from_words(value)
@@ -50,7 +50,7 @@ def widened(reference: Reference, outputs: Any) -> list[Any]:
 
 
 def load_inputs(sample: Sample, empty: values.Allocate = np.empty) -> StoredInputs:
-    """`feeds` for one run and, for a decoder, `steps`: the feeds of each step but the cache."""
+    """Load `feeds` for one run and, for a decoder, `steps`: each step's feeds without the cache."""
     reference = sample.case["reference"]
     if reference.get("no_inputs"):
         raise Failure("unsupported", reference["no_inputs"])
@@ -61,7 +61,7 @@ def load_inputs(sample: Sample, empty: values.Allocate = np.empty) -> StoredInpu
 
 
 def run_once(sample: Sample, session: Any, feeds: Feeds, stage: str) -> tuple[Any, int]:
-    """One turn from a fresh state: its outputs and its duration."""
+    """Run once from a fresh state, and return the outputs and the duration."""
     with sample.library(stage):
         if hasattr(session, "reset"):
             session.reset()
@@ -122,7 +122,7 @@ def note_settings(sample: Sample, session: Any, feeds: Feeds) -> None:
 def check_run(
     sample: Sample, session: Any, feeds: Feeds, outputs: Any, metrics: Iterable[str]
 ) -> None:
-    """Check one turn's outputs. Call it after the last memory reading."""
+    """Check one call's outputs. Call this after the last memory reading."""
     axes = None
     if hasattr(session, "replay"):
         with sample.library("replay"):
@@ -132,7 +132,7 @@ def check_run(
 
 
 def mask_feeds(reference: Reference) -> dict[str, Any]:
-    """The stored inputs if they tell where an output is padded, and otherwise none."""
+    """Return the stored inputs if they tell where an output is padded, and otherwise none."""
     if not any("padding" in meaning for meaning in reference.get("meanings", {}).values()):
         return {}
     return dict(values.load(f"{reference['folder']}/inputs")["feeds"])
@@ -152,7 +152,7 @@ def check_each(
     metrics: Iterable[str],
     axes: list[int] | None = None,
 ) -> None:
-    """Do that for the outputs of several calls on the same inputs."""
+    """Check the outputs of several calls on the same inputs."""
     reference = sample.case["reference"]
     if stem in reference["missing"]:
         sample.note(checks={stem: {"unchecked": [reference["missing"][stem]]}})

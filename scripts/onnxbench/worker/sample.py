@@ -34,7 +34,7 @@ class Failure(Exception):
 
 
 class LibraryCall:
-    """Around calls into a library: turns what it raises into a status."""
+    """A context for calls into a library, which turns what the library raises into a status."""
 
     def __init__(self, sample: Sample, stage: str, spoils: bool) -> None:
         self.sample, self.stage, self.spoils = sample, stage, spoils
@@ -76,7 +76,7 @@ class LibraryCall:
         raise Failure(status, text, self.spoils) from None
 
     def _is_about_the_adapter(self, error: BaseException) -> bool:
-        """A call with the wrong arguments, or to a missing method, fails in the caller's frame."""
+        """Say whether an error is a bad call of the adapter, which fails in the caller's frame."""
         is_users = (self.sample.case["adapter"] or "").endswith(".py")
         own_benchmark = self.sample.case["measure"].endswith(".py")
         return is_users and not own_benchmark and isinstance(error, (TypeError, AttributeError))
@@ -97,7 +97,7 @@ class Sample:
         self._import_ns = 0
 
     def since_spawn_ns(self) -> int:
-        """By the clock that the launcher read just before it started this process."""
+        """Return the time since the launcher read the clock, just before it started the worker."""
         return int(time.clock_gettime_ns(time.CLOCK_MONOTONIC) - self.case["spawned_ns"])
 
     def library(self, stage: str, spoils: bool = False) -> LibraryCall:
@@ -188,5 +188,5 @@ class Sample:
         self.send("failed", list(metrics), status, reason)
 
     def passed(self, metrics: Iterable[str]) -> None:
-        """The work behind these metrics was checked. Until then they are flagged `unchecked`."""
+        """Say that these metrics' work was checked. Until then they are flagged `unchecked`."""
         self.send("passed", list(metrics))

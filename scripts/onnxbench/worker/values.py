@@ -73,14 +73,14 @@ def take(stem: str) -> Any:
 
 
 def from_words(words: Any) -> Any:
-    """bfloat16 bit patterns as float32. An array of any other type than uint16 stays as it is."""
+    """Convert bfloat16 bit patterns to float32. An array that is not uint16 stays as it is."""
     if getattr(words, "dtype", None) != np.uint16:
         return words
     return np.asarray(words.astype(np.uint32) << np.uint32(16)).view(np.float32)
 
 
 def to_words(floats: Any) -> Any:
-    """The bit patterns of the nearest bfloat16 values. Words stay as they are."""
+    """Return the bit patterns of the nearest bfloat16 values. Words stay as they are."""
     if floats.dtype == np.uint16:
         return floats
     bits = floats.astype(np.float32).view(np.uint32).astype(np.uint64)

@@ -189,7 +189,10 @@ class Stored:
         self.typical = given.fitted(source["path"], own, maker.required, maker.optional)
 
     def _require_unchanged(self, source: DatasetSource) -> None:
-        """A loader that never repeats itself is fine, as no later run can have its digest."""
+        """Refuse a dataset that changed during the run.
+
+        A loader that never repeats itself is fine, as no later run can have its digest.
+        """
         found = self.survey
         if source["digest"] != found.digest == Survey(found.maker, source["path"], None).digest:
             raise Refused(f"the requests of {source['path']} changed during the run. Run again.")

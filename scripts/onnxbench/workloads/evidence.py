@@ -91,7 +91,7 @@ def _beyond(described: Reference, tolerance: Tolerance, moved: Outputs, held: Ou
 
 
 def _allow_for_rounding(described: Reference, nudged: Outputs, held: Outputs) -> None:
-    """`nudged` are the outputs for inputs that differ in their last bit."""
+    """Allow for the rounding that `nudged` shows: the outputs for inputs one last bit apart."""
     described["unstable_outputs"] += _beyond(described, described["tolerance"], nudged, held)
     if described["tolerance"] == tolerances.TOLERANCES["float32"]:
         sensitive = _beyond(described, tolerances.SENSITIVE_BEYOND, nudged, held)
@@ -102,7 +102,7 @@ def _allow_for_rounding(described: Reference, nudged: Outputs, held: Outputs) ->
 def weigh(
     maker: Maker, path: str, described: Reference, result: Ran, probes: list[padding.Probe]
 ) -> None:
-    """Add all of it to `described`, and delete the outputs that only served as evidence."""
+    """Add the evidence to `described`, and delete the outputs that only served as evidence."""
     folder, names = described["folder"], [output.name for output in maker.outputs]
 
     def taken(stem: str) -> Outputs:

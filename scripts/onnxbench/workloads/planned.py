@@ -30,7 +30,7 @@ class Step:
     maker: str
     """The module whose `make(spec)` fills that folder, and returns the file's content."""
     spec: Mapping[str, object]
-    """The maker also finds `folder` in it, and under `needs` the outputs of the steps below.
+    """The maker's spec. It also gets `folder`, and under `needs` the earlier steps' outputs.
 
     If the files under `watched` change after the plan, nothing that was made from them is kept.
     """
@@ -39,14 +39,14 @@ class Step:
     memory_bytes: int = 0
     """The size of the model and the inputs that it holds."""
     reach: Reach | None = None
-    """That of the user's `reference`. The step is done only while that would read the same."""
+    """The reach of the user's `reference`. The step is done only while that reads the same."""
 
     @property
     def folder(self) -> str:
         return os.path.dirname(self.output)
 
     def is_done(self, memo: Memo) -> bool:
-        """False too if what it wrote was deleted or altered since."""
+        """Say whether the step has run, and nothing that it wrote was deleted or altered since."""
         try:
             made = records.read_json(self.output)
             sealed = memo.model(watch.sealed_files(self.output, made))
@@ -75,7 +75,7 @@ class Model:
     step: Step | None = None
     nbytes: int = 0
     recipe: Recipe | None = None
-    """None for a user's file."""
+    """The recipe of a built model, or None for a user's file."""
     graph: str = ""
     """The user's file, which has the graph even if a copy is measured."""
     watched: list[Watched] = field(default_factory=list)
@@ -103,7 +103,7 @@ class Feed:
     dimensions: Mapping[str, int] = field(default_factory=dict)
     """The named sizes that its label shows."""
     batch_dimension: str | None = None
-    """The name of the one that `batch` is."""
+    """The name of the dimension whose size `batch` is."""
     elements: int | None = None
     """The length of an operator's vectors, where that is its whole label."""
     requests: int | None = None
@@ -177,7 +177,7 @@ class Workloads(Protocol):
 
 
 def with_needs(wanted: Iterable[Step]) -> Iterator[Step]:
-    """These steps and all below them, each once and after those that it needs."""
+    """Yield these steps and all that they need, each once and after the steps that it needs."""
     seen: set[str] = set()
 
     def visit(steps: Iterable[Step]) -> Iterator[Step]:
@@ -191,5 +191,5 @@ def with_needs(wanted: Iterable[Step]) -> Iterator[Step]:
 
 
 def reaches(steps: Iterable[Step]) -> dict[str, Reach]:
-    """Those of these steps and of all below them, by key."""
+    """Return the reaches of these steps and of all that they need, by key."""
     return {step.key: step.reach for step in with_needs(steps) if step.reach}

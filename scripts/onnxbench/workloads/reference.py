@@ -44,10 +44,10 @@ class ReferenceSpec(TypedDict):
     needs: list[str]
     model_path: str
     recipe: Recipe | None
-    """None for a user's file."""
+    """The recipe of a built model, or None for a user's file."""
     feed: FeedSettings
     tolerance: Tolerance
-    """Empty unless the user set one."""
+    """The user's tolerance. It is empty unless the user set one."""
     references: dict[str, Worker]
     """The workers that may compute the outputs, in the order of trying. With none, NumPy does."""
     original: NotRequired[str]
@@ -55,7 +55,7 @@ class ReferenceSpec(TypedDict):
 
 
 def attempts(maker: Maker) -> Iterator[Attempt]:
-    """The likeliest first: other integers, then other sizes, then both."""
+    """Yield ways to feed a model, the likeliest first: other integers, other sizes, then both."""
     sizings = maker.sizings()
     first = next(sizings)
     yield from (Attempt(first, mode) for mode in ("usual", "larger", "ones", "zeros"))
@@ -75,13 +75,13 @@ def _void_outputs(folder: str) -> int:
 
 
 def _was_interrupted(result: Ran) -> bool:
-    """Whether the machine ended the worker, and no fault of its own."""
+    """Say whether the machine ended the worker, through no fault of the worker's."""
     signs = ("out of memory", *(f"killed by signal {number} " for number in (1, 2, 9, 15)))
     return result["status"] == "timed_out" or any(sign in result["reason"] for sign in signs)
 
 
 class _Search:
-    """For the first inputs that a reference runs. With none, the likeliest are stored."""
+    """Searches for inputs that a reference can run. With none, the likeliest are stored."""
 
     def __init__(
         self, spec: ReferenceSpec, maker: Maker, requests: dataset.Stored | None = None
@@ -105,7 +105,7 @@ class _Search:
         return described
 
     def _refuse_request(self, result: Ran, name: str) -> None:
-        """A request of the user's that the first model cannot run is the dataset's fault."""
+        """Refuse the dataset if the first model cannot run one of its requests."""
         if self.requests and result.get("opened") and result["status"] == "unsupported":
             raise Refused(
                 f"{self.requests.survey.path}, {name}: the model cannot run this request "
@@ -178,7 +178,7 @@ class _Search:
     def _with_masks_right(
         self, worker: Worker, attempt: Attempt, described: Reference, result: Ran
     ) -> tuple[Reference, Ran]:
-        """If a mask of ones leaves an output no finite value, it means "ignore"."""
+        """Invert a mask if its ones leave an output no finite value: 1 then means "ignore"."""
         masks, folder = self.masks, self.spec["folder"]
         if not masks or not (void := _void_outputs(folder)):
             return described, result
@@ -191,7 +191,7 @@ class _Search:
         return described, result
 
     def _with(self, worker: Worker) -> tuple[Reference | None, Ran]:
-        """What this worker ran, or None and its first objection."""
+        """Return what this worker ran, or None and its first objection."""
         objections: dict[str, Ran] = {}
         for attempt in self.attempts():
             described = self.store(attempt)
@@ -261,7 +261,7 @@ class _Copy(_Search):
         yield Attempt(Sizing(self.maker.first_guess(), []))
 
     def context_calls(self) -> list[Feeds] | None:
-        """It reads the first model's context, and so gets the cache that it would really have."""
+        """Return the first model's context calls, so the variant gets the cache it would have."""
         if not self.original.get("has_context"):
             return []
         return self.convert(values.load(f"{self.original['folder']}/context"))
@@ -284,7 +284,7 @@ class _Copy(_Search):
 
 
 def _by_numpy(path: str, x: Array) -> Array:
-    """The Gemm chain, in float64."""
+    """Compute the Gemm chain in float64."""
     x = x.astype(np.float64)
     for tensor in sorted(modelfile.scan(path)[0], key=lambda tensor: int(tensor.name[1:])):
         data = b"".join(modelfile.read_tensor(path, tensor))
@@ -293,7 +293,7 @@ def _by_numpy(path: str, x: Array) -> Array:
 
 
 def _require_finite(described: Reference) -> None:
-    """NaN agrees with NaN, so a built-in workload that gave one would check nothing."""
+    """Require finite outputs. NaN agrees with NaN, so such a workload would check nothing."""
     if "outputs" not in described["missing"]:
         outputs = values.load(f"{described['folder']}/outputs")
         if not all(np.isfinite(output).all() for output in outputs):
@@ -301,7 +301,7 @@ def _require_finite(described: Reference) -> None:
 
 
 def make(spec: ReferenceSpec) -> Reference:
-    """The content of `reference.json`. Inputs and outputs are written beside it."""
+    """Write the inputs and outputs, and return the content of `reference.json`."""
     if reason := records.read_json(spec["needs"][0]).get("unavailable"):
         return {"unavailable": reason}
     folder, maker = spec["folder"], Maker(spec["model_path"], spec["feed"])

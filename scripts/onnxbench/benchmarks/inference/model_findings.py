@@ -94,7 +94,7 @@ def _of_outputs(row: Row) -> Iterator[Finding]:
 
 
 def findings(results: Results) -> Iterator[Finding]:
-    """Those on the user's own models lead the screen, unless a gate's outcome does."""
+    """Yield the findings, which lead the screen on a user's models unless there is a gate."""
     found = [
         each for among in results.comparisons if (each := _of_decoder(among) or _of_audio(among))
     ]

@@ -58,7 +58,7 @@ class Region:
 
     @property
     def operators(self) -> tuple[str, ...]:
-        """Those that compute, the main one first; or else those that move values."""
+        """The operators that compute, the main one first, or else those that move values."""
         every = [node["operator"] for node in self.nodes]
         computing = [operator for operator in every if operator not in LAYOUTS] or every
         first = [_main_node(self.nodes)["operator"]] if self.nodes else []
