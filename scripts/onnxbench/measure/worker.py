@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CHILD_CPU_S = 0.1  # some imports ask a short command for the platform
+_FOR_CHECKS = ("onnxbench.worker.running", "onnxbench.worker.agreement", "tempfile", "ctypes")
 _DISK_FULL = (27, 28, 69, 122)  # EFBIG, ENOSPC, and EDQUOT on macOS and on Linux
 
 
@@ -60,7 +61,8 @@ def _take(sample: Sample) -> None:
         if case.get("imports_early"):  # beside its rivals; all else waits until it is alone
             if case["adapter"]:
                 sample.import_library()
-            __import__("onnxbench.worker.running")
+            for name in _FOR_CHECKS:
+                __import__(name)
             sample.wait()
         (module.floor if case["role"] == "floor" else module.measure)(sample)
     except Failure as failure:

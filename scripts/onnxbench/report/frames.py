@@ -25,7 +25,7 @@ class Frames:
     samples: pd.DataFrame
     """One row for each sample and metric."""
     tables: dict[str, pd.DataFrame]
-    """Those that benchmarks add, by name."""
+    """The tables that benchmarks add, by name."""
 
     def __repr__(self) -> str:
         frames = {"summary": self.summary, "samples": self.samples}

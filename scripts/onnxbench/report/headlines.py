@@ -85,7 +85,12 @@ def of_contest(rows: Sequence[Row], others: Sequence[Sequence[Row]]) -> str:
         return measure
     cases = by_subject(row for row in rows if row.values).values()
     standings = [Standing.of(own) for own in cases]
-    said = _of_one(standings[0]) if len(standings) == 1 else _of_several(standings)
+    if len(standings) == 1:
+        equal = answers.at_equal_threads(standings[0].rivals)
+        opening, standings = answers.on_threads(equal, standings[0].rivals), [Standing.of(equal)]
+        said = opening + _of_one(standings[0])
+    else:
+        said = _of_several(standings)
     return with_caveats(f"{measure}: {said}", (r for s in standings for r in s.basis()))
 
 

@@ -19,7 +19,7 @@ BATCH_BELOW_NS = 50_000
 BATCH_NS = 200_000
 _SLOW_NS = 100_000_000
 # A shared cache may take a dozen passes to adopt a working set; the first can take 1.5x.
-_REWARMING_TIMINGS = 16
+_REWARMING_CALLS = 16
 USUAL_TURNS = 10
 _CALLS_IN_A_TURN, _SHORTEST_TURN_NS = 4, 1_000_000
 
@@ -101,6 +101,6 @@ class Loop:
         if share == 1:
             return self.measure(batch)
         if not is_slow:
-            self._until(_REWARMING_TIMINGS * batch, self.limits["measure_s"] * share, batch, 1)
+            self._until(_REWARMING_CALLS, self.limits["measure_s"] * share, batch, 1)
         calls = max(int(self.limits["measure_calls"] * share), 1)
         return self._until(calls, self.limits["measure_s"] * share, batch, 1)

@@ -106,7 +106,7 @@ class KernelLoop(Loop, frozen=True):
     """
 
     warmup_s: Amount = 0.01
-    measure_s: Amount = 0.04
+    measure_s: Amount = 0.03
 
 
 class Settings(Steady, frozen=True):
