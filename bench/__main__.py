@@ -55,7 +55,7 @@ PARTS: dict[str, Part] = {
 QUICK: dict[str, Part] = {
     "turns": verdicts.with_turns,
     "five-percent": verdicts.a_twentieth_more,
-    "bare": partial(verdicts.turns_over_bare_loop, samples=10),
+    "bare": partial(verdicts.turns_over_bare_loop, samples=20),
     "gate": partial(verdicts.time_to_verdict, repeats=1, gates=3),
     "minilm": against_release.minilm,
     "default": partial(against_release.default_run, samples=1),

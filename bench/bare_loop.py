@@ -8,7 +8,7 @@ from typing import Any
 
 from onnxbench.adapters import Request, onnxruntime
 
-_SECONDS = 0.05
+_SECONDS = 0.02
 
 
 class Adapter(onnxruntime.Adapter):
@@ -25,7 +25,7 @@ class Adapter(onnxruntime.Adapter):
         def settings(feeds: Any) -> dict[str, float]:
             calls = max(int(_SECONDS / 20 / seconds_per_call(feeds, 5)), 1)
             times_s = [seconds_per_call(feeds, calls) for _ in range(20)]
-            return {"bare_s": statistics.median(times_s)}
+            return {"bare_s": statistics.median(times_s[10:])}
 
         session.settings = settings
         return session

@@ -23,9 +23,10 @@ class Adapter(onnxruntime.Adapter):
 
         session: Any = super().open(path, request)
         plain, calls, kept = session.run, itertools.count(1), dict[str, Any]()
+        every = round(1 / (self.more or 0.1))
 
         def again_now_and_then(feeds: Any) -> Any:
-            if self.more and next(calls) % round(1 / self.more) == 0:
+            if next(calls) % every == 0 and self.more:
                 plain(feeds)
             return plain(feeds)
 

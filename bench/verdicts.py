@@ -92,7 +92,7 @@ def a_twentieth_more(folder: Path) -> Iterator[Line]:
 
 
 def turns_over_bare_loop(folder: Path, samples: int = 30) -> Iterator[Line]:
-    """Both are timed in one process, so the luck of a process is the same on both sides."""
+    """The loop follows the last turns in the same process, so both meet the same conditions."""
     own = {"bare": {"adapter": str(Path(__file__).with_name("bare_loop.py"))}}
     rivals = {"implementations": own, "only": "bare,tract", "baseline": "bare"}
     for name in ("small Exp", "large Exp", "MiniLM"):
@@ -102,7 +102,7 @@ def turns_over_bare_loop(folder: Path, samples: int = 30) -> Iterator[Line]:
         unit_s = 1e-3 if name == "MiniLM" else 1e-6
         ratio, low, high, _ = compare_rounds(
             [record["effective"]["bare_s"] for record in taken],
-            [record["metrics"]["latency"]["value"] * unit_s for record in taken],
+            [statistics.median(r["metrics"]["latency"]["turns"][-3:]) * unit_s for r in taken],
         )
         yield (
             f"{name}, in turns with tract, over a bare loop on the same buffers",
