@@ -106,6 +106,7 @@ def missing(config):
     return len(direct.plan(config)[1].launches)
 
 
+@pytest.mark.slow
 def test_all_that_a_worker_reads_looks_for_or_runs_counts(here, far, monkeypatch):
     readers = READERS | NATIVE if sys.platform == "linux" else READERS
     monkeypatch.setenv("PYTHONPATH", str(far / "first"))

@@ -19,17 +19,16 @@ def has_no_figures(error, key, said):
     return NO_FIGURES.items() <= error.items() and said in error[key]
 
 
-def measured_case(build, here, **more):
+def measured_case(build, here, **settings):
     build(here)
     models = {name: f"{name}.onnx" for name in ("model", "sound", "broken")}
     measured = measure(
         models=models,
         variants=True,
-        benchmarks={"inference": {"confirm": False}},
+        benchmarks={"inference": {"confirm": False, **settings}},
         only="onnxruntime",
         run="inference",
         interleave="rounds",
-        **more,
     )
     assert measured.failures() == []
     errors = {record["workload"]: record["tables"]["error"][0] for record in measured.records}
@@ -53,8 +52,7 @@ def test_a_segmenter_s_answers_are_its_pixels_classes(here):
 
 
 def test_a_decoder_s_steps_count(here):
-    steps = {"inference": {"decode_tokens": 16}}
-    error = measured_case(cases.cache_is_read_too_coarsely, here, benchmarks=steps)
+    error = measured_case(cases.cache_is_read_too_coarsely, here, decode_tokens=16)
     assert error["relative_l2"] == pytest.approx(0.8, abs=0.1)
 
 

@@ -16,6 +16,8 @@ from support import awkward_models as make
 from support import direct, misleading_models, workbooks
 from support.project import TABLE_ONLY, Project
 
+pytestmark = pytest.mark.slow
+
 EXPECTED = {build.__name__: (expect, mentions) for build, expect, mentions in make.CASES}
 BEYOND_TRACT = ("string_input_map_output", "sequence_input", "random_noise", "custom_operator")
 MEASURED = [name for name, (expect, _) in EXPECTED.items() if expect != "refused"]
@@ -52,7 +54,6 @@ def measured(cases):
 
 
 @pytest.mark.parametrize("name", MEASURED)
-@pytest.mark.slow
 def test_it_is_measured(measured, name):
     row = measured.row(workload=name, implementation="onnxruntime", metric="latency")
     assert row["status"] == ("ok" if EXPECTED[name][0] == "runs" else "unsupported"), row["reason"]
@@ -140,7 +141,6 @@ def test_models_with_one_name_are_told_apart_by_their_folders(here, monkeypatch,
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="that release has no wheel for this Python")
-@pytest.mark.slow
 def test_a_release_built_for_numpy_1_runs_a_user_s_model(project):
     path = misleading_models.release_built_for_numpy_1(project.folder / "case")
     arguments = ("--samples=1", "--threads=1", "--benchmarks=inference")

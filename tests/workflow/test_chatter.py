@@ -1,10 +1,13 @@
 """`onnxbench run` keeps Snakemake's routine messages in a log, and still shows its errors."""
 
 import onnx
+import pytest
 
 from onnxbench.engine import chatter
 from support.judged import net
 from support.project import Project, kernels
+
+pytestmark = pytest.mark.slow
 
 
 def test_routine_messages_go_to_the_log_unless_asked_for(tmp_path):

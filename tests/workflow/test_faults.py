@@ -10,8 +10,9 @@ import pytest
 
 from support.project import TABLE_ONLY, faulty, kernels, wait_until
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_failures_are_rows_and_can_be_retried(project):
     faults = ["abort", "hang", "hog", "killed", "flood", "decline", "bug"]
     implementations = {fault: faulty(fault, trigger="trigger") for fault in faults}
@@ -68,7 +69,6 @@ STOPS = {
 
 
 @pytest.mark.parametrize("stop", STOPS)
-@pytest.mark.slow
 def test_an_interrupted_run_goes_on(project, stop):
     config = kernels("f", samples=2, implementations={"f": faulty("hang", trigger="trigger")})
     config |= {"run": ["empty", "kernels"]}

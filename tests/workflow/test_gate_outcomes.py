@@ -14,6 +14,7 @@ def config(cost_us, **more):
     return {**kernels("base", "new", samples=6), **gate, **more}
 
 
+@pytest.mark.slow
 def test_a_gate_measures_afresh_and_a_refusal_withdraws_its_pass(project):
     project.configure(config(100))
     assert "measured earlier" not in project.run()
@@ -28,6 +29,7 @@ def test_a_gate_measures_afresh_and_a_refusal_withdraws_its_pass(project):
     assert "does not hold a complete run" in project.cli("archive", "run.zip", status=2)
 
 
+@pytest.mark.slow
 def test_an_undecided_gate_goes_on_and_plain_snakemake_fails_with_it(project):
     project.configure(config(300, samples="auto", time_budget=0.001))
     project.snakemake("--cores", "2", "--configfile", "config.yaml", status=4)

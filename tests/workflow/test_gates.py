@@ -13,6 +13,8 @@ import pytest
 import onnxbench
 from support.project import ROOT, TABLE_ONLY, Project, kernels
 
+pytestmark = pytest.mark.slow
+
 CLOCKED = str(ROOT / "tests" / "support" / "clocked.py")
 
 
@@ -26,7 +28,6 @@ def config(cost_us, names=("base", "mine"), samples=6, **more):
     )
 
 
-@pytest.mark.slow
 def test_together_measures_only_the_parted_comparison_again(project):
     project.configure(config(1100, ["base"])).run(*TABLE_ONLY)
     project.configure(config(1100, sizes=[64, 65])).run(*TABLE_ONLY)
@@ -98,7 +99,6 @@ def test_a_candidate_that_does_not_work_is_a_regression(project):
     assert "unavailable where numpy works" in project.run("--fail-on-worse", *TABLE_ONLY, status=1)
 
 
-@pytest.mark.slow
 def test_compare(project):
     for name, made in {
         "old": config(1000),

@@ -9,6 +9,8 @@ from support import awkward_models as make
 from support.direct import SMALL
 from support.project import Project
 
+pytestmark = pytest.mark.slow
+
 GIVEN = ("--configfile", "config.yaml")
 
 

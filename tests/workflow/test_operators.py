@@ -8,7 +8,7 @@ from onnxbench.errors import Refused
 from onnxbench.report import provenance
 from support.direct import SMALL, measure, plan, resolve
 
-pytestmark = pytest.mark.usefixtures("here")
+pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.slow]
 GEMM = {
     "op": "gemm",
     "inputs": [["M", "K"], ["N", "K"]],

@@ -11,6 +11,8 @@ from onnxbench.measure.outcome import JobError
 from support.direct import measure, missing, plan
 from support.project import ROOT
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = ROOT / "docs" / "examples" / "after_pause"
 
 

@@ -194,6 +194,7 @@ def test_command_line_makes_a_top_level_key(here):
     assert [comparison.point.pause_ms for comparison in made.comparisons] == [3, 4]
 
 
+@pytest.mark.slow
 def test_the_documented_snippets_give_a_flag_a_finding_and_a_table(project):
     project.configure(extended_example(project.folder))
     project.run("--pauses-ms", "7", "--", "results/pauses.csv")

@@ -12,6 +12,8 @@ from onnxbench.store import layout
 from support import awkward_models as make
 from support.project import ROOT, TABLE_ONLY, Project, faulty, kernels, wait_until
 
+pytestmark = pytest.mark.slow
+
 GIVEN = ("--configfile", "config.yaml")
 CONFIG = kernels("numpy", samples=2)
 

@@ -10,6 +10,8 @@ from onnxbench import records
 from onnxbench.store import layout
 from support import direct, figures, serving
 
+pytestmark = pytest.mark.slow
+
 
 def about(value):
     return pytest.approx(value, rel=1e-3)

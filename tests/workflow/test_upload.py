@@ -12,6 +12,8 @@ from support import awkward_models as make
 from support.project import ROOT, Project
 from support.published import leaks
 
+pytestmark = pytest.mark.slow
+
 ADAPTER = """
 import base64, os, sys
 from onnxbench.adapters import onnxruntime
