@@ -19,16 +19,17 @@ def has_no_figures(error, key, said):
     return NO_FIGURES.items() <= error.items() and said in error[key]
 
 
-def measured_case(build, here, **settings):
+def measured_case(build, here, settings=(), **more):
     build(here)
     models = {name: f"{name}.onnx" for name in ("model", "sound", "broken")}
     measured = measure(
         models=models,
         variants=True,
-        benchmarks={"inference": {"confirm": False, **settings}},
+        benchmarks={"inference": {"confirm": False, **dict(settings)}},
         only="onnxruntime",
         run="inference",
         interleave="rounds",
+        **more,
     )
     assert measured.failures() == []
     errors = {record["workload"]: record["tables"]["error"][0] for record in measured.records}
@@ -52,7 +53,7 @@ def test_a_segmenter_s_answers_are_its_pixels_classes(here):
 
 
 def test_a_decoder_s_steps_count(here):
-    error = measured_case(cases.cache_is_read_too_coarsely, here, decode_tokens=16)
+    error = measured_case(cases.cache_is_read_too_coarsely, here, {"decode_tokens": 16})
     assert error["relative_l2"] == pytest.approx(0.8, abs=0.1)
 
 

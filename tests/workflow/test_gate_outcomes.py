@@ -3,6 +3,7 @@
 import json
 
 import onnx.parser
+import pytest
 
 from support.project import ROOT, kernels
 
