@@ -120,12 +120,14 @@ def _pin(rivals: list[_Rival], round_: int) -> None:
 
 def _start(cases: list[Case], rivals: list[_Rival]) -> None:
     """Add a rival for each case. They load and warm up one at a time."""
-    for case in cases if _imports_early(cases[0]) else ():
-        rivals.append(_Rival(case))
-    for rival in rivals:
-        rival.finish_imports()
+    import_together = _imports_early(cases[0])
+    if import_together:
+        for case in cases:
+            rivals.append(_Rival(case))
+        for rival in rivals:
+            rival.finish_imports()
     for index, case in enumerate(cases):
-        if index == len(rivals):
+        if not import_together:
             rivals.append(_Rival(case))
         rivals[index].start()
         _check_room(rivals, to_come=index + 1 < len(cases))
@@ -148,7 +150,7 @@ def _together(cases: list[Case], round_: int) -> tuple[list[Result], bool]:
             rival.worker.end()
     others_s = others.used_s(sum(r.cpu_s + r.worker.user_cpu_s for r in rivals))
     contest, ended_at = os.urandom(6).hex(), max(rival.worker.ended_at for rival in rivals)
-    whole_s = max(ended_at - min(rival.worker.started_at for rival in rivals), 1e-9)
+    whole_s = max(ended_at - rivals[0].worker.started_at, 1e-9)
     results: list[Result] = []
     for rival in rivals:
         result = rival.result()
