@@ -1,4 +1,5 @@
 # One sample, or one round in which rivals take turns, whose last record is then the output.
+# The operator cases of such a round share a job, and with it the imports of their libraries.
 # Threads keep it alone unless --set-threads is given, and `machine` unless --resources is.
 # What a failing library printed is in the record. The log is written only if the job itself fails.
 rule measure:
@@ -14,9 +15,9 @@ rule measure:
         machine=MACHINE,
     params:
         launcher=bench.launcher,
-        slots=bench.slots,
+        launches=bench.launches,
     shell:
-        "exec {params.launcher} {output.record:q} {params.slots:q} {log:q}"
+        "exec {params.launcher} {output.record:q} {params.launches:q} {log:q}"
 
 
 # On a cluster: the missing samples of one comparison, in order, on one exclusive node.

@@ -83,7 +83,7 @@ def missing(made):
 
 
 def take(slot):
-    launcher.take([slot], slot["path"])
+    launcher.take_all([[slot]], slot["path"])
 
 
 class Measured:
@@ -114,8 +114,8 @@ def measure(**raw):
     _run_steps(made.steps, specs.of_plan(made, 60) | settling)
     content = specs.of_ledger(made.ledger) | {"command": "onnxbench run", "output": layout.MANIFEST}
     records.write_json(layout.spec_path("manifest"), content)
-    for slots in made.launches:
-        launcher.take(slots, slots[-1]["path"])
+    for launches in made.jobs:
+        launcher.take_all(launches, launches[-1][-1]["path"])
     for key in settling:
         tasks.run("block", key)
     tasks.run("manifest", "manifest")

@@ -203,7 +203,7 @@ def test_a_data_file_that_changes_during_a_run_stops_it(far):
     specs.write(specs.of_plan(plan, 60), [])
     table.write_text("2")
     with pytest.raises(JobError, match=r"table\.txt changed during the run"):
-        launcher.take(plan.launches[0], "job")
+        launcher.take_all(plan.jobs[0], "job")
 
 
 REFERENCE = """

@@ -66,6 +66,16 @@ def test_every_thread_of_a_rival_is_pinned(here):
         assert list(record["effective"].values()) == [[record["turns"]["core"]]] * 2
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+def test_a_rival_with_several_threads_is_moved_for_each_turn_but_never_bound(here):
+    (here / "threaded.py").write_text(
+        THREADED.replace("(numpy.Adapter):", "(numpy.Adapter):\n    threaded = ('run',)")
+    )
+    for record in in_turns({name: {"adapter": "threaded.py"} for name in "ab"}, threads=2).records:
+        assert record["turns"]["core"] is None
+        assert list(record["effective"].values()) == [sorted(os.sched_getaffinity(0))] * 2
+
+
 def test_a_rival_that_fails_costs_only_its_own_row_and_waiting_is_not_charged():
     rivals = {fault: faulty(fault) for fault in ("none", "abort", "hang", "wrong")}
     statuses = {

@@ -80,8 +80,8 @@ class Case(Worker, total=False):
     """The limits of the loop, or None where something is timed once."""
     turns: int
     """The most turns that it takes with its rivals; 0 if it runs alone."""
-    imports_early: bool
-    """Whether it imports its library while its rivals import theirs, and then waits."""
+    forks: bool
+    """Whether its worker may be forked from a process that has imported the library."""
     model_path: str
     model_file: str | None
     reference_file: str | None
@@ -107,6 +107,7 @@ class Case(Worker, total=False):
     scratch: str
     spawned_ns: int
     started_at: float
+    is_parent: bool
     notes_descriptor: int
     skipped: list[str]
     """The files, and with a final slash the folders, that need no note."""

@@ -133,6 +133,8 @@ class Result(Reads, total=False):
     """Whether a child process ended with a peak of memory that could not be told."""
     start_up: dict[str, int]
     input_placement: str
+    forked: bool
+    """Whether the worker was forked from a process that had imported the library."""
     tables: dict[str, list[TableRow]]
     cache: CacheState
     turns: Turns

@@ -6,7 +6,7 @@ import os
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -34,8 +34,8 @@ class Jobs:
     benchmarks: Mapping[str, AnyDefinition]
     by_key: dict[str, Job] = field(default_factory=dict)
     """Each job, by its step's or block's key, or by its output if it takes samples."""
-    launches: dict[str, list[Slot]] = field(default_factory=dict)
-    """For each missing record, the samples that are taken with it."""
+    launches: dict[str, list[list[Slot]]] = field(default_factory=dict)
+    """For each missing record, the launches of the job that takes it."""
     ranks: dict[str, int] = field(default_factory=dict)
     """The place of each `measure` job in the order of running, by its output."""
     pending: Counter[str] = field(default_factory=Counter)
@@ -58,13 +58,15 @@ class Jobs:
         tables = (each for _, each in self._outputs if isinstance(each, Table))
         return [f"{layout.RESULTS}/{table.name}.csv" for table in tables]
 
-    def add_launch(self, slots: list[Slot], needs: Iterable[str]) -> None:
+    def add_job(self, launches: list[list[Slot]], cases: Mapping[str, Spec]) -> None:
         """Add a job that takes these samples. The last of their records is its output."""
+        slots = [slot for launch in launches for slot in launch]
+        needs = (path for slot in slots for path in cases[slot["case"]].job.needs)
         self.ranks[slots[-1]["path"]] = len(self.ranks)
         self.pending[slots[-1]["case"]] += 1
         job = Job(tuple(dict.fromkeys(needs)))
         for slot in slots:
-            self.launches[slot["path"]], self.by_key[slot["path"]] = slots, job
+            self.launches[slot["path"]], self.by_key[slot["path"]] = launches, job
 
     def add_finished(self, sampling: Mapping[str, list[str]]) -> None:
         """Show the jobs that have run. `sampling` has those that took samples, with their needs."""
@@ -121,10 +123,8 @@ def of_plan(
     found = Jobs(plan.ledger.draft, config.benchmarks)
     written, in_blocks = specs.of_plan(plan, config.top.timeout_s), blocks.of(plan, on_cluster)
     found.by_key = {key: spec.job for key, spec in (written | in_blocks).items()}
-    for slots in plan.launches:
-        found.add_launch(
-            slots, (path for slot in slots for path in written[slot["case"]].job.needs)
-        )
+    for launches in plan.jobs:
+        found.add_job(launches, written)
     found.awaited = [*([] if on_cluster else found.ranks), *map(layout.block_path, in_blocks)]
     if purpose is Purpose.OVERVIEW:
         found.add_finished(plan.ledger.finished_jobs())

@@ -250,7 +250,7 @@ class Start:
     def launcher(self, _: Any) -> str:
         return shlex.join([sys.executable, "-I", "-S", BOOT, "measure.launcher"])
 
-    def slots(self, wildcards: Any) -> str:
+    def launches(self, wildcards: Any) -> str:
         """It makes no plan, so that naming a finished record as a target changes nothing."""
         found = self.planned.get(self.workflow.purpose)
         return json.dumps(found.launches.get(self._record(wildcards), []) if found else [])

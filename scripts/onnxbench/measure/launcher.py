@@ -1,6 +1,6 @@
-"""Take samples and write their records: `boot.py measure.launcher OUTPUT SLOTS LOG`.
+"""Take samples and write their records: `boot.py measure.launcher OUTPUT LAUNCHES LOG`.
 
-SLOTS is a JSON list. It has one sample, or the samples of a round in which rivals take turns.
+LAUNCHES is a JSON list. A launch has the slot of one sample, or those of rivals that take turns.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import time
 from onnxbench import records
 from onnxbench.measure import alone, host, unchanged
 from onnxbench.measure.outcome import JobError, failed_metrics, overall, screen_for
+from onnxbench.measure.parents import Parents
 from onnxbench.measure.process import Abandoned
 from onnxbench.store import layout
 
@@ -55,7 +56,7 @@ def _not_started(case: Case) -> Result | None:
     return {**overall(metrics), **result, "metrics": metrics}
 
 
-def _measure(cases: dict[str, Case], round_: int) -> dict[str, Result]:
+def _measure(cases: dict[str, Case], round_: int, parents: Parents) -> dict[str, Result]:
     results = {path: found for path, case in cases.items() if (found := _not_started(case))}
     paths = [path for path in cases if path not in results]
     for path in paths:
@@ -63,7 +64,7 @@ def _measure(cases: dict[str, Case], round_: int) -> dict[str, Result]:
     if paths and cases[paths[0]]["turns"]:
         from onnxbench.measure import turns
 
-        measured = turns.measure([cases[path] for path in paths], round_)
+        measured = turns.measure([cases[path] for path in paths], round_, parents)
     else:
         measured = [alone.measure(cases[path]) for path in paths]
     for path, result in zip(paths, measured, strict=True):
@@ -92,8 +93,8 @@ def _record(slot: Slot, job: str, case: Case, result: Result) -> Record:
     }
 
 
-def take(slots: list[Slot], job: str) -> None:
-    """Take these samples, in turns if they are several. `job` is the running job's output."""
+def take(slots: list[Slot], job: str, parents: Parents) -> None:
+    """Take the samples of one launch. `job` is the running job's output."""
     slots = [slot for slot in slots if not os.path.exists(slot["path"])]
     cases = {slot["path"]: _read_case(slot) for slot in slots}
     if not slots:
@@ -101,9 +102,10 @@ def take(slots: list[Slot], job: str) -> None:
     for case in cases.values():
         os.makedirs(case["scratch"], exist_ok=True)
     try:
-        results = _measure(cases, slots[0]["round"])
+        results = _measure(cases, slots[0]["round"], parents)
         if not unchanged.settle(cases, results):
-            results = _measure(cases, slots[0]["round"])
+            parents.dismiss()
+            results = _measure(cases, slots[0]["round"], parents)
             unchanged.settle(cases, results)
         # The job's own output comes last, so that it is there only if the whole round is.
         for slot in sorted(slots, key=lambda slot: slot["path"] == job):
@@ -117,10 +119,17 @@ def take(slots: list[Slot], job: str) -> None:
             os.rmdir(case["scratch"])
 
 
+def take_all(launches: list[list[Slot]], job: str) -> None:
+    """Take launches of different comparisons. The one with the job's output comes last."""
+    with Parents() as parents:
+        for slots in sorted(launches, key=lambda slots: job in (slot["path"] for slot in slots)):
+            take(slots, job, parents)
+
+
 def main(arguments: list[str]) -> int:
-    (job, slots, log), status = arguments, 0
+    (job, launches, log), status = arguments, 0
     try:
-        take(json.loads(slots), job)
+        take_all(json.loads(launches), job)
     except (KeyboardInterrupt, Abandoned):
         status = 130
     except (JobError, OSError) as error:

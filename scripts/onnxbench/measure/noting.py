@@ -39,14 +39,20 @@ class Noting:
         if is_own:
             self._opened |= opened
 
-    def finish(self) -> Notes:
+    def take(self) -> Notes:
+        """Return the notes since the last call. The worker must not be running."""
         self.look(is_own=True)
-        if self._openings:
-            self._openings.close()
-        with open(self.descriptor, "rb") as file:
+        with open(self.descriptor, "r+b", closefd=False) as file:
             file.seek(0)
             words = os.fsdecode(file.read()).split("\0")[:-1]
+            file.truncate(0)
         notes: Notes = {"near": sorted(self._opened)}
+        self._opened.clear()
         for kind, text in zip(words[::2], words[1::2], strict=False):
             notes.setdefault(kind, []).append(text)
         return notes
+
+    def close(self) -> None:
+        if self._openings:
+            self._openings.close()
+        os.close(self.descriptor)

@@ -76,13 +76,8 @@ class WorkerProcess:
     """A worker, and what became of it. `case["scratch"]` is an empty folder that it may use."""
 
     def __init__(self, case: Case) -> None:
-        self.case, self.parent = case, os.getppid()
-        self.messages: list[list[Any]] = []
-        self.output_head = self.output_tail = self._received = b""
-        self.output_bytes = self.exit_code = 0
-        self.killed_for: str | None = None
-        self.was_suspended = self.has_ended = False
-        self.running_s = self.user_cpu_s = self.system_cpu_s = self.ended_at = 0.0
+        self._begin(case)
+        self._started_us, self._received = os.getppid(), b""
         python = case["python"] or sys.executable
         variables = for_worker(case["python"], case["threads"], case.get("named_variables", ()))
         variables["XDG_CACHE_HOME"] = os.path.abspath(case["scratch"])  # no personal tuning cache
@@ -97,13 +92,13 @@ class WorkerProcess:
             (os.POSIX_SPAWN_DUP2, printed, 2),
         ]
         command = [python, BOOT, "measure.worker", str(requests), str(from_worker)]
-        self.notes: Notes = {}
         is_ours = not (case.get("adapter") or case["measure"].endswith(".py"))
         self._noting = None if is_ours or "reach" not in case else Noting(case)
         told: Case = {**case, **self._noting.orders} if self._noting else case
         self.started_at = time.time()
         spawned_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
         self.pid = os.posix_spawn(python, command, variables, file_actions=actions, setpgroup=0)
+        self.group = self.pid
         _tie_to_us(self.pid, lifeline)
         for descriptor in (requests, from_worker, printed, lifeline):
             os.close(descriptor)
@@ -111,6 +106,16 @@ class WorkerProcess:
             os.set_inheritable(self._noting.descriptor, False)
         stamped = {**told, "spawned_ns": spawned_ns, "started_at": self.started_at}
         self.order(marshal.dumps({**stamped, "padding": _padding()}, 4))
+
+    def _begin(self, case: Case) -> None:
+        self.case, self.started_at = case, time.time()
+        self.messages: list[list[Any]] = []
+        self.notes: Notes = {}
+        self.output_head = self.output_tail = b""
+        self.output_bytes = self.exit_code = 0
+        self.killed_for: str | None = None
+        self.was_suspended = self.has_ended = False
+        self.running_s = self.user_cpu_s = self.system_cpu_s = self.ended_at = 0.0
 
     def order(self, content: bytes) -> None:
         if self._noting:
@@ -137,12 +142,19 @@ class WorkerProcess:
             end = position + 4 + int.from_bytes(received[position : position + 4], "little")
             if end > len(received):
                 break
-            self.messages.append(marshal.loads(received[position + 4 : end]))
+            self._hear(marshal.loads(received[position + 4 : end]))
             position = end
-            if self.messages[-1] == ["progress"]:  # the time limit holds for each part of long work
-                self.messages.pop()
-                self.running_s = 0.0
         self._received = received[position:]
+
+    def _hear(self, message: list[Any]) -> None:
+        if message == ["progress"]:  # the time limit holds for each part of long work
+            self.running_s = 0.0
+        else:
+            self.messages.append(message)
+
+    def _is_over(self) -> bool:
+        """Say whether the worker has said all. A child that it forked may keep the pipe open."""
+        return ["done"] in self.messages[-1:]
 
     def watch(self) -> bool:
         """Let the worker run until it waits for its turn (True), or has ended (False)."""
@@ -158,10 +170,9 @@ class WorkerProcess:
             if now - before > _SUSPENDED_FROM_S:  # we were stopped, or the machine slept
                 self.was_suspended, before = True, now
             self.running_s, before = self.running_s + now - before, now
-            if os.getppid() != self.parent:
+            if os.getppid() != self._started_us:
                 raise Abandoned
-            last = self.messages[-1][0] if len(self.messages) > seen else None
-            if last == "done":  # a child that it forked may keep the pipe open
+            if self._is_over():
                 break
             if self.running_s > self.case["timeout_s"]:
                 self.killed_for = "time"
@@ -169,7 +180,7 @@ class WorkerProcess:
                 self.killed_for = "memory"
             if self.killed_for:
                 break
-            if last == "waiting":
+            if len(self.messages) > seen and self.messages[-1][0] == "waiting":
                 if self._noting:
                     self._noting.look(is_own=True)
                 return True
@@ -178,25 +189,31 @@ class WorkerProcess:
 
     def signal(self, number: int) -> None:
         try:
-            os.killpg(self.pid, number)
+            os.killpg(self.group, number)
         except OSError:
             pass
 
     def end(self) -> None:
         if self.has_ended:
             return
-        self.has_ended = True
         self.signal(_SIGKILL)
-        _, status, usage = os.wait4(self.pid, 0)
-        self.ended_at = time.time()
+        _, status, usage = os.wait4(self.group, 0)
+        self._conclude(os.waitstatus_to_exitcode(status), usage.ru_utime, usage.ru_stime)
+        self._release()
+
+    def _conclude(self, exit_code: int, user_cpu_s: float, system_cpu_s: float) -> None:
+        self.has_ended, self.ended_at, self.exit_code = True, time.time(), exit_code
+        self.user_cpu_s, self.system_cpu_s = user_cpu_s, system_cpu_s
         if select.select([self._output], [], [], 0)[0]:
             self._keep(os.read(self._output, 1 << 16))
+        if self._noting:
+            self.notes = self._noting.take()
+
+    def _release(self) -> None:
         for descriptor in (self._orders, self._results, self._output, self._held):
             os.close(descriptor)
         if self._noting:
-            self.notes = self._noting.finish()
-        self.exit_code = os.waitstatus_to_exitcode(status)
-        self.user_cpu_s, self.system_cpu_s = usage.ru_utime, usage.ru_stime
+            self._noting.close()
 
 
 def run_worker(case: Case) -> WorkerProcess:

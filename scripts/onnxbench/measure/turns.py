@@ -18,8 +18,11 @@ from onnxbench.process import descendants
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from onnxbench.contracts.case import Case
     from onnxbench.contracts.record import Result
+    from onnxbench.measure.parents import Parents
 
 _SEVERAL_THREADS_FROM = 1.1
 """The ratio of CPU time to wall time, in the warm-up, from which a worker counts as threaded."""
@@ -31,23 +34,17 @@ class _Crowded(Exception):
     """The rivals do not fit in memory together."""
 
 
-def _imports_early(case: Case) -> bool:
-    """Say whether a case may import alongside its rivals.
-
-    Imports take most of a kernel's sample, and none of its metrics depends on their time.
-    """
-    return bool(case.get("operator")) and not case["measure"].endswith(".py")
-
-
 class _Rival:
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, start_worker: Callable[[Case], WorkerProcess]) -> None:
         self.case, self.cache = case, alone.set_cache(case)
         if self.cache.get("took") is False:
             raise _Crowded("the model could not be evicted from the page cache")
-        self.worker = WorkerProcess({**case, "imports_early": _imports_early(case)})
+        self.worker = start_worker(case)
         self.declined: tuple[Result, Case] | None = None
         """The result of a first try, and the case of the second."""
         self.core: int | None = None
+        self.seat = b""
+        """If it is not pinned, the core on which its calling thread starts each turn."""
         self.cpu_s = 0.0
         """The CPU time that a first try used."""
 
@@ -65,7 +62,7 @@ class _Rival:
 
     def start(self) -> None:
         """Let the worker load and warm up. If its library declines the model, try the fallback."""
-        if _imports_early(self.case):
+        if self.case["forks"]:
             self.turn()
         else:
             self._run()
@@ -79,7 +76,7 @@ class _Rival:
 
     def turn(self) -> None:
         if not self.worker.has_ended:
-            self.worker.order(b"")
+            self.worker.order(self.seat)
             self.worker.signal(signal.SIGCONT)
             self._run()
 
@@ -102,44 +99,48 @@ def _check_room(started: list[_Rival], to_come: bool) -> None:
         raise _Crowded(f"only {free_mib:,.0f} MiB were left for the next worker")
 
 
-def _pin(rivals: list[_Rival], round_: int) -> None:
-    """Put the rivals that have one thread on one core: all of them, or none.
+def _place(rivals: list[_Rival], round_: int) -> None:
+    """Have all rivals call their library from the same core, since cores differ in speed.
 
-    It comes after their start, so that it cannot change how many threads a library makes.
+    Those with one thread are pinned to it: all of them, or none. That comes after their start, so
+    that it cannot change how many threads a library makes. The others only start each turn there.
     """
+    cores = sorted(os.sched_getaffinity(0))
+    core = cores[round_ // 2 % len(cores)]
     single = [r for r in rivals if r.case["threads"] == 1 and not r.worker.has_ended]
-    if sys.platform == "linux" and all(rival.uses_one_thread() for rival in single):
-        cores = sorted(os.sched_getaffinity(0))
-        for rival in single:
-            rival.core = cores[round_ // 2 % len(cores)]
-            try:
-                descendants.pin_threads(rival.worker.pid, rival.core)
-            except OSError:
-                rival.core = None
+    for rival in single if all(rival.uses_one_thread() for rival in single) else ():
+        try:
+            descendants.pin_threads(rival.worker.pid, core)
+            rival.core = core
+        except OSError:
+            pass
+    for rival in rivals:
+        rival.seat = b"%d" % core if rival.core is None else b""
 
 
-def _start(cases: list[Case], rivals: list[_Rival]) -> None:
+def _start(cases: list[Case], rivals: list[_Rival], parents: Parents) -> None:
     """Add a rival for each case. They load and warm up one at a time."""
-    import_together = _imports_early(cases[0])
+    import_together = cases[0]["forks"]
     if import_together:
         for case in cases:
-            rivals.append(_Rival(case))
+            rivals.append(_Rival(case, parents.start))
         for rival in rivals:
             rival.finish_imports()
     for index, case in enumerate(cases):
         if not import_together:
-            rivals.append(_Rival(case))
+            rivals.append(_Rival(case, WorkerProcess))
         rivals[index].start()
         _check_room(rivals, to_come=index + 1 < len(cases))
 
 
-def _together(cases: list[Case], round_: int) -> tuple[list[Result], bool]:
+def _together(cases: list[Case], round_: int, parents: Parents) -> tuple[list[Result], bool]:
     """Take turns, and return the results and whether the machine was suspended meanwhile."""
     rivals: list[_Rival] = []
     others = OtherCpu()
     try:
-        _start(cases, rivals)
-        _pin(rivals, round_)
+        _start(cases, rivals, parents)
+        if sys.platform == "linux":
+            _place(rivals, round_)
         ordered = list(rivals)
         while not all(rival.worker.has_ended for rival in rivals):
             for rival in ordered:
@@ -167,12 +168,13 @@ def _together(cases: list[Case], round_: int) -> tuple[list[Result], bool]:
     return results, any(rival.worker.was_suspended for rival in rivals)
 
 
-def measure(cases: list[Case], round_: int) -> list[Result]:
+def measure(cases: list[Case], round_: int, parents: Parents) -> list[Result]:
     try:
-        results, was_suspended = _together(cases, round_)
+        results, was_suspended = _together(cases, round_, parents)
         if was_suspended:
-            results = _together(cases, round_)[0]
+            results = _together(cases, round_, parents)[0]
     except _Crowded as reason:
+        parents.dismiss()
         for case in cases:
             alone.empty(case["scratch"])
         return [{**alone.measure(case), "turns": {"declined": str(reason)}} for case in cases]

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CHILD_CPU_S = 0.1  # some imports ask a short command for the platform
-_FOR_CHECKS = ("onnxbench.worker.running", "onnxbench.worker.agreement", "tempfile", "ctypes")
 _DISK_FULL = (27, 28, 69, 122)  # EFBIG, ENOSPC, and EDQUOT on macOS and on Linux
 
 
@@ -58,12 +57,10 @@ def _take(sample: Sample) -> None:
         origins = Origins(case)
     try:
         module = modules.load(case["measure"], "benchmark")
-        if case.get("imports_early"):  # beside its rivals; all else waits until it is alone
-            if case["adapter"]:
-                sample.import_library()
-            for name in _FOR_CHECKS:
-                __import__(name)
-            sample.wait()
+        if case.get("is_parent"):
+            from onnxbench.worker import forking
+
+            forking.become_worker(sample)
         (module.floor if case["role"] == "floor" else module.measure)(sample)
     except Failure as failure:
         sample.send("ended", failure.status, failure.reason, failure.spoils)

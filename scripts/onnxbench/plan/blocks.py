@@ -82,7 +82,8 @@ def _settle(
     """
     ledger = plan.ledger
     own_cases = {case.key for index in contests for case in plan.cases_of(ledger.stage(index))}
-    samples = [slots[-1]["path"] for slots in plan.launches if slots[0]["case"] in own_cases]
+    own_jobs = (each for each in plan.jobs if any(slots[0]["case"] in own_cases for slots in each))
+    samples = [launches[-1][-1]["path"] for launches in own_jobs]
     contests = [index for index in contests if len(ledger.stage(index).policy.looks) > 1]
     finalists = [case for case in plan.possible_finalists if is_last or case.key in own_cases]
     if is_last and not (contests or finalists):

@@ -181,6 +181,7 @@ class Expander:
             cache=point.cache,
             loop=cast(spec.Limits, point.loop.model_dump()) if point.loop else None,
             turns=TURNS if in_turns else 0,
+            forks=in_turns and bool(point.operator) and not benchmark.measure.endswith(".py"),
         )
         if benchmark.name not in self.code:
             self.code[benchmark.name] = code.measuring(self.memo, benchmark.measure)

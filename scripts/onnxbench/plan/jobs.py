@@ -5,6 +5,7 @@ Making it reads the results folder, and changes nothing in it.
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 from collections.abc import Iterable
@@ -22,6 +23,8 @@ from onnxbench.store.memo import Memo
 from onnxbench.workloads.planned import Step
 
 MAX_JOBS = 200_000
+_SAMPLES_IN_A_JOB = 60
+"""With more, a job would hold up the progress display, and its command would grow too long."""
 _RECORD_BYTES = 2**15
 _REPORT_BYTES = 2**24
 
@@ -40,7 +43,7 @@ class Plan:
 
     @cached_property
     def launches(self) -> list[list[Slot]]:
-        """The samples that are sure to be taken, in the order of running. Each list is a job."""
+        """The samples that are sure to be taken, in the order of running."""
         rounds = [each for stage in self.ledger.main_stages() for each in stage.certain_rounds()]
         launches = [launch for each in rounds for launch in each]
         first = {
@@ -49,6 +52,23 @@ class Plan:
         return sorted(
             launches, key=lambda slots: (slots[0]["case"] not in first, slots[0]["round"])
         )
+
+    @cached_property
+    def jobs(self) -> list[list[list[Slot]]]:
+        """The launches of each `measure` job. Those that fork their workers share a job."""
+        forking = {c.key for each in self.comparisons for c in each.cases if c.spec["forks"]}
+
+        def shared_by(slots: list[Slot]) -> object:
+            return slots[0]["round"] if slots[0]["case"] in forking else slots[0]["path"]
+
+        jobs: list[list[list[Slot]]] = []
+        for _, group in itertools.groupby(self.launches, shared_by):
+            jobs.append([])
+            for slots in group:
+                if sum(map(len, jobs[-1])) >= _SAMPLES_IN_A_JOB:
+                    jobs.append([])
+                jobs[-1].append(slots)
+        return jobs
 
     @cached_property
     def possible_finalists(self) -> list[PlannedCase]:

@@ -26,6 +26,28 @@ def pin_threads(pid: int, core: int) -> None:
             pass  # it has ended
 
 
+def seat_threads(core: int) -> None:
+    """Move the calling thread to a core and this process's other threads off it, but bind none.
+
+    Threads that the library has bound itself are left alone.
+    """
+    allowed, moved = os.sched_getaffinity(0), []
+    if core in allowed and len(allowed) > 1:
+        for thread in map(int, os.listdir("/proc/self/task")):
+            try:
+                if thread != os.getpid() and os.sched_getaffinity(thread) == allowed:
+                    os.sched_setaffinity(thread, allowed - {core})
+                    moved.append(thread)
+            except ProcessLookupError:
+                pass  # it has ended
+        os.sched_setaffinity(0, {core})
+        for thread in (*moved, 0):
+            try:
+                os.sched_setaffinity(thread, allowed)
+            except ProcessLookupError:
+                pass
+
+
 def family() -> set[int]:
     """Return all live processes below this one, and those that it left behind in its group."""
     own, found = os.getpid(), []

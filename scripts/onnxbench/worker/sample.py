@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 import sys
 import time
 
 from onnxbench.adapters import Request, Unavailable, Unsupported, adapter_class
+from onnxbench.process import descendants
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -86,15 +88,25 @@ class Sample:
     """One process's measurement. Results are sent as they come, so an abort loses only the rest."""
 
     def __init__(self, case: Case, send: Callable[..., None], receive: Callable[[], bytes]) -> None:
-        self.case, self.send, self._receive = case, send, receive
-        self.point: Any = type(sys.implementation)(**case.get("parameters", {}))
-        """The parameters of the benchmark's point, as attributes."""
-        self.path: str = case["model_path"]
-        self.threads: int = case["threads"]
+        self.send, self._receive = send, receive
+        self._set(case)
         self.clients = 1
         """How many threads will run the session at once. A benchmark sets it before `open`."""
         self.adapter: Any = None
         self._import_ns = 0
+
+    def _set(self, case: Case) -> None:
+        self.case = case
+        self.point: Any = type(sys.implementation)(**case.get("parameters", {}))
+        """The parameters of the benchmark's point, as attributes."""
+        self.path: str = case["model_path"]
+        self.threads: int = case["threads"]
+
+    def take_next_case(self) -> None:
+        """Wait for another case of the same library, or end if the launcher has none."""
+        if not (order := self._receive()):
+            os._exit(0)
+        self._set(marshal.loads(order))
 
     def since_spawn_ns(self) -> int:
         """Return the time since the launcher read the clock, just before it started the worker."""
@@ -161,9 +173,10 @@ class Sample:
         self.note(tables={name: rows})
 
     def wait(self, cores_used: float = 1.0) -> None:
-        """Stop until the launcher lets this worker go on."""
+        """Stop until the launcher lets this worker go on. It may name a core to start on."""
         self.send("waiting", cores_used)
-        self._receive()
+        if core := self._receive():
+            descendants.seat_threads(int(core))
 
     def turns(self, cores_used: float = 1.0, count: int = 10) -> Iterator[float]:
         """Wait for each turn, and yield its share of the measuring time: 1 if it runs alone.

@@ -47,7 +47,7 @@ class Benchmark(Definition[Settings, CasePoint]):
     }
     settings_type = Settings
     presets = {
-        "smoke": {"sizes": [1024, 65536, 131072], "threads": [1]},
+        "smoke": {"sizes": [1024, 65536, 131072], "threads": [1], "interleave": "rounds"},
         "full": {
             "sizes": [1, 1024, 32767, 32768, 65535, 65536, 131071, 131072, 262144, 2**20, 2**22]
         },

@@ -12,6 +12,7 @@ from onnxbench.config.fields import (
     Amount,
     ByKey,
     Count,
+    Interleave,
     Listed,
     Section,
     Several,
@@ -111,6 +112,7 @@ class KernelLoop(Loop, frozen=True):
 
 class Settings(Steady, frozen=True):
     loop: KernelLoop = KernelLoop()
+    interleave: Interleave = "turns"
     threads: Threads = (1, "<=4")
     ops: Listed[Text] | None = None
     """Exp and Log, unless `suite`, `cases` or `from_model` is given."""
