@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.driving import MINILM, Line
+from bench.driving import MINILM, Cost, Line, timed
 from onnxbench import files
 
 _RELEASE = "3a6e05a"
@@ -24,20 +22,10 @@ def _release(folder: Path) -> Path:
     return clone / "scripts"
 
 
-def _run(package: Path, folder: Path, *arguments: str) -> tuple[float, float | None]:
-    """Return the seconds to the end of a run, and to its first printed answer if it has one."""
+def _run(package: Path, folder: Path, *arguments: str) -> Cost:
     subprocess.run([sys.executable, "-m", "compileall", "-q", package], check=True)
-    command = [sys.executable, "-m", "onnxbench", "run", *arguments, "--directory", str(folder)]
-    variables = {**os.environ, "PYTHONPATH": str(package), "PYTHONUNBUFFERED": "1"}
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        lines = [(line, time.perf_counter() - start) for line in process.stdout or ()]
-    if process.returncode:
-        raise SystemExit(f"{command} failed:\n{''.join(line for line, _ in lines[-30:])}")
-    answers = (seconds for line, seconds in lines if line.startswith(_FIRST_ANSWER))
-    return time.perf_counter() - start, next(answers, None)
+    folder.mkdir()
+    return timed(folder, "-m", "onnxbench", "run", *arguments, package=package)
 
 
 def _line(figure: str, ours_s: float, theirs_s: float, most: float) -> Line:
@@ -46,17 +34,17 @@ def _line(figure: str, ours_s: float, theirs_s: float, most: float) -> Line:
 
 
 def minilm(folder: Path) -> Iterator[Line]:
-    theirs_s, _ = _run(_release(folder), folder / "theirs", MINILM)
-    ours_s, first_s = _run(files.WORKFLOW / "scripts", folder / "ours", MINILM)
+    theirs_s = _run(_release(folder), folder / "theirs", MINILM).seconds
+    ours = _run(files.WORKFLOW / "scripts", folder / "ours", MINILM)
     figure = f"MiniLM: time to the printed inference verdict, over {_RELEASE}'s whole run"
-    yield _line(figure, first_s or ours_s, theirs_s, 0.2)
-    yield _line(f"MiniLM, all benchmarks, over {_RELEASE}", ours_s, theirs_s, 0.6)
+    yield _line(figure, ours.seconds_until(_FIRST_ANSWER), theirs_s, 0.2)
+    yield _line(f"MiniLM, all benchmarks, over {_RELEASE}", ours.seconds, theirs_s, 0.6)
 
 
 def default_run(folder: Path, samples: int | None = None) -> Iterator[Line]:
     """With a count of samples, the further rounds for unsure ratios are left out."""
     arguments = ["--cores", "8", *(["--samples", str(samples)] if samples else [])]
-    theirs_s, _ = _run(_release(folder), folder / "theirs", *arguments)
-    ours_s, _ = _run(files.WORKFLOW / "scripts", folder / "ours", *arguments)
+    theirs_s = _run(_release(folder), folder / "theirs", *arguments).seconds
+    ours_s = _run(files.WORKFLOW / "scripts", folder / "ours", *arguments).seconds
     figure = f"the default run{f' with `--samples {samples}`' if samples else ''}, over {_RELEASE}"
     yield _line(figure, ours_s, theirs_s, 0.6)

@@ -6,7 +6,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -28,22 +27,47 @@ BARE = {"floor": False, "control": False}
 class Cost(NamedTuple):
     seconds: float
     peak_mib: float
-    output: str
+    lines: list[tuple[float, str]]
+    """Each printed line, with the seconds until it came."""
+
+    @property
+    def output(self) -> str:
+        return "".join(line for _, line in self.lines)
+
+    def seconds_until(self, start: str) -> float:
+        """Return when the first line that starts so was printed."""
+        return next(seconds for seconds, line in self.lines if line.startswith(start))
 
 
-def timed(folder: Path, *arguments: str | Path, allowed: tuple[int, ...] = (0,)) -> Cost:
-    """Run Python with these arguments. The peak is that of its largest process."""
-    with tempfile.TemporaryFile("w+") as output:
-        kept = [name for name in os.environ if not name.startswith("PYTHON")]
-        command, variables = [sys.executable, *arguments], for_worker(None, 1, kept)
-        start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=output)
+def timed(
+    folder: Path,
+    *arguments: str | Path,
+    allowed: tuple[int, ...] = (0,),
+    package: Path | None = None,
+) -> Cost:
+    """Run Python with these arguments. The peak is that of its largest process.
+
+    `package` is a folder that holds the onnxbench to use, in place of the installed one.
+    """
+    kept = [name for name in os.environ if not name.startswith("PYTHON")]
+    command, variables = [sys.executable, *arguments], for_worker(None, 1, kept)
+    variables |= {"PYTHONPATH": str(package)} if package else {}
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env=variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        lines = [(time.perf_counter() - start, line) for line in process.stdout or ()]
         _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, status
-        output.seek(0)
-        if os.waitstatus_to_exitcode(status) not in allowed:
-            raise SystemExit(f"{command} failed:\n{output.read()[-3000:]}")
-        return Cost(seconds, usage.ru_maxrss / 1024, output.read())
+        process.returncode = os.waitstatus_to_exitcode(status)
+    cost = Cost(time.perf_counter() - start, usage.ru_maxrss / 1024, lines)
+    if process.returncode not in allowed:
+        raise SystemExit(f"{command} failed:\n{cost.output[-3000:]}")
+    return cost
 
 
 def bare_python_s() -> float:

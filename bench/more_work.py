@@ -14,6 +14,10 @@ _OVERHEAD_BELOW = 2**14
 class Adapter(onnxruntime.Adapter):
     options: Any = {"more": float}
 
+    @staticmethod
+    def check_options(options: Any) -> None:
+        """None of them is onnxruntime's."""
+
     def __init__(self, options: Any) -> None:
         super().__init__({})
         self.more = options["more"]

@@ -45,7 +45,7 @@ def _stages(folder: Path, jobs: int) -> dict[str, Cost]:
         driving.timed(folder, BOOT, "engine.tasks", *task.split())
         for task in ("workbook", "figure empty", "page")
     ]
-    costs["the report"] = Cost(sum(p.seconds for p in parts), max(p.peak_mib for p in parts), "")
+    costs["the report"] = Cost(sum(p.seconds for p in parts), max(p.peak_mib for p in parts), [])
     return costs
 
 

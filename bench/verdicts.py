@@ -113,18 +113,20 @@ def turns_over_bare_loop(folder: Path, samples: int = 30) -> Iterator[Line]:
 
 
 def time_to_verdict(folder: Path, repeats: int = 3, gates: int = 10) -> Iterator[Line]:
-    """Each of our runs starts in an empty folder, and builds the model and the reports too."""
+    """Each of our runs starts in an empty folder, so it builds the model too."""
     config = {**driving.exp_config([_LARGE], ["base", "more"], 6), **_rivals("base", "more")}
     ours, theirs, found = [], [], 0
     for turn in map(str, range(repeats)):
-        ours.append(driving.run(folder / turn, {**config, "interleave": "turns"}).seconds)
+        ours.append(driving.run(folder / turn, {**config, "interleave": "turns"}))
         found += _latencies(folder / turn, "more")[0]["verdict"] == "worse"
         sizes = (_LARGE, round(1.1 * _LARGE))
         theirs.append(against_pyperf.pyperf(folder / turn, ["onnxruntime"] * 2, sizes)[0])
-    ours_s, pyperf_s = map(statistics.fmean, (ours, theirs))
+    ours_s = statistics.fmean(cost.seconds_until("In short") for cost in ours)
+    whole_s, pyperf_s = statistics.fmean(cost.seconds for cost in ours), statistics.fmean(theirs)
     yield (
-        "wall time to a verdict on a tenth more work, over pyperf",
+        "wall time to the printed verdict on a tenth more work, over pyperf",
         f"{ours_s / pyperf_s:.2f}x; {ours_s:.1f} against {pyperf_s:.1f} s; "
+        f"the reports were done after {whole_s:.1f} s; "
         f"found {found} of {repeats} times",
         "at most 0.15x, and found every time",
         ours_s <= 0.15 * pyperf_s and found == repeats,

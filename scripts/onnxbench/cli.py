@@ -6,10 +6,12 @@ import importlib
 import os
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from contextlib import nullcontext
 from pathlib import Path
 
 from onnxbench.commands import run_flags
 from onnxbench.commands.usage import COMMANDS
+from onnxbench.engine.standby import Standby
 from onnxbench.errors import Refused
 from onnxbench.measure.variables import NO_TELEMETRY
 from onnxbench.process import garbage, streams
@@ -50,7 +52,7 @@ def _withdraw_outcome(refused: list[str]) -> None:
     run.withdraw_gate_outcome(run_flags.places(refused).directory or Path(), is_gate)
 
 
-def _dispatch(given: list[str]) -> int:
+def _dispatch(given: list[str], standby: Standby | None) -> int:
     command = given[0] if given else ""
     measures = command in COMMANDS and COMMANDS[command].measures
     split = given.index("--") if "--" in given and measures else len(given)
@@ -64,6 +66,7 @@ def _dispatch(given: list[str]) -> int:
             _withdraw_outcome(given[1:split])
         raise
     arguments.given, arguments.snakemake = given, given[split + 1 :]
+    arguments.standby = standby
     arguments.has_directory = bool(getattr(arguments, "directory", None))
     arguments.directory = arguments.directory if arguments.has_directory else Path()
     status = int(importlib.import_module(f"onnxbench.commands.{command}").main(arguments))
@@ -75,8 +78,10 @@ def main(given: list[str] | None = None) -> int:
     garbage.relax()
     os.environ.update(NO_TELEMETRY)
     streams.make_usable()
+    given = sys.argv[1:] if given is None else given
     try:
-        return _dispatch(sys.argv[1:] if given is None else given)
+        with Standby() if given[:1] in (["run"], ["explain"]) else nullcontext() as standby:
+            return _dispatch(given, standby)
     except Refused as refusal:
         print(f"onnxbench: {streams.plain(str(refusal))}", file=sys.stderr)
     except BrokenPipeError:

@@ -126,6 +126,17 @@ def test_a_shorter_call_takes_more_turns(call_us, turns):
     assert Loop(mock.Mock(), {}, {"measure_s": 0.04}).turns_for([1000 * call_us]) == turns
 
 
+@pytest.mark.parametrize(
+    ("call_ms", "is_threaded", "calls"),
+    [(20, False, 2), (30, False, 1), (30, True, 2), (120, True, 1)],
+)
+def test_a_turn_of_a_long_call_has_no_call_to_warm_up_again(call_ms, is_threaded, calls):
+    session, clock = mock.Mock(), itertools.count(0, call_ms * 10**6).__next__
+    loop = Loop(session, {}, {"measure_s": 0.1, "measure_calls": 1000}, clock)
+    assert len(loop.turn(1, 0.1, loop.is_slow([call_ms * 10**6], is_threaded))) == 1
+    assert session.run.call_count == calls
+
+
 MEETING = """
 import os, time
 from onnxbench.adapters import numpy

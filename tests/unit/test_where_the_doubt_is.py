@@ -3,7 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from support.direct import measure, plan
+from support import awkward_models as make
+from support.direct import measure, plan, resolve
 from support.project import kernels
 
 SCRIPTED = '''
@@ -67,3 +68,12 @@ def test_only_the_default_count_gets_extra_rounds(here):
         return plan({"run": "kernels", **config})[0].config.benchmarks["kernels"].settings
 
     assert (extra().extra_samples, extra(samples=6).extra_samples) == (14, 0)
+
+
+def test_for_a_user_s_model_extra_rounds_go_to_inference_and_to_what_was_asked_for(here):
+    def extra(**config):
+        benchmarks = resolve({"models": {"m": "m.onnx"}, **config}).benchmarks
+        return {name for name, each in benchmarks.items() if each.settings.extra_samples}
+
+    make.write(here / "m.onnx", make.mlp())
+    assert (extra(), extra(run="load_save")) == ({"inference"}, {"load_save"})

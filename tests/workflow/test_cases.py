@@ -127,7 +127,7 @@ def test_a_folder_of_awkward_names_with_no_config(project):
 
 
 def test_models_with_one_name_are_told_apart_by_their_folders(here, monkeypatch, capsys):
-    def without_snakemake(arguments, asked):
+    def without_snakemake(arguments, asked, early):
         return direct.measure(**asked["flags"]).typed
 
     for folder in "ab":

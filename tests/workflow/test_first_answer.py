@@ -1,4 +1,4 @@
-"""On a user's model, inference is shown first, and Ctrl-C still leaves its report."""
+"""An answer is printed as soon as it is known, and Ctrl-C still leaves its report."""
 
 import os
 import signal
@@ -32,3 +32,37 @@ def test_inference_is_shown_first_and_reported_after_ctrl_c(project):
     assert 'interrupted before it had finished "Loading and saving"' in output.read_text()
     assert (project.results / "report.html").exists()
     assert "Traceback" not in output.read_text()
+
+
+SLOW_TO_DRAW = """
+import os, time
+from onnxbench.benchmarks.empty import definition
+from onnxbench.report.outputs import Plot
+
+def draw(results):
+    from matplotlib.figure import Figure
+
+    while not os.path.exists("go"):
+        time.sleep(0.02)
+    return Figure()
+
+class Benchmark(definition.Benchmark):
+    def outputs(self, plan):
+        yield Plot(self.name, draw)
+"""
+
+
+def test_the_results_are_printed_once_and_before_the_plots_are_drawn(project):
+    (own := project.folder / "mine").mkdir()
+    (own / "definition.py").write_text(SLOW_TO_DRAW)
+    (own / "measure.py").write_text("from onnxbench.benchmarks.empty.measure import floor")
+    config = {"samples": 1, "run": "mine", "benchmarks": {"mine": {"path": "mine"}}}
+    process, output = project.configure(config).start(), project.folder / "output.txt"
+    wait_until(lambda: "Machine:" in output.read_text() or process.poll() is not None)
+    assert "Full report" not in output.read_text()
+    (project.folder / "go").touch()
+    assert process.wait(120) == 0, output.read_text()
+    _, after = output.read_text().split("Machine:")
+    assert "jobs done" not in after
+    assert after.endswith("Full report: results/report.html\n")
+    assert (project.results / "figures/mine.png").exists()

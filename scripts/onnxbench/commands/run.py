@@ -7,34 +7,29 @@ import json
 import os
 import shlex
 import signal
-import subprocess
 import sys
 import tempfile
 import time
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from onnxbench import files, records
 from onnxbench.config import spelling
 from onnxbench.engine import VARIABLE, chatter, lock, reporting, request, upgrade
+from onnxbench.engine.standby import Standby
 from onnxbench.errors import Refused
 from onnxbench.measure import host
-from onnxbench.measure.variables import NO_TELEMETRY
-from onnxbench.process import garbage, streams
+from onnxbench.process import streams
 from onnxbench.records import FLOOR
 from onnxbench.report.summary import Summary
 from onnxbench.store import cache, layout, work_folder
 from onnxbench.workloads.own import hub, intake
 
-# Until its first job, Ctrl-C just ends Snakemake, rather than raising in the midst of an import.
-_START = f"""import atexit, gc, runpy, signal
-gc.set_threshold({garbage.THRESHOLD}); atexit.register(gc.freeze)
-if signal.getsignal(2) is signal.default_int_handler: signal.signal(2, signal.SIG_DFL)
-"""
-_QUIETLY = f"import {chatter.__name__} as chatter; chatter.hide({{!a}})\n"
-_SNAKEMAKE = 'runpy.run_module("snakemake", run_name="__main__", alter_sys=True)'
 _FAILED, _INTERRUPTED = 3, 130
+Early = Callable[[], None]
+"""What to do once the manifest is written, while the reports are still being made."""
 
 
 def _model_paths(arguments: list[str]) -> list[str]:
@@ -126,27 +121,20 @@ def _is_quiet(arguments: Namespace) -> bool:
     return not (arguments.verbose or "--" in arguments.given[:-1])
 
 
-def _snakemake(arguments: Namespace, asked: request.Handover) -> int:
+def _snakemake(arguments: Namespace, asked: request.Handover, early: Early | None) -> int:
     refusal = str(arguments.directory.absolute() / layout.REFUSAL)
-    start = _START + (_QUIETLY.format(refusal) if _is_quiet(arguments) else "") + _SNAKEMAKE
-    command = [sys.executable, "-P", "-c", start, *arguments.snakemake]
-    command += ["--snakefile", str(files.WORKFLOW / "Snakefile")]
+    command = [*arguments.snakemake, "--snakefile", str(files.WORKFLOW / "Snakefile")]
     command += ["--workflow-profile", str(files.WORKFLOW / "profiles" / "default")]
     command += ["--directory", str(arguments.directory)]
     if arguments.cores or not {"--cores", "-c", "--profile"}.intersection(arguments.snakemake):
         command += ["--cores", arguments.cores or str(host.usable_cores())]
     path = Path(asked["answer_file"]).with_name("request.json")
-    path.write_text(json.dumps(asked))
-    variables = {**os.environ, **NO_TELEMETRY, **_writable_caches(str(path.parent))}
-    with subprocess.Popen(command, env={**variables, VARIABLE: str(path)}) as process:
+    variables = {**_writable_caches(str(path.parent)), VARIABLE: str(path)}
+    with arguments.standby or Standby() as standby:
+        path.write_text(json.dumps({**asked, "bell": standby.bell} if early else asked))
         try:
-            return process.wait()
+            return standby.run(command, variables, refusal if _is_quiet(arguments) else None, early)
         except KeyboardInterrupt:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
-            try:
-                process.wait(1)  # from a terminal, it got the signal too
-            except subprocess.TimeoutExpired:
-                process.send_signal(signal.SIGINT)
             return _INTERRUPTED
 
 
@@ -171,14 +159,16 @@ def _report_what_is_finished(directory: Path, digest: str) -> None:
             terminal.show(summary, str(directory / layout.RESULTS))
 
 
-def workflow(arguments: Namespace, asked: request.Handover) -> Summary | int:
+def workflow(
+    arguments: Namespace, asked: request.Handover, early: Early | None = None
+) -> Summary | int:
     """Run the workflow. Returns its summary, or else the exit status."""
     work_folder.require_writable(arguments.directory)
     refusal = arguments.directory / layout.REFUSAL
     refusal.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder) / "answer.json"
-        status = _snakemake(arguments, {**asked, "answer_file": str(answer)})
+        status = _snakemake(arguments, {**asked, "answer_file": str(answer)}, early)
         digest = records.read_json(answer)["digest"] if answer.exists() else None
     if status == 2 or (status and refusal.exists()):  # a job has said what is wrong with the input
         return 2
@@ -213,13 +203,19 @@ def main(arguments: Namespace) -> int:
     asked = handover(arguments)
     if not arguments.snakemake:  # which could hold more config
         _refuse_early(asked)
-    summary = workflow(arguments, asked)
-    if isinstance(summary, int):
-        return summary
     from onnxbench.report import terminal
 
-    try:
-        terminal.show(summary, str(arguments.directory / layout.RESULTS), started_at)
-    except BrokenPipeError:  # the status still tells the outcome
-        streams.drop_output()
+    results, shown = arguments.directory / layout.RESULTS, []
+
+    def show_early() -> None:
+        with contextlib.suppress(Refused, OSError):  # a report's job will meet it too, and say why
+            terminal.show_results(reporting.of_folder(results), started_at)
+            shown.append(True)
+
+    summary = workflow(arguments, asked, None if arguments.snakemake else show_early)
+    if isinstance(summary, int):
+        return summary
+    if not shown:
+        terminal.show_results(summary, started_at)
+    terminal.show_paths(summary, str(results))
     return _status(summary)

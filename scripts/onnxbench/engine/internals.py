@@ -115,6 +115,12 @@ class Workflow:
     def register_resource(self, name: str, amount: int) -> None:
         self._workflow.register_resource(name, amount)
 
+    def skip_pandas(self) -> None:
+        """Keep Snakemake from importing pandas, only to learn that no parameter is a data frame."""
+        persistence = self._workflow.persistence
+        if plain := getattr(persistence, "_serialize_param_builtin", None):
+            persistence._serialize_param_pandas = plain
+
     def pace(self, rank_of: Callable[[str], int | None]) -> bool:
         """Offer the scheduler one sample at a time. Return False if its internals have changed.
 

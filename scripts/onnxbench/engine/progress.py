@@ -27,6 +27,10 @@ class JobProgress(logging.Filter):
     ) -> None:
         super().__init__()
         self.pending, self.display, self.clock = pending, display, clock
+        self.after_manifest: Callable[[], object] | None = None
+        """If set, it takes over the screen once the manifest is written."""
+        self._manifest_job: int | None = None
+        self._has_screen = True
         self.case_of: dict[int, str] = {}
         self.taken: Counter[str] = Counter()
         self.spent_s: dict[str, float] = {}
@@ -40,14 +44,24 @@ class JobProgress(logging.Filter):
             self.display.clear()  # it has a display of its own
         elif event == "job_info" and fields.get("rule_name") == "environment":
             self.display.say("Installing a library in an environment of its own.")
+        elif event == "job_info" and fields.get("rule_name") == "manifest":
+            self._manifest_job = fields["jobid"]
+        elif event == "job_finished" and fields["job_id"] == self._manifest_job:
+            self._hand_over()
         elif event == "job_finished":
             self._finished(self.case_of.pop(fields["job_id"], None))
-        elif event == "progress":
+        elif event == "progress" and self._has_screen:
             self._draw(fields["done"], fields["total"])
         if event in _QUIETED or record.msg == "Select jobs to execute...":
             return False
         self.display.clear()
         return True
+
+    def _hand_over(self) -> None:
+        if self.after_manifest:
+            self.display.clear()
+            self._has_screen = False
+            self.after_manifest()
 
     def _finished(self, case: str | None) -> None:
         now = self.clock()

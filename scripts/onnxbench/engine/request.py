@@ -31,6 +31,8 @@ class Handover(TypedDict):
     configfiles: list[str]
     command: str
     answer_file: str
+    bell: NotRequired[int]
+    """A pipe that gets a byte when the manifest is written, so that the results can be shown."""
     bisection_margin: NotRequired[float | None]
     """The margin of a comparison of `bisect`, which overrides the config."""
 
@@ -41,6 +43,7 @@ class Invocation:
     command: str
     answer_file: str | None
     """Where `onnxbench run` looks to learn which plan ran."""
+    bell: int | None = None
 
 
 def resolve(asked: Handover, paths: list[Path], *more: Layer) -> resolved.Config:
@@ -74,4 +77,5 @@ def read(workflow: Workflow, given: object) -> Invocation:
     if VARIABLE not in os.environ:
         return Invocation(resolved.load(paths, arguments, folder=Path.cwd()), command, None)
     asked: Handover = read_json(os.environ.pop(VARIABLE))
-    return Invocation(resolve(asked, paths, arguments), asked["command"], asked["answer_file"])
+    config = resolve(asked, paths, arguments)
+    return Invocation(config, asked["command"], asked["answer_file"], asked.get("bell"))

@@ -299,10 +299,14 @@ class Start:
             signal.signal(signal.SIGINT, signal.default_int_handler)
         if not self.workflow.is_main_process or self.workflow.on_cluster:
             return
+        if self.is_our_command:
+            self.workflow.skip_pandas()
         if not self.workflow.pace(self._rank):
             logger.warning(_UNPACED)
         if not self.workflow.is_verbose:
             logger.addFilter(self.progress)
+            if self.is_our_command and (bell := self.request.bell):
+                self.progress.after_manifest = lambda: os.write(bell, b".")
             if self.is_our_command and self.progress.display.bar:
                 self.progress.display.show(0, 1, "Preparing the models and libraries")
 

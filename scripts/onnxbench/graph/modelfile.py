@@ -34,7 +34,8 @@ _BITS = {
     64: (7, 11, 13, 14),
     128: (15,),
 }
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 16
+"""Larger blocks would leave the processor's cache, and each would need fresh pages."""
 
 
 class Malformed(ValueError):

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NoReturn
 
-from onnxbench.analysis.gate import fewest_rounds, thread_pairs
+from onnxbench.analysis.gate import fewest_rounds
+from onnxbench.analysis.pairing import thread_pairs
 from onnxbench.analysis.wording import listing
 from onnxbench.config import spelling
 from onnxbench.contracts.manifest import GatePlan

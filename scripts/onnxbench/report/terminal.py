@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -156,7 +156,18 @@ def _answer(out: Console, summary: Summary, title: str) -> None:
             _say(out, said, "dim")
 
 
-def _show(summary: Summary, folder: str, since: float | None) -> None:
+@contextlib.contextmanager
+def _for_a_reader_who_may_leave() -> Iterator[None]:
+    """A reader that has gone changes no outcome."""
+    try:
+        yield
+    except BrokenPipeError:
+        streams.drop_output()
+
+
+@_for_a_reader_who_may_leave()
+def show_results(summary: Summary, since: float | None) -> None:
+    """`since` is when this command started."""
     out = console()
     out.print()
     _say(out, prose.opening(summary))
@@ -169,6 +180,10 @@ def _show(summary: Summary, folder: str, since: float | None) -> None:
         _say(out, "Add --retry-failed to try the samples that crashed or timed out again.")
     lines(out, "Warnings", prose.sentences(summary.cautions))
     out.print()
+
+
+@_for_a_reader_who_may_leave()
+def show_paths(summary: Summary, folder: str) -> None:
     written = {"Full report": ["report.html"]}
     if summary.gate:
         written["For a pull request"] = ["summary.md"]
@@ -176,15 +191,12 @@ def _show(summary: Summary, folder: str, since: float | None) -> None:
         written["Tables"] = [f"{name}.csv" for name in summary.tables]
     for words, names in written.items():
         paths = ", ".join(os.path.join(folder, name) for name in names)
-        out.print(streams.plain(f"{words}: {paths}"), soft_wrap=True)
+        console().print(streams.plain(f"{words}: {paths}"), soft_wrap=True)
 
 
 def show(summary: Summary, folder: str = layout.RESULTS, since: float | None = None) -> None:
-    """`since` is when this command started. A reader that has gone changes no outcome."""
-    try:
-        _show(summary, folder, since)
-    except BrokenPipeError:
-        streams.drop_output()
+    show_results(summary, since)
+    show_paths(summary, folder)
 
 
 def show_early(summary: Summary, to_come: Sequence[str]) -> None:

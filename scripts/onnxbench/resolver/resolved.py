@@ -217,7 +217,8 @@ class _Resolver:
                 default(key, value)
         is_gate = self.values.get("margin") or self.values.get("fail_on_worse")
         has_count = self.said("samples") or self.said("benchmarks", name, "samples")
-        if self.preset == "default" and not (has_count or is_gate):
+        is_aside = on_files and not (self.kinds[name].definition.goes_first or self.said("run"))
+        if self.preset == "default" and not (has_count or is_gate or is_aside):
             default("extra_samples", _EXTRA_SAMPLES)
         if self.values.get("margin"):
             default("samples", AUTO)

@@ -6,10 +6,9 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
-from typing import Any
 
 
-def of_value(value: Any) -> str:
+def of_value(value: object) -> str:
     """Digest any value that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 

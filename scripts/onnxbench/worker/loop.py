@@ -85,14 +85,18 @@ class Loop:
         """Measure, and return the duration of each batch."""
         return self._until(self.limits["measure_calls"], self.limits["measure_s"], batch, MIN_CALLS)
 
-    def is_slow(self, timings_ns: list[int]) -> bool:
-        """Whether one call fills the measuring time. Cold caches then cost it next to nothing."""
-        return median(timings_ns) >= max(self.limits["measure_s"] * 1e9, _SLOW_NS)
+    def is_slow(self, timings_ns: list[int], is_threaded: bool = True) -> bool:
+        """Whether a call is so long that a cold start of its turn costs it next to nothing.
+
+        One thread has only the caches to win back. Several may also wait for a core.
+        """
+        whole_ns = max(self.limits["measure_s"] * 1e9, _SLOW_NS)
+        return median(timings_ns) >= (whole_ns if is_threaded else whole_ns / 4)
 
     def turns_for(self, timings_ns: list[int]) -> int:
         """Return how many turns to cut the measuring time into. Shorter calls get more."""
         call_ns, whole_ns = median(timings_ns), self.limits["measure_s"] * 1e9
-        if call_ns >= max(whole_ns, _SLOW_NS) / 4:
+        if self.is_slow(timings_ns, is_threaded=False):
             return MIN_CALLS
         return max(int(whole_ns / max(call_ns * _CALLS_IN_A_TURN, _SHORTEST_TURN_NS)), USUAL_TURNS)
 

@@ -81,7 +81,7 @@ def time_latency(sample: Sample, session: Any, feeds: Feeds) -> float:
         memory.note(sample, "first_run")
         warmup_ns = loop.warm_up()
         typical_ns = warmup_ns or [first_ns]
-        batch, is_slow = loop.batch_for(typical_ns), loop.is_slow(typical_ns)
+        batch, is_slow = loop.batch_for(typical_ns), loop.is_slow(typical_ns, sample.threads > 1)
         for share in sample.turns(busy.cores(), loop.turns_for(typical_ns)):
             turns_ns.append(loop.turn(batch, share, is_slow))
             wants_singles = batch > 1 and sample.wants("latency_p95")
