@@ -88,8 +88,8 @@ def test_a_suspend_is_no_time_out_and_its_sample_is_taken_again(here, monkeypatc
 def test_a_quota_on_a_parent_group_counts(here, monkeypatch):
     make.write(here / "groups/a/cpu.max", b"150000 100000\n")
     make.write(here / "groups/a/b/cpu.max", b"max 100000\n")
-    read = host._read
-    monkeypatch.setattr(host, "_read", lambda p: "0::/a/b" if p == "/proc/self/cgroup" else read(p))
+    read = host.read
+    monkeypatch.setattr(host, "read", lambda p: "0::/a/b" if p == "/proc/self/cgroup" else read(p))
     monkeypatch.setattr(host, "CGROUPS", str(here / "groups"))
     assert host.cpu_quota() == 1.5
 

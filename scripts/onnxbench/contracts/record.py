@@ -133,6 +133,8 @@ class Result(Reads, total=False):
     """Whether a child process ended with a peak of memory that could not be told."""
     start_up: dict[str, int]
     input_placement: str
+    taken_back_bytes: int
+    """The free memory that was taken back from a virtual machine's host before a save."""
     forked: bool
     """Whether the worker was forked from a process that had imported the library."""
     tables: dict[str, list[TableRow]]

@@ -28,7 +28,7 @@ _VECTOR_PREFIXES = (
 )
 
 
-def _read(path: str) -> str:
+def read(path: str) -> str:
     try:
         with open(path, "rb", buffering=0) as file:
             return file.read().decode(errors="replace")
@@ -46,7 +46,7 @@ def usable_cores() -> int:
 def _control_groups() -> list[str]:
     """Return the folders of this process's cgroups and their parents, whose limits also apply."""
     folders = []
-    for line in _read("/proc/self/cgroup").splitlines():
+    for line in read("/proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         parts = [part for part in group.split("/") if part]
         if not controllers or {"cpu", "memory"} & set(controllers.split(",")):
@@ -59,8 +59,8 @@ def _quotas() -> dict[str, float]:
     """Return the limit in cores of each cgroup that has one, by its folder."""
     quotas = {}
     for folder in _control_groups():
-        fields = _read(f"{folder}/cpu.max").split() or [
-            _read(f"{folder}/cpu.cfs_{name}_us").strip() for name in ("quota", "period")
+        fields = read(f"{folder}/cpu.max").split() or [
+            read(f"{folder}/cpu.cfs_{name}_us").strip() for name in ("quota", "period")
         ]
         if fields[0].isdigit():
             quotas[folder] = int(fields[0]) / int(fields[1])
@@ -74,11 +74,11 @@ def cpu_quota() -> float | None:
 
 def available_mib() -> float | None:
     """Return the memory that new processes can still get, on the machine and in its cgroups."""
-    free = [int(n) * 1024 for n in _read("/proc/meminfo").partition("MemAvailable:")[2].split()[:1]]
+    free = [int(n) * 1024 for n in read("/proc/meminfo").partition("MemAvailable:")[2].split()[:1]]
     for folder in _control_groups():
-        limit = (_read(f"{folder}/memory.max") or _read(f"{folder}/memory.limit_in_bytes")).strip()
+        limit = (read(f"{folder}/memory.max") or read(f"{folder}/memory.limit_in_bytes")).strip()
         if limit.isdigit():  # the page cache counts as used, but gives way
-            used = dict(line.split() for line in _read(f"{folder}/memory.stat").splitlines())
+            used = dict(line.split() for line in read(f"{folder}/memory.stat").splitlines())
             free.append(int(limit) - int(used.get("anon") or used.get("total_rss") or 0))
     return min(free) / 2**20 if free else None
 
@@ -93,7 +93,7 @@ def _processor() -> tuple[str, int, list[str]]:
         return name, int(physical), []
     entries = [
         {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
-        for lines in (block.splitlines() for block in _read("/proc/cpuinfo").split("\n\n"))
+        for lines in (block.splitlines() for block in read("/proc/cpuinfo").split("\n\n"))
     ]
     entries = [entry for entry in entries if "processor" in entry] or [{}]
     first = entries[0]
@@ -120,7 +120,7 @@ def hardware() -> Hardware:
 
 def file_system(path: str) -> str:
     target, best = os.path.realpath(path) + "/", ("", "unknown")
-    for line in _read("/proc/self/mounts").splitlines():
+    for line in read("/proc/self/mounts").splitlines():
         _, point, kind = line.split()[:3]
         point = point.replace("\\040", " ").rstrip("/") + "/"
         if target.startswith(point) and len(point) >= len(best[0]):
@@ -129,7 +129,7 @@ def file_system(path: str) -> str:
 
 
 def governor() -> str | None:
-    return _read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor").strip() or None
+    return read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor").strip() or None
 
 
 def node() -> str:
@@ -156,7 +156,7 @@ def core_times_s() -> list[tuple[float, float]]:
 
     System time is left out, because it would count a sample's own write-back.
     """
-    lines = [line.split() for line in _read(PROC_STAT).splitlines() if line.startswith("cpu")]
+    lines = [line.split() for line in read(PROC_STAT).splitlines() if line.startswith("cpu")]
     ticks = {int(name[3:]): list(map(int, rest)) for name, *rest in lines if name != "cpu"}
     allowed = os.sched_getaffinity(0) if sys.platform == "linux" else set()
     if len(ticks) > len(allowed):  # otherwise a container may list only ours, numbered from 0
@@ -170,7 +170,7 @@ def quota_user_s() -> float:
     if not (quotas := _quotas()):
         return 0.0
     folder = min(quotas, key=quotas.__getitem__)
-    text = _read(f"{folder}/cpu.stat") + _read(f"{folder}/cpuacct.stat")
+    text = read(f"{folder}/cpu.stat") + read(f"{folder}/cpuacct.stat")
     used = dict(line.split() for line in text.splitlines())
     if "user_usec" in used:
         return int(used["user_usec"]) / 1e6

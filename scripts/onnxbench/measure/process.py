@@ -9,6 +9,7 @@ import select
 import sys
 import time
 
+from onnxbench.measure import free_pages
 from onnxbench.measure.noting import Noting
 from onnxbench.measure.variables import for_worker
 from onnxbench.process.descendants import children
@@ -149,6 +150,11 @@ class WorkerProcess:
     def _hear(self, message: list[Any]) -> None:
         if message == ["progress"]:  # the time limit holds for each part of long work
             self.running_s = 0.0
+        elif message[0] == "needs memory":
+            self.messages.append(["note", {"taken_back_bytes": free_pages.take_back(message[1])}])
+            if self._noting:
+                self._noting.look(is_own=True)
+            self.order(b"")
         else:
             self.messages.append(message)
 

@@ -172,6 +172,11 @@ class Sample:
         """Store a table in the record, under `tables`."""
         self.note(tables={name: rows})
 
+    def prepare_memory(self, nbytes: int) -> None:
+        """Have the launcher make this much free memory ready. Here, that would raise our peak."""
+        self.send("needs memory", nbytes)
+        self._receive()
+
     def wait(self, cores_used: float = 1.0) -> None:
         """Stop until the launcher lets this worker go on. It may name a core to start on."""
         self.send("waiting", cores_used)

@@ -49,6 +49,8 @@ def _save(sample: Sample, write: Callable[[str], None], first: bool) -> int:
     folder = os.path.join(sample.case["scratch"], "saved")
     path = os.path.join(folder, "model.onnx")
     os.mkdir(folder)
+    copies = 3 if sample.point.layout == "single-file" else 2  # the page cache's, and the library's
+    sample.prepare_memory(copies * sample.case["model"]["bytes"])
     can_tell_peak = memory.reset_peak()
     try:
         with sample.library("save"):
