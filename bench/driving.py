@@ -101,7 +101,8 @@ def one_more_sample(folder: Path, round_: int) -> Record:
     case = next((folder / layout.RAW).glob("*/*/*")).relative_to(folder)
     path = layout.record_path(str(case), "", 1, round_, 0)
     slot = {"case": case.name, "path": path, "stage": "", "attempt": 1, "round": round_, "retry": 0}
-    timed(folder, "-I", "-S", BOOT, "measure.launcher", path, json.dumps([[slot]]), "launcher.log")
+    records.write_json(folder / layout.spec_path("one-more"), {"launches": [[slot]]})
+    timed(folder, "-I", "-S", BOOT, "measure.launcher", path, "one-more", "launcher.log")
     return records.read_record(str(folder / path))
 
 

@@ -15,9 +15,9 @@ rule measure:
         machine=MACHINE,
     params:
         launcher=bench.launcher,
-        launches=bench.launches,
+        key=bench.spec_key,
     shell:
-        "exec {params.launcher} {output.record:q} {params.launches:q} {log:q}"
+        "exec {params.launcher} {output.record:q} {params.key:q} {log:q}"
 
 
 # On a cluster: the missing samples of one comparison, in order, on one exclusive node.

@@ -7,17 +7,21 @@ from support.direct import measure
 pytestmark = pytest.mark.usefixtures("here", "double")
 
 
-def test_accelerated_kernel_is_proved_and_its_speedup_reported():
+@pytest.mark.parametrize("interleave", ["rounds", "turns"])
+def test_accelerated_kernel_is_proved_and_its_speedup_reported(interleave):
     measured = measure(
         only="onnx_light,onnx_light_cpu",
         run="kernels",
         threads=2,
+        interleave=interleave,
         benchmarks={"kernels": {"sizes": 64}},
     )
+    assert {record.get("forked", False) for record in measured.records} == {interleave == "turns"}
     fast = measured.row(implementation="onnx_light_cpu", workload="Exp")
     plain = measured.row(implementation="onnx_light", workload="Exp")
     assert (fast["threads"], plain["threads"], fast["speedup_over"]) == (2, 2, "onnx_light")
-    assert fast["speedup"] == pytest.approx(plain["median"] / fast["median"])
+    if interleave == "rounds":  # turns are compared one by one
+        assert fast["speedup"] == pytest.approx(plain["median"] / fast["median"])
     (record,) = (
         r
         for r in measured.records

@@ -13,6 +13,7 @@ from onnxbench.adapters import onnx
 
 class Adapter(onnx.Adapter):
     def load(self, path, threads):
+        open("stuck", "w").close()
         time.sleep(1e6)
 """
 
@@ -26,12 +27,13 @@ def test_inference_is_shown_first_and_reported_after_ctrl_c(project):
     process = project.configure(config).start("net.onnx")
     output = project.folder / "output.txt"
     wait_until(lambda: 'Still to measure: "Loading and saving"' in output.read_text())
+    wait_until((project.folder / "stuck").exists)
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(120) == 130
     assert {row["benchmark"] for row in project.rows(status="ok")} == {"inference"}
     assert 'interrupted before it had finished "Loading and saving"' in output.read_text()
     assert (project.results / "report.html").exists()
-    assert "Traceback" not in output.read_text()
+    assert not any(words in output.read_text() for words in ("Traceback", "Error in rule"))
 
 
 SLOW_TO_DRAW = """

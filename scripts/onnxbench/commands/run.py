@@ -28,6 +28,7 @@ from onnxbench.store import cache, layout, work_folder
 from onnxbench.workloads.own import hub, intake
 
 _FAILED, _INTERRUPTED = 3, 130
+_MARKS = (layout.REFUSAL, layout.INTERRUPTION)
 Early = Callable[[], None]
 """What to do once the manifest is written, while the reports are still being made."""
 
@@ -122,7 +123,7 @@ def _is_quiet(arguments: Namespace) -> bool:
 
 
 def _snakemake(arguments: Namespace, asked: request.Handover, early: Early | None) -> int:
-    refusal = str(arguments.directory.absolute() / layout.REFUSAL)
+    marks = [str(arguments.directory.absolute() / name) for name in _MARKS]
     command = [*arguments.snakemake, "--snakefile", str(files.WORKFLOW / "Snakefile")]
     command += ["--workflow-profile", str(files.WORKFLOW / "profiles" / "default")]
     command += ["--directory", str(arguments.directory)]
@@ -133,7 +134,7 @@ def _snakemake(arguments: Namespace, asked: request.Handover, early: Early | Non
     with arguments.standby or Standby() as standby:
         path.write_text(json.dumps({**asked, "bell": standby.bell} if early else asked))
         try:
-            return standby.run(command, variables, refusal if _is_quiet(arguments) else None, early)
+            return standby.run(command, variables, marks if _is_quiet(arguments) else [], early)
         except KeyboardInterrupt:
             return _INTERRUPTED
 
@@ -165,7 +166,8 @@ def workflow(
     """Run the workflow. Returns its summary, or else the exit status."""
     work_folder.require_writable(arguments.directory)
     refusal = arguments.directory / layout.REFUSAL
-    refusal.unlink(missing_ok=True)
+    for name in _MARKS:
+        (arguments.directory / name).unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder) / "answer.json"
         status = _snakemake(arguments, {**asked, "answer_file": str(answer)}, early)

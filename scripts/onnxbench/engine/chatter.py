@@ -16,20 +16,20 @@ from typing import Any
 LOGS = ".snakemake/log"
 
 
-def _raise_level(refusal: str, record: logging.LogRecord) -> bool:
+def _raise_level(marks: list[str], record: logging.LogRecord) -> bool:
     """This is a filter, because Snakemake replaces its logger's handlers but keeps the filters."""
-    level = logging.CRITICAL if os.path.exists(refusal) else logging.WARNING
+    level = logging.CRITICAL if any(map(os.path.exists, marks)) else logging.WARNING
     for handler in logging.getLogger(record.name).handlers:
         if handler.name == "DefaultStreamHandler":
             handler.setLevel(level)
     return True
 
 
-def hide(refusal: str) -> None:
+def hide(marks: list[str]) -> None:
     """Call this before Snakemake starts.
 
-    A job that refuses its input says why and creates the file `refusal`. From then on,
-    Snakemake's account of that failed job is hidden too.
+    A job that refuses its input, or that Ctrl-C ends, creates one of the files in `marks`. From
+    then on, Snakemake's account of that failed job is hidden too.
     """
     from snakemake import cli
     from snakemake import logging as its_logging
@@ -46,4 +46,4 @@ def hide(refusal: str) -> None:
             raise
 
     cli.parse_args = parse_quietly
-    its_logging.logger.addFilter(partial(_raise_level, refusal))
+    its_logging.logger.addFilter(partial(_raise_level, marks))

@@ -34,8 +34,8 @@ class Jobs:
     benchmarks: Mapping[str, AnyDefinition]
     by_key: dict[str, Job] = field(default_factory=dict)
     """Each job, by its step's or block's key, or by its output if it takes samples."""
-    launches: dict[str, list[list[Slot]]] = field(default_factory=dict)
-    """For each missing record, the launches of the job that takes it."""
+    spec_of: dict[str, str] = field(default_factory=dict)
+    """For each missing record, the key of the spec of the job that takes it."""
     ranks: dict[str, int] = field(default_factory=dict)
     """The place of each `measure` job in the order of running, by its output."""
     pending: Counter[str] = field(default_factory=Counter)
@@ -58,15 +58,16 @@ class Jobs:
         tables = (each for _, each in self._outputs if isinstance(each, Table))
         return [f"{layout.RESULTS}/{table.name}.csv" for table in tables]
 
-    def add_job(self, launches: list[list[Slot]], cases: Mapping[str, Spec]) -> None:
-        """Add a job that takes these samples. The last of their records is its output."""
+    def add_job(self, launches: list[list[Slot]], cases: Mapping[str, Spec]) -> dict[str, Spec]:
+        """Add a job for these samples, and return its spec. Its output is the last record."""
         slots = [slot for launch in launches for slot in launch]
         needs = (path for slot in slots for path in cases[slot["case"]].job.needs)
         self.ranks[slots[-1]["path"]] = len(self.ranks)
         self.pending[slots[-1]["case"]] += 1
-        job = Job(tuple(dict.fromkeys(needs)))
+        job, key = Job(tuple(dict.fromkeys(needs))), f"measure-{len(self.ranks)}"
         for slot in slots:
-            self.launches[slot["path"]], self.by_key[slot["path"]] = launches, job
+            self.spec_of[slot["path"]], self.by_key[slot["path"]] = key, job
+        return {key: Spec(job, {"launches": launches})}
 
     def add_finished(self, sampling: Mapping[str, list[str]]) -> None:
         """Show the jobs that have run. `sampling` has those that took samples, with their needs."""
@@ -123,8 +124,9 @@ def of_plan(
     found = Jobs(plan.ledger.draft, config.benchmarks)
     written, in_blocks = specs.of_plan(plan, config.top.timeout_s), blocks.of(plan, on_cluster)
     found.by_key = {key: spec.job for key, spec in (written | in_blocks).items()}
+    measuring: dict[str, Spec] = {}
     for launches in plan.jobs:
-        found.add_job(launches, written)
+        measuring |= found.add_job(launches, written)
     found.awaited = [*([] if on_cluster else found.ranks), *map(layout.block_path, in_blocks)]
     if purpose is Purpose.OVERVIEW:
         found.add_finished(plan.ledger.finished_jobs())
@@ -139,7 +141,7 @@ def of_plan(
         receipts.claim(results, [Path(layout.MANIFEST), *reports])
         specs.set_damaged_aside(plan)
         specs.keep_settings(plan)
-        specs.write(written | in_blocks, plan.steps)
+        specs.write(written | in_blocks | ({} if on_cluster else measuring), plan.steps)
         expander.memo.save()
         if not is_current:
             outcomes.withdraw()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
 import signal
@@ -215,7 +214,7 @@ class Start:
         return self.needs(wildcards)
 
     def _needs_of_target(self, wildcards: Any) -> list[Any]:
-        if (path := self._record(wildcards)) not in self._jobs().launches:
+        if (path := self._record(wildcards)) not in self._jobs().spec_of:
             self._refuse(
                 f"{path} is no sample of this config. `snakemake -n` lists those that are."
             )
@@ -250,10 +249,10 @@ class Start:
     def launcher(self, _: Any) -> str:
         return shlex.join([sys.executable, "-I", "-S", BOOT, "measure.launcher"])
 
-    def launches(self, wildcards: Any) -> str:
+    def spec_key(self, wildcards: Any) -> str:
         """It makes no plan, so that naming a finished record as a target changes nothing."""
         found = self.planned.get(self.workflow.purpose)
-        return json.dumps(found.launches.get(self._record(wildcards), []) if found else [])
+        return found.spec_of.get(self._record(wildcards), "") if found else ""
 
     def message(self, wildcards: Any) -> str:
         return self._job(wildcards).message

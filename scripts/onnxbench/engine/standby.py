@@ -31,10 +31,10 @@ def serve() -> None:
     with open(int(sys.argv[1]), "rb") as pipe:
         if not (order := pipe.read()):
             return
-    sys.argv[1:], variables, refusal = json.loads(order)
+    sys.argv[1:], variables, marks = json.loads(order)
     os.environ.update(variables)
-    if refusal:
-        chatter.hide(refusal)
+    if marks:
+        chatter.hide(marks)
     runpy.run_module("snakemake", run_name="__main__", alter_sys=True)
 
 
@@ -56,16 +56,16 @@ class Standby:
         self,
         arguments: list[str],
         variables: Mapping[str, str],
-        refusal: str | None,
+        marks: list[str],
         when_rung: Callable[[], None] | None,
     ) -> int:
-        """Run Snakemake, and return its status. With `refusal`, as for `chatter.hide`, it is quiet.
+        """Run Snakemake, and return its status. With `marks`, as for `chatter.hide`, it is quiet.
 
         After Ctrl-C, this raises `KeyboardInterrupt` once Snakemake has ended.
         """
         try:
             with self._orders:
-                self._orders.write(json.dumps([arguments, variables, refusal]).encode())
+                self._orders.write(json.dumps([arguments, variables, marks]).encode())
             if when_rung and self._ear.read(1):
                 when_rung()
             return self._process.wait()

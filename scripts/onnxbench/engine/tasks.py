@@ -151,6 +151,7 @@ def main(arguments: list[str]) -> int:
     try:
         run(task, key)
     except (KeyboardInterrupt, Abandoned):
+        records.write_bytes(layout.INTERRUPTION, b"")
         return 130
     except Refused as refusal:
         print(f"onnxbench: {streams.plain(str(refusal))}", file=sys.stderr)

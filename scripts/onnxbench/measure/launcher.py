@@ -1,11 +1,10 @@
-"""Take samples and write their records: `boot.py measure.launcher OUTPUT LAUNCHES LOG`.
+"""Take samples and write their records: `boot.py measure.launcher OUTPUT KEY LOG`.
 
-LAUNCHES is a JSON list. A launch has the slot of one sample, or those of rivals that take turns.
+KEY names the spec that lists the launches. A launch is one sample, or those that take turns.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import time
@@ -127,10 +126,11 @@ def take_all(launches: list[list[Slot]], job: str) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    (job, launches, log), status = arguments, 0
+    (job, key, log), status = arguments, 0
     try:
-        take_all(json.loads(launches), job)
+        take_all(records.read_json(layout.spec_path(key))["launches"], job)
     except (KeyboardInterrupt, Abandoned):
+        records.write_bytes(layout.INTERRUPTION, b"")
         status = 130
     except (JobError, OSError) as error:
         status, message = 1, f"onnxbench: could not measure {job}: {error}"

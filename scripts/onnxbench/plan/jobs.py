@@ -24,7 +24,7 @@ from onnxbench.workloads.planned import Step
 
 MAX_JOBS = 200_000
 _SAMPLES_IN_A_JOB = 60
-"""With more, a job would hold up the progress display, and its command would grow too long."""
+"""With more, the progress display would stand still for long."""
 _RECORD_BYTES = 2**15
 _REPORT_BYTES = 2**24
 

@@ -35,6 +35,8 @@ BLOCKS = f"{STATE}/blocks"
 LOCK_OWNER = f"{STATE}/lock-owner"
 REFUSAL = f"{STATE}/refusal"
 """A file that exists if a job found that the user's input cannot be used."""
+INTERRUPTION = f"{STATE}/interruption"
+"""A file that exists if Ctrl-C ended a job."""
 JOB_SPANS = f"{STATE}/job-spans"
 
 

@@ -12,9 +12,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onnxbench.worker.sample import Sample
 
+_SIGKILL = 9
 _FOR_CHECKS = (
     *("onnxbench.worker.running", "onnxbench.worker.agreement", "onnxbench.worker.placement"),
-    *("tempfile", "ctypes", "json", "signal", "resource"),
+    *("tempfile", "ctypes", "json"),
 )
 
 
@@ -32,6 +33,7 @@ def _can_fork(sample: Sample, descriptors: list[str]) -> bool:
     if len(_listed("/proc/self/task")) > 1:  # OpenBLAS ends its threads at a fork
         if not (trial := os.fork()):
             os._exit(0)
+        os.kill(trial, _SIGKILL)  # it may be stuck on a lock that another thread held
         os.waitpid(trial, 0)
     return len(_listed("/proc/self/task")) == 1 and not _listed(sample.case["scratch"])
 
@@ -43,7 +45,7 @@ def _end_as(status: int) -> None:
 
     if os.WIFSIGNALED(status):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if os.WTERMSIG(status) != signal.SIGKILL:
+        if os.WTERMSIG(status) != _SIGKILL:
             signal.signal(os.WTERMSIG(status), signal.SIG_DFL)
         os.kill(os.getpid(), os.WTERMSIG(status))
     os._exit(os.WEXITSTATUS(status))
