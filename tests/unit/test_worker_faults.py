@@ -1,6 +1,5 @@
 """What goes wrong around a worker is named for what it is."""
 
-import threading
 import time
 
 import pytest
@@ -73,15 +72,14 @@ def test_memory_that_a_child_process_holds_is_flagged(here):
 
 
 def test_a_suspend_is_no_time_out_and_its_sample_is_taken_again(here, monkeypatch):
-    real, slept = time.monotonic, threading.Event()
+    real = time.monotonic
 
     def clock():
-        if (here / "opened").exists():
-            slept.set()
-        return real() + 3600 * slept.is_set()
+        """Every other worker meets a suspend, so it is the same if the sample is taken twice."""
+        return real() + 3600 * ((len(list(here.glob("opened-*"))) + 1) // 2)
 
     monkeypatch.setattr(process.time, "monotonic", clock)
-    (record,) = with_open(here, "open('opened', 'w'); time.sleep(0.3)").records
+    (record,) = with_open(here, "open(f'opened-{os.getpid()}', 'w'); time.sleep(0.3)").records
     assert (record["status"], record["discarded_processes"]) == ("ok", 1)
 
 

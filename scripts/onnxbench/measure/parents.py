@@ -69,6 +69,8 @@ class Parent(WorkerProcess):
     def _end_child(self) -> None:
         """Kill the child alone, and let the parent reap it, so that its CPU time is counted."""
         try:
+            if os.getpgid(self.pid) != self.group:  # it crashed, and its number is another's now
+                return
             os.kill(self.pid, signal.SIGKILL)
         except ProcessLookupError:
             return

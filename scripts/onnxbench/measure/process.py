@@ -78,7 +78,7 @@ class WorkerProcess:
 
     def __init__(self, case: Case) -> None:
         self._begin(case)
-        self._started_us, self._received = os.getppid(), b""
+        self._our_parent, self._received = os.getppid(), b""
         python = case["python"] or sys.executable
         variables = for_worker(case["python"], case["threads"], case.get("named_variables", ()))
         variables["XDG_CACHE_HOME"] = os.path.abspath(case["scratch"])  # no personal tuning cache
@@ -176,7 +176,7 @@ class WorkerProcess:
             if now - before > _SUSPENDED_FROM_S:  # we were stopped, or the machine slept
                 self.was_suspended, before = True, now
             self.running_s, before = self.running_s + now - before, now
-            if os.getppid() != self._started_us:
+            if os.getppid() != self._our_parent:
                 raise Abandoned
             if self._is_over():
                 break
